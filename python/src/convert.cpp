@@ -7,7 +7,9 @@
 
 #include "base/fail.h"
 #include "base/scalar.h"
+#include "binding.h"
 #include "exchange.h"
+#include "foreign.h"
 #include "frit/creation.h"
 #include "frit/manipulation.h"
 #include "graph/node.h"
@@ -48,6 +50,10 @@ bool is_instance(nb::handle object, nb::handle type) {
   return PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(type.ptr())) != 0;
 }
 
+bool is_plain_numpy_value(nb::handle object) {
+  return object.type().is(numpy_objects().ndarray) || is_instance(object, numpy_objects().generic);
+}
+
 Array from_integer(nb::handle object) {
   int overflow = 0;
   const std::int64_t value = PyLong_AsLongLongAndOverflow(object.ptr(), &overflow);
@@ -62,14 +68,34 @@ bool is_nested(nb::handle object) {
   return PyList_Check(object.ptr()) || PyTuple_Check(object.ptr());
 }
 
-// NumPy raises the error for nesting that is too deep.
-bool holds_frit_array(nb::handle object, int depth) {
-  if (!is_nested(object) || depth > kMaxRank) return as_handle(object) != nullptr;
-  PyObject** items = PySequence_Fast_ITEMS(object.ptr());
-  for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(object.ptr()); ++i) {
-    if (!is_plain_number(items[i]) && holds_frit_array(items[i], depth + 1)) return true;
+// What nested lists hold besides numbers and NumPy's plain arrays.
+struct Contents {
+  bool has_frit_array = false;
+  std::vector<nb::object> foreign;
+};
+
+void survey(nb::handle object, Contents& contents, int depth = 0) {
+  if (depth > kMaxRank) fail(ErrorKind::Value, "array: lists are nested more than 64 deep");
+  if (as_handle(object) != nullptr) {
+    contents.has_frit_array = true;
+  } else if (is_nested(object)) {
+    for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(object.ptr()); ++i) {
+      const nb::handle item = PySequence_Fast_GET_ITEM(object.ptr(), i);
+      if (!is_plain_number(item)) survey(item, contents, depth + 1);
+    }
+  } else if (!is_plain_numpy_value(object) && offers_array(object)) {
+    contents.foreign.push_back(nb::borrow(object));
   }
-  return false;
+}
+
+// NumPy reads the lists in one call, unless they hold an array that it cannot or must not read.
+bool needs_stacking(nb::handle nested) {
+  Contents contents;
+  survey(nested, contents);
+  require_same_labels("array", contents.foreign);
+  std::ranges::for_each(contents.foreign, require_only_elements);
+  const auto is_unreadable = [](nb::handle item) { return !nb::hasattr(item, "__array__"); };
+  return contents.has_frit_array || std::ranges::any_of(contents.foreign, is_unreadable);
 }
 
 // `array([x[0] + 1, 2 * x[1]])` is common in small loops, and has nothing left to compute.
@@ -82,11 +108,9 @@ std::optional<Array> from_known_scalars(const std::vector<Array>& scalars) {
   return copy_from(elements.data(), {dtype, {std::ssize(scalars)}}, {sizeof(Bits)});
 }
 
-Array from_nested(nb::handle object, std::optional<DType> dtype, int depth) {
-  if (depth > kMaxRank) fail(ErrorKind::Value, "array: lists are nested more than 64 deep");
-  if (!is_nested(object) || !holds_frit_array(object, 0)) return to_array(object, dtype);
+Array stack_items(nb::handle nested, std::optional<DType> dtype) {
   std::vector<Array> rows;
-  for (const nb::handle item : object) rows.push_back(from_nested(item, dtype, depth + 1));
+  for (const nb::handle item : nested) rows.push_back(to_array(item, dtype));
   std::optional<Array> known = from_known_scalars(rows);
   return known ? *std::move(known) : stack(rows);
 }
@@ -109,10 +133,15 @@ Array to_array(nb::handle object, std::optional<DType> dtype) {
   if (is_plain_number(object) && (!dtype || !is_huge_integer(object))) {
     return asarray(to_array(object), dtype);
   }
-  if (holds_frit_array(object, 0)) return from_nested(object, dtype, 0);
+  if (is_nested(object)) {
+    return needs_stacking(object) ? stack_items(object, dtype) : copy_from_host(object, dtype);
+  }
+  if (is_plain_numpy_value(object)) return copy_from_host(object, dtype);
   if (const std::optional<Array> shared = borrow_from_gpu(object))
     return to_array(wrap_mutable(*shared), dtype);
-  return copy_from_host(object, dtype);
+  const nb::object elements = python_helper("_foreign", "elements_of")(object);
+  return as_handle(elements) != nullptr ? to_array(elements, dtype)
+                                        : copy_from_host(elements, dtype);
 }
 
 std::vector<Array> to_arrays(nb::handle items) {

@@ -1,0 +1,99 @@
+"""The labels of pandas and xarray. frit takes elements by position, so the labels must agree."""
+
+import itertools
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+
+def _is_instance(value: Any, module: str, *names: str) -> bool:
+    """Without importing the module: if nobody has, none of its objects exist."""
+    classes = (getattr(sys.modules.get(module), name, None) for name in names)
+    return any(each is not None and isinstance(value, each) for each in classes)
+
+
+def is_table(value: Any) -> bool:
+    return _is_instance(value, "pandas", "Series", "DataFrame")
+
+
+def has_named_axes(value: Any) -> bool:
+    return _is_instance(value, "xarray", "DataArray", "Variable")
+
+
+def is_labelled(value: Any) -> bool:
+    return is_table(value) or has_named_axes(value)
+
+
+def require_same_labels(operation: str, inputs: Iterable[Any]) -> None:
+    distinct: list[Any] = []
+    for new in filter(is_labelled, inputs):
+        if any(_have_same_axes(new, old) for old in distinct):
+            continue
+        for old in distinct:
+            conflict = _conflict_of_names(old, new) or _conflict_of_labels(old, new)
+            if conflict:
+                raise ValueError(
+                    f"{operation}: frit pairs elements by position, but a {type(old).__name__} and "
+                    f"a {type(new).__name__} have {conflict}. Align them first, or pass "
+                    "x.to_numpy() if positions are meant"
+                )
+        distinct.append(new)
+
+
+def _indexes(value: Any) -> list[Any]:
+    """A pandas Index for each axis, or None where it has no labels."""
+    if is_table(value):
+        return list(value.axes)
+    return [getattr(value, "indexes", {}).get(name) for name in value.dims]
+
+
+def _names(value: Any) -> tuple[Any, ...]:
+    return tuple(value.dims) if has_named_axes(value) else ()
+
+
+def _have_same_axes(first: Any, second: Any) -> bool:
+    if first.shape != second.shape or _names(first) != _names(second):
+        return False
+    pairs = zip(_indexes(first), _indexes(second), strict=True)
+    return all(a is b or (a is not None and a.equals(b)) for a, b in pairs)
+
+
+def _conflict_of_names(first: Any, second: Any) -> str | None:
+    """Broadcasting pairs axes from the last one, while xarray pairs them by name."""
+    axes = [zip(_names(x)[::-1], x.shape[::-1], strict=False) for x in (first, second)]
+    pairs = list(zip(*axes, strict=False))
+    can_broadcast = all(m == n or 1 in (m, n) for (_, m), (_, n) in pairs)
+    if can_broadcast and any(a != b and m == n > 1 for (a, m), (b, n) in pairs):
+        return f"the axes {first.dims} and {second.dims}"
+    return None
+
+
+def _conflict_of_labels(first: Any, second: Any) -> str | None:
+    """Axes of one length conflict if they are the same kind of axis, or have a label in common."""
+    left, right = (
+        [(axis, index) for axis, index in enumerate(_indexes(x)) if index is not None]
+        for x in (first, second)
+    )
+    for (i, a), (j, b) in itertools.product(left, right):
+        if len(a) != len(b) or a.equals(b):
+            continue
+        if has_named_axes(first) and has_named_axes(second):
+            is_conflict = first.dims[i] == second.dims[j]
+        else:
+            # In a square table, an axis may be meant for the other one of its neighbour.
+            partners = any(a.equals(x) for _, x in right) + any(b.equals(x) for _, x in left)
+            is_conflict = (partners == i == j == 0) or (partners < 2 and _overlap(a, b))
+        if is_conflict:
+            return _first_difference(a, b)
+    return None
+
+
+def _overlap(first: Any, second: Any) -> bool:
+    return bool(first.to_flat_index().isin(second.to_flat_index()).any())
+
+
+def _first_difference(first: Any, second: Any) -> str:
+    for position, (a, b) in enumerate(zip(first, second, strict=True)):
+        if repr(a) != repr(b):
+            return f"the labels {a!r} and {b!r} at position {position}"
+    return "different labels"

@@ -1,0 +1,55 @@
+#include "foreign.h"
+
+#include <algorithm>
+#include <array>
+
+#include "binding.h"
+#include "frit/random.h"
+
+namespace frit::python {
+namespace {
+
+bool has_array_protocol(PyTypeObject* type) {
+  static const std::array names = {PyUnicode_InternFromString("__array__"),
+                                   PyUnicode_InternFromString("__dlpack__"),
+                                   PyUnicode_InternFromString("__array_interface__"),
+                                   PyUnicode_InternFromString("__cuda_array_interface__")};
+  return std::ranges::any_of(names,
+                             [&](PyObject* name) { return _PyType_Lookup(type, name) != nullptr; });
+}
+
+bool may_mean_more(nb::handle object) {
+  return offers_array(object) && !is_ordinary_numpy_value(object);
+}
+
+void check(const char* module, const char* function, std::string_view operation,
+           std::span<const nb::object> inputs) {
+  if (std::ranges::none_of(inputs, may_mean_more)) return;
+  nb::list listed;
+  for (const nb::object& input : inputs) listed.append(input);
+  python_helper(module, function)(nb::str(operation.data(), operation.size()), listed);
+}
+
+}  // namespace
+
+bool offers_array(nb::handle object) {
+  if (as_handle(object) != nullptr || is_plain_number(object) || PyUnicode_Check(object.ptr()) ||
+      PyBytes_Check(object.ptr())) {
+    return false;
+  }
+  return has_array_protocol(Py_TYPE(object.ptr())) && !nb::isinstance<random::Key>(object);
+}
+
+void require_only_elements(nb::handle object) {
+  if (may_mean_more(object)) python_helper("_foreign", "require_only_elements")(object);
+}
+
+void require_same_labels(std::string_view operation, std::span<const nb::object> inputs) {
+  check("_labels", "require_same_labels", operation, inputs);
+}
+
+void require_replaceable(std::string_view operation, std::span<const nb::object> inputs) {
+  check("_foreign", "require_replaceable", operation, inputs);
+}
+
+}  // namespace frit::python

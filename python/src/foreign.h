@@ -1,0 +1,29 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <span>
+#include <string_view>
+
+/// Other libraries' arrays, some of which mean more than their elements.
+namespace frit::python {
+
+namespace nb = nanobind;
+
+/// Whether it is another library's array or scalar: its class offers `__array__`, an array
+/// interface or DLPack. Strings, classes, and frit's arrays and keys are not. It runs no Python.
+bool offers_array(nb::handle object);
+
+/// Raises if the elements alone would misrepresent the object, as they would a masked array or a
+/// quantity with a unit. `to_array` calls it.
+void require_only_elements(nb::handle object);
+
+/// Raises unless the inputs can be taken by position: where two have labels, these must agree.
+/// Objects without labels are skipped, at almost no cost.
+void require_same_labels(std::string_view operation, std::span<const nb::object> inputs);
+
+/// For the arguments that a transformation replaces with frit arrays. As `require_same_labels`, and
+/// it also refuses a `numpy.matrix`, whose operators would change their meaning.
+void require_replaceable(std::string_view operation, std::span<const nb::object> inputs);
+
+}  // namespace frit::python
