@@ -13,6 +13,8 @@ enum class ErrorKind : std::uint8_t {
   Index,
   Axis,
   Overflow,
+  ZeroDivision,
+  FloatingPoint,  ///< An exception of IEEE 754 that the user has asked to have raised.
   Memory,
   LinearAlgebra,
   NotANumber,  ///< A result holds a NaN that was made under `DebugNans`.

@@ -19,8 +19,10 @@ nb::object python_type(ErrorKind kind) {
     case ErrorKind::Index: return nb::borrow(PyExc_IndexError);
     case ErrorKind::Axis: return nb::module_::import_("numpy.exceptions").attr("AxisError");
     case ErrorKind::Overflow: return nb::borrow(PyExc_OverflowError);
+    case ErrorKind::ZeroDivision: return nb::borrow(PyExc_ZeroDivisionError);
     case ErrorKind::Memory: return nb::borrow(PyExc_MemoryError);
     case ErrorKind::LinearAlgebra: return nb::module_::import_("numpy.linalg").attr("LinAlgError");
+    case ErrorKind::FloatingPoint:
     case ErrorKind::NotANumber: return nb::borrow(PyExc_FloatingPointError);
     case ErrorKind::Tracer: return nb::borrow(tracer_error);
     case ErrorKind::Device: return nb::borrow(device_error);
@@ -33,7 +35,11 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {
-    PyErr_SetString(python_type(error.kind()).ptr(), error.what());
+    // A message may hold a file's name, which need not be UTF-8.
+    const std::string_view text = error.what();
+    const nb::object message =
+        nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
+    if (message.is_valid()) PyErr_SetObject(python_type(error.kind()).ptr(), message.ptr());
   }
 }
 

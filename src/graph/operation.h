@@ -93,6 +93,9 @@ inline constexpr std::int64_t kNoFault = std::numeric_limits<std::int64_t>::min(
 struct Failure {
   ErrorKind kind = ErrorKind::Value;
   std::string message;
+  /// Whether it only says that the checked value is unusable. Any other check is kept by its trace
+  /// even if nothing uses the value.
+  bool only_if_used = false;
 
   Error error(std::int64_t fault) const;
 };
