@@ -5,6 +5,7 @@
 #   make format  reformat the sources
 #   make bench   time frit beside other libraries; ARGS="selu --scale 0.1" reaches `frit bench`
 #   make performance    measure everything again, and rewrite the figures of docs/performance.md
+#   make lint-all       as `make lint`, but clang-tidy reads every file again, each on its own
 #   make sanitize       run the C++ tests under the address, undefined-behaviour and thread sanitizers
 #   make fuzz           compare the engines on new random programs for MINUTES=10, from SEED
 #   make reference      generate docs/reference.md from the docstrings
@@ -14,9 +15,9 @@
 #   make install        install the C++ library under PREFIX=/usr/local
 
 PYTHON ?= python3
-KIT_PYTHON ?= python3.12
+KIT_PYTHON ?=
 VENV ?= .venv
-JOBS ?= $(shell nproc)
+export JOBS ?= $(shell nproc)
 MINUTES ?= 10
 SEED ?= $(shell shuf --input-range 1000-1000000000 --head-count 1)
 PREFIX ?= /usr/local
@@ -27,13 +28,14 @@ SLOW_AND_SERIAL := Node.*:SameBits.*:RandomPrograms.Use*:*.EveryKindOfKernel
 
 BIN := $(abspath $(VENV))/bin
 RUN := PYTHONPATH=$(CURDIR)/build/python $(BIN)/python
+PYTEST := $(RUN) -m pytest --numprocesses $(JOBS) --dist worksteal
 CXX_FILES = $(shell find $(wildcard include src python tests examples benchmarks) \
                          -name '*.cpp' -o -name '*.h')
 # They reach every primitive but library calls. PoCL compiles too slowly for the other files.
 OPERATIONS_ON_DEVICE := creation elementwise histograms indexing manipulation reductions text
 
 .PHONY: setup system-packages demo test lint format bench gpu-kit clean sanitize fuzz wheel test-packages \
-        install reference performance
+        install reference performance lint-all sanitized-tests
 
 setup: build/build.ninja
 	cmake --build build --parallel $(JOBS)
@@ -44,8 +46,9 @@ system-packages:
 $(BIN)/python: | system-packages
 	$(PYTHON) -m venv $(VENV)
 
+# Compiling every module takes longer than installing it, and most are never imported.
 $(VENV)/%.installed: requirements/%.txt | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --requirement $<
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile --requirement $<
 	touch $@
 
 build/build.ninja: $(VENV)/develop.installed
@@ -56,11 +59,11 @@ demo: setup
 
 test: setup
 	ctest --test-dir build --parallel $(JOBS) --output-on-failure --no-tests=error
-	$(RUN) -m pytest
-	$(RUN) -m pytest tests/gpu
+	$(PYTEST) --durations 10
+	$(PYTEST) tests/gpu
 	FRIT_TEST_DEVICE=cuda:0 FRIT_CUDA_PATH=$(CURDIR)/build/tests/stand_in \
-	  $(RUN) -m pytest tests/python/devices -m 'not heavy'
-	FRIT_TEST_DEVICE=opencl:0 $(RUN) -m pytest $(OPERATIONS_ON_DEVICE:%=tests/python/ops/test_%.py)
+	  $(PYTEST) tests/python/devices -m 'not heavy'
+	FRIT_TEST_DEVICE=opencl:0 $(PYTEST) $(OPERATIONS_ON_DEVICE:%=tests/python/ops/test_%.py)
 
 lint: setup
 	$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
@@ -69,9 +72,10 @@ lint: setup
 	$(RUN) -m mypy
 	$(RUN) -m mypy scripts tools
 	$(RUN) scripts/check_layers.py
-	@echo "clang-tidy: $(words $(filter %.cpp,$(CXX_FILES))) files"
-	@printf '%s\n' $(filter %.cpp,$(CXX_FILES)) | \
-	  xargs -P $(JOBS) -n 1 $(BIN)/clang-tidy -p build --quiet --extra-arg=-Wno-ignored-gch
+	$(RUN) scripts/run_clang_tidy.py build $(TIDY_OPTIONS)
+
+lint-all: TIDY_OPTIONS := --all
+lint-all: lint
 
 format: $(VENV)/develop.installed
 	$(BIN)/clang-format -i $(CXX_FILES)
@@ -88,8 +92,10 @@ performance: setup $(VENV)/peers.installed
 	$(RUN) scripts/measure_scaling.py > out/scaling.json
 	$(RUN) scripts/write_performance.py out/bench.json out/scaling.json
 
-sanitize: setup
+sanitized-tests: setup
 	cmake --build build --parallel $(JOBS) --target frit_tests_address frit_tests_thread
+
+sanitize: sanitized-tests
 	scripts/run_sanitized_tests.sh build address '-$(NOT_SANITIZED)'
 	scripts/run_sanitized_tests.sh build thread '-$(NOT_SANITIZED):$(SLOW_AND_SERIAL)'
 

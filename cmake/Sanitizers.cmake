@@ -5,18 +5,25 @@
 # that theirs is the copy of each inline function that is kept.
 function(add_sanitized_tests name sanitizers sources)
   set(options -fsanitize=${sanitizers} -fno-sanitize-recover=all)
-  add_library(frit_${name} OBJECT EXCLUDE_FROM_ALL ${sources})
-  target_compile_options(frit_${name} PRIVATE ${options} -O0 -g1)
-  target_include_directories(frit_${name} PRIVATE include src)
-  target_precompile_headers(frit_${name} PRIVATE ${standard_headers})
-  target_link_libraries(frit_${name} PRIVATE StaticLLVM)
-  # clang-tidy would read each file once for each build of it.
-  set_target_properties(frit_${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  set(folder ${PROJECT_BINARY_DIR}/sanitized/${name})
+  list(JOIN options " " option_text)
+  list(JOIN CMAKE_CXX_COMPILER_LAUNCHER " " launcher)
+  # The script uses every core, and the console keeps two of them from running at once.
+  add_custom_command(
+    OUTPUT ${folder}/objects.txt
+    COMMAND ${Python_EXECUTABLE} ${PROJECT_SOURCE_DIR}/scripts/compile_in_groups.py
+            "--launcher=${launcher}" "--options=${option_text} -O0 -g1"
+            ${PROJECT_BINARY_DIR} ${folder} ${sources}
+    DEPENDS frit ${PROJECT_SOURCE_DIR}/scripts/compile_in_groups.py
+            ${PROJECT_SOURCE_DIR}/scripts/source_groups.py
+    COMMENT "Compiling the library for the ${name} sanitizer"
+    USES_TERMINAL VERBATIM)
 
-  add_executable(frit_tests_${name} EXCLUDE_FROM_ALL $<TARGET_OBJECTS:frit_${name}>
+  add_executable(frit_tests_${name} EXCLUDE_FROM_ALL ${folder}/objects.txt
                  $<TARGET_OBJECTS:frit_tests>)
   add_dependencies(frit_tests_${name} frit_tests)
-  target_link_options(frit_tests_${name} PRIVATE ${options})
+  set_target_properties(frit_tests_${name} PROPERTIES LINK_DEPENDS ${folder}/objects.txt)
+  target_link_options(frit_tests_${name} PRIVATE ${options} @${folder}/objects.txt)
   target_link_libraries(frit_tests_${name} PRIVATE frit GTest::gtest_main)
 endfunction()
 
