@@ -44,5 +44,6 @@
 #include "frit/special.h"
 #include "frit/statistics.h"
 #include "frit/stream.h"
+#include "frit/strided.h"
 #include "frit/tree.h"
 #include "frit/vmap.h"

@@ -27,7 +27,7 @@ def _overlap(test: Any, a: Any, b: Any, max_work: int | None) -> bool:
         return bool(test(np.asarray(a), np.asarray(b), max_work))
     if _root(a) is not _root(b):
         return False
-    return bool(test(_stand_in(a, a._offset), _stand_in(b, b._offset), max_work))
+    return bool(test(_stand_in(a, a._offset // a.itemsize), _stand_in(b, b._offset // b.itemsize), max_work))
 
 
 def shares_memory(a: Any, b: Any, /, max_work: int | None = None) -> bool:

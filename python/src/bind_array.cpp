@@ -7,6 +7,7 @@
 #include "frit/manipulation.h"
 #include "graph/node.h"
 #include "operators.h"
+#include "root_memory.h"
 #include "subscript.h"
 #include "trace_scope.h"
 #include "transforms/derivative_trace.h"
@@ -14,10 +15,9 @@
 namespace frit::python {
 namespace {
 
-Dims byte_strides(const Handle& self) {
-  Dims strides = self.strides();
-  for (std::int64_t& stride : strides) stride *= item_size(self.type().dtype);
-  return strides;
+Dims byte_strides(Handle& self) {
+  self.memory().strides_were_read = true;
+  return self.strides();
 }
 
 Anything base(Handle& self) {
@@ -40,11 +40,9 @@ void def_properties(nb::class_<Handle>& type) {
   type.def_prop_ro(
       "nbytes", [](const Handle& self) { return self.type().bytes(); },
       "The bytes in all the elements.");
-  type.def_prop_ro("strides", byte_strides, "In bytes, within the row-major array that it views.");
+  type.def_prop_ro("strides", byte_strides, "The bytes between neighbours along each axis.");
   type.def_prop_ro("base", base, "The array that this one is a view of, or None.");
-  type.def_prop_ro(
-      "device", [](Handle& self) { return self.root().read().device(); },
-      "Where the elements are.");
+  type.def_prop_ro("device", &Handle::device, "Where the elements are.");
   type.def_prop_ro(
       "flags",
       [](Handle& self) -> Anything { return python_helper("_layout", "Flags")(self.object()); },

@@ -39,7 +39,8 @@ ArrayObject reshaped(const ArrayLike& source, const Shape& shape, const char* or
 ArrayObject raveled(const ArrayLike& source, const char* order) {
   nb::object result = view_of(source, [&](const Array& x) { return ravel_in_order(x, order); });
   Handle& flat = *as_handle(result);
-  if (flat.type().size() > 1 && flat.strides()[0] != 1) return wrap(flat.read());
+  if (flat.type().size() > 1 && flat.strides()[0] != item_size(flat.type().dtype))
+    return wrap(flat.read());
   return result;
 }
 

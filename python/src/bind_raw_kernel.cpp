@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "binding.h"
 #include "frit/raw_kernel.h"
-#include "ops/operands.h"
-#include "tracing/jit_trace.h"
+#include "loan.h"
+#include "tracing/leaves.h"
 
 namespace frit::python {
 namespace {
@@ -21,15 +21,6 @@ struct Slot {
 bool is_writable(nb::handle object) {
   if (const Handle* handle = as_handle(object)) return handle->is_writable();
   return is_mutable_array(object) && nb::cast<bool>(object.attr("flags").attr("writeable"));
-}
-
-// The kernel can use an array's own buffer only while nothing else refers to it. Returns where the
-// value was, or null.
-Array* take_value(const Slot& slot) {
-  Handle* handle = as_handle(slot.source);
-  if (handle == nullptr || handle->is_view()) return nullptr;
-  handle->own_value() = placeholder_for(handle->type());
-  return &handle->own_value();
 }
 
 void launch(const RawKernel& kernel, const nb::args& objects, Dims grid, Dims block,
@@ -64,19 +55,22 @@ void launch(const RawKernel& kernel, const nb::args& objects, Dims grid, Dims bl
     updated.push_back(&slots[i]);
   }
 
-  const ops::Composition evaluate_nothing;
-  std::vector<Array*> taken;
-  taken.reserve(updated.size());
-  for (const Slot* slot : updated) taken.push_back(take_value(*slot));
-  try {
-    kernel(arguments, {std::move(grid), std::move(block), shared_bytes});
-  } catch (...) {
-    for (std::size_t i = 0; i < taken.size(); ++i) {
-      if (taken[i] != nullptr) std::swap(*taken[i], updated[i]->value);
-    }
-    throw;
+  // The kernel can use an array's own buffer only while nothing else refers to it.
+  std::vector<std::optional<Loan>> loans(updated.size());
+  for (std::size_t i = 0; i < updated.size(); ++i) {
+    if (Handle* handle = as_handle(updated[i]->source))
+      loans[i].emplace(*handle, updated[i]->value.node());
   }
-  for (const Slot* slot : updated) write_back(slot->source, slot->value);
+  kernel(arguments, {std::move(grid), std::move(block), shared_bytes});
+  std::vector<const Slot*> not_lent;
+  for (std::size_t i = 0; i < updated.size(); ++i) {
+    if (loans[i] && loans[i]->is_open()) {
+      loans[i]->repay(updated[i]->value.node());
+    } else {
+      not_lent.push_back(updated[i]);
+    }
+  }
+  for (const Slot* slot : not_lent) write_back(slot->source, slot->value);
 }
 
 }  // namespace

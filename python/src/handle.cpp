@@ -1,13 +1,15 @@
 #include "handle.h"
 
 #include "base/fail.h"
-#include "base/shape_math.h"
 #include "graph/build.h"
 #include "graph/placement.h"
+#include "graph/trace.h"
 #include "math/element_loop.h"
-#include "recipe.h"
+#include "ops/strided_copy.h"
+#include "root_memory.h"
 #include "runtime/transfer.h"
 #include "trace_scope.h"
+#include "view_state.h"
 
 namespace frit::python {
 namespace {
@@ -23,12 +25,9 @@ bool holds_borrowed_memory(const graph::Node& node) {
 }
 
 // An operation that changes nothing may return its operand's memory, whose owner can overwrite it.
-Array detached(Array value) {
-  const graph::Node& node = *value.node();
-  if (!holds_borrowed_memory(node)) return value;
-  graph::NodePtr copy =
-      graph::stored(node.type, runtime::duplicate(node.storage, node.type.bytes()));
-  return Array(runtime::place_like(std::move(copy), node), value.weak());
+Array detached_value(Array value) {
+  if (!holds_borrowed_memory(*value.node())) return value;
+  return Array(detached(value.node()), value.weak());
 }
 
 // One operation on known scalars costs less to do now than to evaluate later.
@@ -66,18 +65,14 @@ nb::object make_handle(Array value, bool is_scalar) {
 
 }  // namespace
 
-struct Handle::View {
-  /// Always a root, so that no chain of parents forms.
-  nb::object parent;
-  Recipe recipe;
-  /// Has the view's type, and stands in `value_` while no value is kept. Made on first use.
-  std::optional<Array> spare;
-
-  const Array& probe(const Type& type) {
-    if (!spare) spare.emplace(Recipe::probe(type));
-    return *spare;
-  }
-};
+graph::NodePtr detached(graph::NodePtr node) {
+  if (!holds_borrowed_memory(*node)) return node;
+  graph::NodePtr copy =
+      graph::stored(node->type, runtime::duplicate(node->storage, node->type.bytes()));
+  copy->device = node->device;
+  copy->is_placed = node->is_placed;
+  return copy;
+}
 
 Handle::Handle(nb::handle object, Array value, bool is_scalar)
     : object_(object),
@@ -97,7 +92,8 @@ Handle::~Handle() {
 std::vector<Array> Handle::live_values() {
   std::vector<Array> values;
   for (const Handle* handle = newest_handle; handle != nullptr; handle = handle->older_) {
-    if (!handle->is_view()) values.push_back(handle->value_);
+    const bool is_lent = handle->memory_ && handle->memory_->is_lent();
+    if (!handle->is_view() && !is_lent) values.push_back(handle->value_);
   }
   return values;
 }
@@ -108,9 +104,28 @@ bool Handle::is_writable() const { return !is_scalar_ && !is_frozen_; }
 
 Handle& Handle::root() { return view_ ? *nb::inst_ptr<Handle>(view_->parent) : *this; }
 
+const Handle& Handle::const_root() const {
+  return view_ ? *nb::inst_ptr<Handle>(view_->parent) : *this;
+}
+
+RootMemory& Handle::memory() {
+  Handle& whole = root();
+  if (!whole.memory_) whole.memory_ = std::make_unique<RootMemory>(whole);
+  return *whole.memory_;
+}
+
+Array& Handle::own_value() {
+  if (memory_) memory_->settle();
+  return value_;
+}
+
+Device Handle::device() {
+  return TraceScope::innermost_id() == 0 ? root().value_.device() : root().read().device();
+}
+
 Array Handle::read() {
   if (view_) return read_view();
-  if (scope_ >= TraceScope::innermost_id()) return value_;
+  if (scope_ >= TraceScope::innermost_id()) return own_value();
   return TraceScope::capture(*this, scope_);
 }
 
@@ -170,14 +185,42 @@ bool Handle::try_write(Array value, std::uint64_t writes_seen) {
   ensure(value.type() == type(), "an array was given a value of another type");
   if (type().size() == 0) return true;
   Handle& target = root();
-  value = detached(std::move(value)).with_weak(false);
-  if (view_) value = Array(view_->recipe.write(target.value_.node(), std::move(value).node()));
+  value = detached_value(std::move(value)).with_weak(false);
+  raise_late_error(value);
+  if (writes_through()) {
+    write_shared(value);
+    return true;
+  }
+  if (view_) {
+    const graph::NodePtr whole = target.own_value().node();
+    value = Array(view_->recipe.write(whole, std::move(value).node()));
+  }
   value = on_device_of(target.value_.node(), std::move(value));
-  if (target.writes_ != writes_seen) return false;
+  if (target.memory_) target.memory_->wait_for_loan();
+  if (target.writes_ != writes_seen || writes_through()) return false;
   ++target.writes_;
   target.forget_views();
   std::swap(target.value_, value);
+  if (target.memory_) target.memory_->stop_sharing();
   return true;
+}
+
+void Handle::write_shared(const Array& value) {
+  if (graph::Trace::current() != nullptr || value.node()->trace != 0) {
+    fail(ErrorKind::Tracer, "assignment: a traced function cannot write to memory that it shares ",
+         "with another library. Pass the array in as an argument, or update a copy");
+  }
+  Handle& target = root();
+  const graph::NodePtr whole = target.value_.node();
+  if (view_ && view_->is_located && whole->storage.is_on_host() && target.is_row_major() &&
+      whole->dtype() != DType::Bool) {
+    memory().write_through(on_device_of(whole, value), view_->layout);
+  } else {
+    const Array updated = view_ ? Array(view_->recipe.write(whole, value.node())) : value;
+    memory().write_through(on_device_of(whole, updated),
+                           {.strides = ops::row_major_byte_strides(whole->type)});
+  }
+  ++target.writes_;
 }
 
 void Handle::write(const Array& value) {
@@ -203,32 +246,17 @@ void Handle::update(FunctionRef<Array(const Array&)> change) {
 
 bool Handle::is_borrowed() { return holds_borrowed_memory(*root().value_.node()); }
 
-nb::object Handle::view_of_probe(const Array& probe, const Array& selected) {
-  Recipe recipe = view_ ? view_->recipe : Recipe();
-  Dims strides;
-  if (is_scalar_ || !recipe.extend(probe.node(), selected.node()) ||
-      !recipe.strides(root().type().shape, strides)) {
-    return {};
-  }
-  std::optional<Array> value;
-  if (recipe.has_traced_positions()) value.emplace(recipe.read(root().read().node()));
-  if (!view_ && probe.node() == value_.node()) value = selected;
-  return make_view(std::move(recipe), std::move(value), selected.type());
+bool Handle::writes_through() const {
+  const Handle& whole = const_root();
+  return whole.memory_ && whole.memory_->sharing() == Sharing::Both;
 }
 
-nb::object Handle::traced_view(const Indices& indices, Array selected) {
-  Recipe recipe = view_ ? view_->recipe : Recipe();
-  const Type type = selected.type();
-  recipe.extend(indices, type.shape);
-  return make_view(std::move(recipe), std::move(selected), type);
-}
-
-nb::object Handle::make_view(Recipe recipe, std::optional<Array> value, const Type& type) {
-  auto view = std::make_unique<View>(nb::borrow(root().object_), std::move(recipe));
+nb::object Handle::make_view(std::unique_ptr<View> view, std::optional<Array> value,
+                             const Type& type) {
   const bool has_value = value.has_value();
   nb::object object = make_handle(has_value ? *std::move(value) : view->probe(type), false);
   Handle& result = *nb::inst_ptr<Handle>(object);
-  result.is_frozen_ = is_frozen_ || view->recipe.broadcasts();
+  result.is_frozen_ = is_frozen_ || view->recipe.is_read_only();
   result.view_ = std::move(view);
   if (has_value) result.link_to(root());
   return object;
@@ -236,9 +264,31 @@ nb::object Handle::make_view(Recipe recipe, std::optional<Array> value, const Ty
 
 Array Handle::probe() { return view_ ? view_->probe(type()) : Array(Recipe::probe(type())); }
 
+std::unique_ptr<Handle::View> Handle::start_view() {
+  return std::make_unique<View>(nb::borrow(root().object_), view_ ? view_->recipe : Recipe());
+}
+
+// Finds the layout, and returns false if there is none.
+bool Handle::locate(View& view) {
+  const Handle& whole = root();
+  view.layout.strides = whole.strides();
+  view.is_located = !view.recipe.has_traced_positions();
+  return view.recipe.follow(whole.type(), view.layout);
+}
+
+nb::object Handle::view_of_probe(const Array& probe, const Array& selected) {
+  if (is_scalar_ || is_flat()) return {};
+  std::unique_ptr<View> view = start_view();
+  if (!view->recipe.extend(probe.node(), selected.node()) || !locate(*view)) return {};
+  std::optional<Array> value;
+  if (!view->is_located) value.emplace(view->recipe.read(root().read().node()));
+  if (!view_ && probe.node() == value_.node()) value = selected;
+  return make_view(std::move(view), std::move(value), selected.type());
+}
+
 nb::object Handle::view(FunctionRef<Array(const Array&)> select) {
   if (!view_ && type().bytes() <= kKeptFromTheStartBytes && !is_complex(type().dtype) &&
-      TraceScope::innermost_id() == 0 && !is_borrowed() && !value_.weak()) {
+      TraceScope::innermost_id() == 0 && !own_value().weak() && !is_borrowed()) {
     const Array whole = value_;
     if (nb::object kept = view_of_probe(whole, select(whole)); kept.is_valid()) return kept;
   }
@@ -259,35 +309,20 @@ nb::list Handle::views(FunctionRef<std::vector<Array>(const Array&)> select) {
   return results;
 }
 
-bool Handle::is_same_view(Handle& other) {
-  return view_ && other.view_ && &root() == &other.root() && view_->recipe == other.view_->recipe;
-}
-
-Dims Handle::position_in_root(const Dims& position) {
-  return view_ ? view_->recipe.locate(root().type().shape, position) : position;
-}
-
-Dims Handle::strides() const {
-  Dims result = row_major_strides(type().shape);
-  if (view_) {
-    const Shape& parent = nb::inst_ptr<Handle>(view_->parent)->type().shape;
-    ensure(view_->recipe.strides(parent, result), "a view has no strides");
-  }
-  return result;
-}
-
-std::int64_t Handle::offset() {
-  if (type().size() == 0) return 0;
-  return flat_position(position_in_root(Dims(type().shape.size(), 0)), root().type().shape);
-}
-
 nb::object wrap(Array value) {
-  if (value.ndim() > 0) return make_handle(detached(std::move(value)), false);
-  return make_handle(folded(detached(std::move(value))), true);
+  if (value.ndim() > 0) return make_handle(detached_value(std::move(value)), false);
+  return make_handle(folded(detached_value(std::move(value))), true);
 }
 
-nb::object wrap_mutable(Array value) { return make_handle(detached(std::move(value)), false); }
+nb::object wrap_mutable(Array value) {
+  return make_handle(detached_value(std::move(value)), false);
+}
 
-nb::object wrap_shared(Array value) { return make_handle(std::move(value), false); }
+nb::object wrap_shared(Array value) {
+  nb::object object = make_handle(std::move(value), false);
+  Handle& root = *nb::inst_ptr<Handle>(object);
+  if (root.is_borrowed()) root.memory().share_borrowed();
+  return object;
+}
 
 }  // namespace frit::python

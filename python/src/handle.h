@@ -17,6 +17,7 @@ namespace frit::python {
 namespace nb = nanobind;
 
 class Recipe;
+class RootMemory;
 
 /// What a Python `frit.Array` is: a mutable handle to an immutable Array. A view has no value of
 /// its own, but a parent and a recipe. Handles are used only with the interpreter's lock held.
@@ -43,7 +44,8 @@ class Handle {
   Array read();
 
   /// Replaces the value with one of the same type, writing through if this is a view. Raises if
-  /// it cannot be written, or if it comes from outside the innermost TraceScope.
+  /// it cannot be written, if it comes from outside the innermost TraceScope, or if the value has
+  /// a late error.
   void write(const Array& value);
   /// Writes `change(read())`. It is called again if another thread writes meanwhile.
   void update(FunctionRef<Array(const Array&)> change);
@@ -54,10 +56,12 @@ class Handle {
   void require_writable();
   /// Whether this array, or a view of it, has ever been written.
   bool was_written() const { return writes_ > 0; }
+  /// How often. Ask the root.
+  std::uint64_t writes() const { return writes_; }
 
-  /// The root's own value, unseen by any TraceScope. A jitted call that updates an argument may
-  /// move it out, so that its buffer is reused, and must put one back before any Python code runs.
-  Array& own_value() { return value_; }
+  /// The root's own value, unseen by any TraceScope. It waits for a Loan to end.
+  Array& own_value();
+  Device device();
 
   /// `select` applied to this array. If it only slices, transposes and reshapes, the result is a
   /// view wherever NumPy's would be.
@@ -66,12 +70,30 @@ class Handle {
   nb::object traced_view(const Indices& indices, Array selected);
   /// As `view`, for functions with several results. Returns a list.
   nb::list views(FunctionRef<std::vector<Array>(const Array&)> select);
+  /// NumPy's `flat`: a view along one axis, whatever the layout. What is selected from it is a
+  /// copy.
+  nb::object flat();
+  bool is_flat() const;
+
+  /// How it is taken from its root, and whether it is read-only. A root has no steps.
+  Recipe recipe() const;
+  /// The view that the recipe takes from this array, or an invalid object if that needs a copy.
+  nb::object view_like(const Recipe& recipe);
+
   /// Whether both name the same elements in the same order.
   bool is_same_view(Handle& other);
-  /// The strides in elements that NumPy would have for this view of a row-major array.
+  /// False only if a write to one cannot change the other.
+  bool overlaps(Handle& other);
+
+  /// The strides in bytes that NumPy would have for this array.
   Dims strides() const;
-  /// Where its first element lies in that array.
+  /// The bytes from its root's first element to its own.
   std::int64_t offset();
+  /// Whether its strides are those of a new array.
+  bool is_row_major() const;
+  /// Makes a new root answer as an array with these strides would: to `strides`, to order "K", and
+  /// on which reshapes are views. Its value is stored in row-major order all the same.
+  void set_strides(Dims strides);
 
   /// The element at a position that is within bounds, if it is stored or worth storing, and
   /// nothing is being traced.
@@ -80,8 +102,12 @@ class Handle {
   /// else can see the memory. If it returns false, the caller makes the write with `update`.
   bool poke(const Dims& position, const Array& value);
 
-  /// Whether it still reads memory that belongs to someone else.
+  /// Whether it reads memory that someone else can change.
   bool is_borrowed();
+  /// Whether its updates go into such memory.
+  bool writes_through() const;
+  /// The root's. See root_memory.h.
+  RootMemory& memory();
 
   /// The value of every array that is alive and is no view.
   static std::vector<Array> live_values();
@@ -90,22 +116,29 @@ class Handle {
   void freeze() { is_frozen_ = true; }
 
  private:
+  friend class Loan;
+  friend class RootMemory;
   struct View;
 
+  const Handle& const_root() const;
   Array probe();
+  std::unique_ptr<View> start_view();
+  bool locate(View& view);
   nb::object view_of_probe(const Array& probe, const Array& selected);
-  nb::object make_view(Recipe recipe, std::optional<Array> value, const Type& type);
+  nb::object make_view(std::unique_ptr<View> view, std::optional<Array> value, const Type& type);
   Array read_view();
   bool try_write(Array value, std::uint64_t writes_seen);
+  void write_shared(const Array& value);
   void forget_views();
   void link_to(Handle& parent);
   void unlink();
-  Dims position_in_root(const Dims& position);
+  std::optional<std::int64_t> stored_offset(const Dims& position);
 
   nb::handle object_;
   /// A root's value. A view keeps what it last read here, so that it is computed only once.
   Array value_;
   std::unique_ptr<View> view_;
+  std::unique_ptr<RootMemory> memory_;
   /// A root and its views that keep a value form a ring, which a write empties.
   Handle* next_ = this;
   Handle* previous_ = this;
@@ -137,7 +170,11 @@ nb::object wrap(Array value);
 /// A new Python array that can be updated even if it has no axes, as one from `zeros(())` can.
 nb::object wrap_mutable(Array value);
 
-/// As `wrap_mutable`, but it goes on sharing borrowed memory, which the other two would copy.
+/// As `wrap_mutable`, but it goes on sharing borrowed memory, which the other two would copy, and
+/// its updates go there. Freeze it if the memory is read-only.
 nb::object wrap_shared(Array value);
+
+/// The node or, if it holds borrowed memory, which its owner can overwrite, a copy.
+std::shared_ptr<graph::Node> detached(std::shared_ptr<graph::Node> node);
 
 }  // namespace frit::python

@@ -4,10 +4,11 @@
 
 #include "graph/node.h"
 #include "handle.h"
-#include "recipe.h"
+#include "root_memory.h"
 #include "runtime/evaluate.h"
 #include "runtime/transfer.h"
 #include "trace_scope.h"
+#include "view_state.h"
 
 namespace frit::python {
 namespace {
@@ -30,7 +31,10 @@ bool can_be_overwritten(const graph::NodePtr& node) {
 }
 
 std::int64_t offset_of(const graph::Node& node, const Dims& position) {
-  return flat_position(position, node.shape()) * item_size(node.dtype());
+  std::int64_t flat = 0;
+  for (std::size_t axis = 0; axis < position.size(); ++axis)
+    flat = (flat * node.shape()[axis]) + position[axis];
+  return flat * item_size(node.dtype());
 }
 
 // Reading from a device lets other threads run.
@@ -44,8 +48,28 @@ std::optional<Bits> known_bits(const graph::NodePtr& scalar) {
 
 }  // namespace
 
+// Where an element is in the root's row-major value, if it is one of the root's own.
+std::optional<std::int64_t> Handle::stored_offset(const Dims& position) {
+  if (!view_) return offset_of(*value_.node(), position);
+  const Handle& whole = root();
+  const DType stored = whole.type().dtype;
+  const bool is_reinterpreted = stored != type().dtype;
+  if (!view_->is_located ||
+      (is_reinterpreted && (stored == DType::Bool || item_size(stored) != item_size(type().dtype))))
+    return std::nullopt;
+  const std::int64_t offset = view_->layout.offset_of(position);
+  if (!whole.memory_ || whole.memory_->strides.empty()) return offset;
+  const Dims& strides = whole.memory_->strides;
+  if (!is_dense(whole.type(), strides, axis_order(strides))) return std::nullopt;
+  Dims in_root = whole.type().shape;
+  for (std::size_t axis = 0; axis < in_root.size(); ++axis)
+    in_root[axis] = in_root[axis] == 1 ? 0 : offset / strides[axis] % in_root[axis];
+  return offset_of(*whole.value_.node(), in_root);
+}
+
 std::optional<Bits> Handle::peek(const Dims& position) {
   if (TraceScope::innermost_id() != 0) return std::nullopt;
+  if (root().memory_) root().memory_->wait_for_loan();
   const bool is_kept = can_be_read(*value_.node());
   if (Handle& whole = root();
       !is_kept && !whole.value_.node()->is_stored() &&
@@ -55,16 +79,17 @@ std::optional<Bits> Handle::peek(const Dims& position) {
   }
   const graph::Node& node = *(is_kept ? value_ : root().value_).node();
   if (!can_be_read(node) || !node.storage.is_on_host()) return std::nullopt;
+  const auto offset = is_kept ? offset_of(node, position) : stored_offset(position);
+  if (!offset) return std::nullopt;
   Bits bits = 0;
-  std::memcpy(
-      &bits, node.storage.data() + offset_of(node, is_kept ? position : position_in_root(position)),
-      item_size(node.dtype()));
-  return bits;
+  std::memcpy(&bits, node.storage.data() + *offset, item_size(node.dtype()));
+  return type().dtype == DType::Bool ? Bits{bits != 0} : bits;
 }
 
 bool Handle::poke(const Dims& position, const Array& value) {
   if (TraceScope::innermost_id() != 0 || !is_writable() || value.ndim() != 0) return false;
   Handle& target = root();
+  if (target.memory_) target.memory_->wait_for_loan();
   if (target.run_end_ != target.writes_) target.run_start_ = target.writes_;
   target.run_end_ = target.writes_ + 1;
   const graph::Node& scalar = *value.node();
@@ -75,8 +100,11 @@ bool Handle::poke(const Dims& position, const Array& value) {
   target.forget_views();
   const graph::NodePtr& node = target.value_.node();
   const bool is_mixed = scalar.is_placed && scalar.device != node->device;
-  if (!bits || is_mixed || !can_be_overwritten(node)) return false;
-  runtime::overwrite(*node, offset_of(*node, position_in_root(position)),
+  const bool is_shared = writes_through() && can_be_read(*node) && node->storage.is_on_host();
+  if (!bits || is_mixed || !(is_shared || can_be_overwritten(node))) return false;
+  const std::optional<std::int64_t> offset = stored_offset(position);
+  if (!offset) return false;
+  runtime::overwrite(*node, *offset,
                      std::as_bytes(std::span(&*bits, 1)).first(item_size(scalar.dtype())));
   ++target.writes_;
   return true;

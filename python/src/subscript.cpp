@@ -7,6 +7,7 @@
 #include "frit/creation.h"
 #include "graph/build.h"
 #include "ops/at_once.h"
+#include "root_memory.h"
 
 namespace frit::python {
 namespace {
@@ -107,7 +108,7 @@ nb::object select(Handle& self, nb::handle key, const Indices& indices) {
   if (is_basic(indices)) return self.view([&](const Array& x) { return index(x, indices); });
   Array picked = index(self.read(), indices);
   const bool is_element = picked.ndim() == 0 && std::ssize(indices) == self.type().rank();
-  if (selects_view(key, indices) && !is_element && self.type().size() > 0)
+  if (selects_view(key, indices) && !is_element && self.type().size() > 0 && !self.is_flat())
     return self.traced_view(indices, std::move(picked));
   return picked_from(self, std::move(picked));
 }
@@ -117,6 +118,16 @@ bool is_already_there(Handle& self, nb::handle key, const Indices& indices, nb::
   Handle* source = as_handle(value);
   if (source == nullptr || !source->is_view() || &source->root() != &self.root()) return false;
   return selects_view(key, indices) && as_handle(select(self, key, indices))->is_same_view(*source);
+}
+
+// Shared memory may be a large file, or have other writers, so only what is selected is written.
+bool write_in_part(Handle& self, const Indices& indices, const Array& values) {
+  if (!is_basic(indices)) return false;
+  const nb::object selected = self.view([&](const Array& x) { return index(x, indices); });
+  Handle& part = *as_handle(selected);
+  if (!part.is_view()) return false;
+  part.write(update(zeros(part.type().shape, part.type().dtype), {}, values));
+  return true;
 }
 
 }  // namespace
@@ -159,6 +170,9 @@ void set_item(Handle& self, nb::handle key, nb::handle value) {
   const Array values = to_array(value, self.type().dtype);
   const std::optional<Dims> position = single_position(indices, self.type().shape);
   if (position && self.poke(*position, values)) return;
+  // Computing the values by themselves leaves the update free to reuse the array's memory.
+  raise_late_error(values);
+  if (self.writes_through() && write_in_part(self, indices, values)) return;
   self.update([&](const Array& x) { return update(x, indices, values); });
 }
 

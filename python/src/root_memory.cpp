@@ -1,0 +1,126 @@
+#include "root_memory.h"
+
+#include "device/allocation.h"
+#include "frit/strided.h"
+#include "graph/build.h"
+#include "graph/complex.h"
+#include "graph/trace.h"
+#include "ops/strided_copy.h"
+#include "runtime/evaluate.h"
+#include "runtime/may_fail.h"
+#include "runtime/transfer.h"
+
+namespace frit::python {
+namespace {
+
+// The same memory, marked so that every operation on it runs at its call and none reuses it.
+Storage borrowed_alias(const Storage& own) {
+  const std::shared_ptr<Buffer>& buffer = own.buffer;
+  if (own.is_on_host())
+    return {std::make_shared<Buffer>(buffer->data(), buffer->bytes(), buffer), own.offset};
+  std::shared_ptr<device::Allocation> allocation(buffer, buffer->allocation());
+  return {std::make_shared<Buffer>(std::move(allocation), buffer->bytes(), /*borrowed=*/true),
+          own.offset};
+}
+
+// The parts of complex numbers alternate in it.
+Storage elements_on_device(const Array& value) {
+  if (!graph::is_pair(*value.node()) || value.device().is_cpu())
+    return runtime::read_on_device(value.node());
+  const Array floats = view_as(value.reshape({-1}), real_dtype(value.dtype()));
+  return runtime::read_on_device(floats.to_device(value.device()).node());
+}
+
+// It waits, since the other side may read on any stream.
+void copy_on_device(const Storage& from, const Storage& to, std::int64_t bytes) {
+  device::Allocation& target = *to.buffer->allocation();
+  const std::shared_ptr<device::Queue> queue = device::current_queue(target.driver());
+  queue->copy({.memory = &target.use_on(queue), .offset = to.offset},
+              {.memory = &from.buffer->allocation()->use_on(queue), .offset = from.offset}, bytes);
+  runtime::wait_for(to);
+}
+
+}  // namespace
+
+void RootMemory::store(Storage storage) {
+  const graph::Node& old = *root_.value_.node();
+  graph::NodePtr node = graph::stored(old.type, std::move(storage));
+  node->device = old.device;
+  node->is_placed = old.is_placed;
+  root_.forget_views();
+  root_.value_ = Array(std::move(node), root_.value_.weak());
+}
+
+// Computing or copying the value lets other threads run, which may write or share the array.
+Storage RootMemory::exclusive_storage() {
+  for (;;) {
+    wait_for_loan();
+    if (own_.buffer) return own_;
+    if (sharing_ != Sharing::Nobody) return root_.value_.node()->storage;
+    root_.forget_views();
+    const Array value = root_.value_;
+    Storage storage = elements_on_device(value);
+    const graph::NodePtr& node = value.node();
+    // The root, this function and the node itself hold references.
+    const bool is_held = node->is_stored() && node->storage.buffer == storage.buffer;
+    if (storage.buffer.use_count() > (is_held ? 2 : 1) || (is_held && node.use_count() > 2))
+      storage = runtime::duplicate(storage, value.type().bytes());
+    if (root_.value_.node() == node && sharing_ == Sharing::Nobody) return storage;
+  }
+}
+
+Storage RootMemory::share(Sharing how) {
+  Storage storage = exclusive_storage();
+  if (how <= sharing_) return storage;
+  const graph::Node& node = *root_.value_.node();
+  if (how == Sharing::Snapshot) {
+    // Complex parts and literals are kept elsewhere, so NumPy has a copy already.
+    if (!node.is_stored()) return storage;
+    if (node.storage.buffer != storage.buffer) store(storage);
+  } else if (!own_.buffer) {
+    store(borrowed_alias(storage));
+    own_ = storage;
+  }
+  sharing_ = how;
+  return storage;
+}
+
+void RootMemory::stop_sharing() {
+  sharing_ = Sharing::Nobody;
+  own_ = {};
+}
+
+void RootMemory::settle() {
+  wait_for_loan();
+  if (sharing_ == Sharing::Snapshot) {
+    const graph::Node& node = *root_.value_.node();
+    if (node.storage.buffer.use_count() > 1)
+      store(runtime::duplicate(node.storage, node.type.bytes()));
+    stop_sharing();
+  } else if (sharing_ == Sharing::Followed && own_.buffer.use_count() == 2) {
+    // Only this object and the alias are left.
+    store(own_);
+    stop_sharing();
+  }
+}
+
+void RootMemory::write_through(const Array& value, const Layout& layout) {
+  const Storage target = root_.value_.node()->storage;
+  const Type& type = value.type();
+  if (!target.is_on_host()) {
+    copy_on_device(elements_on_device(value), target, type.bytes());
+    return;
+  }
+  const Storage source = runtime::read(value.node());
+  ops::copy_strided(type, source.data(), ops::row_major_byte_strides(type),
+                    target.data() + layout.offset, layout.strides);
+}
+
+void raise_late_error(const Array& value) {
+  const graph::NodePtr& node = value.node();
+  if (node->trace != 0 || graph::Trace::current() != nullptr || !runtime::may_fail(node)) return;
+  runtime::evaluate({&node, 1});
+  runtime::raise_fault(node);
+}
+
+}  // namespace frit::python
