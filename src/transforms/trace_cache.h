@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <iterator>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -28,8 +29,10 @@ class TraceCache {
   Pointer find(std::uint64_t hash, const Matches& matches) {
     for (std::size_t i = 0; i < slots_.size(); ++i) {  // NOLINT(modernize-loop-convert)
       if (slots_[i].hash != hash) continue;
-      slots_[i].last_use = ++clock_;
-      if (Pointer entry = slots_[i].entry; matches(entry)) return entry;
+      Pointer entry = slots_[i].entry;
+      if (!matches(entry)) continue;
+      if (i < slots_.size()) slots_[i].last_use = ++clock_;
+      return entry;
     }
     return nullptr;
   }
@@ -39,6 +42,15 @@ class TraceCache {
     if (slots_.size() < kTracesPerFunction) slots_.emplace_back();
     Slot& oldest = *std::ranges::min_element(slots_, {}, &Slot::last_use);
     return std::exchange(oldest, {hash, ++clock_, std::move(entry)}).entry;
+  }
+
+  /// `is_dropped` must not use the cache.
+  template <class Predicate>
+  void drop_if(const Predicate& is_dropped) {
+    const auto is_kept = [&](const Slot& slot) { return !is_dropped(*slot.entry); };
+    const auto rest = std::stable_partition(slots_.begin(), slots_.end(), is_kept);
+    const std::vector<Slot> dropped(std::move_iterator(rest), std::move_iterator(slots_.end()));
+    slots_.erase(rest, slots_.end());
   }
 
   void clear() { const std::vector<Slot> dropped = std::exchange(slots_, {}); }
