@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <iterator>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -49,7 +48,7 @@ class TraceCache {
   void drop_if(const Predicate& is_dropped) {
     const auto is_kept = [&](const Slot& slot) { return !is_dropped(*slot.entry); };
     const auto rest = std::stable_partition(slots_.begin(), slots_.end(), is_kept);
-    const std::vector<Slot> dropped(std::move_iterator(rest), std::move_iterator(slots_.end()));
+    const std::vector<Slot> dropped(rest, slots_.end());
     slots_.erase(rest, slots_.end());
   }
 
