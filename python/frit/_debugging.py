@@ -31,7 +31,9 @@ def _running_line() -> str:
         return "inside frit"
     file, line = frame.f_code.co_filename, frame.f_lineno
     source = linecache.getline(file, line, frame.f_globals).strip()
-    return f"at {file}:{line}, in {frame.f_code.co_name}\n    {source}".rstrip()
+    place = f"at {file}:{line}, in {frame.f_code.co_name}\n    {source}".rstrip()
+    # A file's name need not be UTF-8.
+    return place.encode(errors="backslashreplace").decode()
 
 
 @contextlib.contextmanager

@@ -1,10 +1,12 @@
 """Arrays as text. NumPy lays the numbers out, so `set_printoptions` applies."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from frit._callers import only_shows
 from frit._core import Array, concatenate, stop_gradient
 
 # The dtypes that the printed numbers already imply.
@@ -12,6 +14,8 @@ _IMPLIED = (np.dtype(np.float64), np.dtype(np.complex128), np.dtype(np.int64), n
 
 
 def array_repr(array: Array) -> str:
+    if _is_python_number(array):
+        return _number_text(array, repr)
     if array._is_abstract:
         return _describe_traced(array)
     if array._is_scalar:
@@ -26,7 +30,9 @@ def array_repr(array: Array) -> str:
 
 
 def array_str(array: Array) -> str:
-    if array._is_abstract:
+    if _is_python_number(array):
+        return _number_text(array, str)
+    if array._is_abstract and (array.ndim > 0 or only_shows()):
         return _describe_traced(array)
     return str(_to_numpy(array)) if array.ndim == 0 else _layout(array)
 
@@ -39,7 +45,19 @@ def array_format(array: Array, spec: str) -> str:
             f"format: {spec!r} needs one number, not an array of shape {array.shape}. "
             "Format each element, or use set_printoptions"
         )
-    return format(array.item(), spec)
+    return _number_text(array, lambda number: format(number, spec))
+
+
+def _is_python_number(array: Array) -> bool:
+    return array.__class__ in (bool, int, float, complex)
+
+
+def _number_text(array: Array, to_text: Callable[[Any], str]) -> str:
+    """Text that a program may go on to use needs the value. Text for a reader does not."""
+    if not array._is_abstract or not only_shows():
+        return to_text(array.item())
+    example = array._example  # type: ignore[attr-defined]
+    return _describe_traced(array) if example is None else to_text(example)
 
 
 def _to_numpy(array: Array) -> NDArray[Any]:

@@ -3,6 +3,7 @@
 #include "frit/creation.h"
 #include "frit/elementwise.h"
 #include "frit/piecewise.h"
+#include "operators.h"
 #include "subscript.h"
 #include "ufunc.h"
 
@@ -37,6 +38,7 @@ nb::object to_python_complex(Handle& self) {
     fail(ErrorKind::Type, "complex: an array of shape ", self.type().shape,
          " is not one number. Index or reduce it first");
   }
+  refuse_lost_derivative("complex", self.read());
   return to_number(self.read().astype(DType::Complex128));
 }
 

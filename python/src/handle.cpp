@@ -1,6 +1,7 @@
 #include "handle.h"
 
 #include "base/fail.h"
+#include "error_state.h"
 #include "graph/build.h"
 #include "graph/placement.h"
 #include "graph/trace.h"
@@ -185,7 +186,7 @@ bool Handle::try_write(Array value, std::uint64_t writes_seen) {
   ensure(value.type() == type(), "an array was given a value of another type");
   if (type().size() == 0) return true;
   Handle& target = root();
-  value = detached_value(std::move(value)).with_weak(false);
+  value = with_error_state(detached_value(std::move(value))).with_weak(false);
   raise_late_error(value);
   if (writes_through()) {
     write_shared(value);
@@ -310,12 +311,13 @@ nb::list Handle::views(FunctionRef<std::vector<Array>(const Array&)> select) {
 }
 
 nb::object wrap(Array value) {
+  value = with_error_state(std::move(value));
   if (value.ndim() > 0) return make_handle(detached_value(std::move(value)), false);
   return make_handle(folded(detached_value(std::move(value))), true);
 }
 
 nb::object wrap_mutable(Array value) {
-  return make_handle(detached_value(std::move(value)), false);
+  return make_handle(detached_value(with_error_state(std::move(value))), false);
 }
 
 nb::object wrap_shared(Array value) {

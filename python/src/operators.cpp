@@ -1,14 +1,18 @@
 #include "operators.h"
 
 #include <array>
+#include <cmath>
 
 #include "base/fail.h"
 #include "binding.h"
+#include "error_state.h"
+#include "foreign.h"
 #include "frit/creation.h"
 #include "frit/elementwise.h"
 #include "frit/products.h"
 #include "frit/reductions.h"
 #include "graph/node.h"
+#include "python_numbers.h"
 #include "subscript.h"
 #include "transforms/derivative_trace.h"
 
@@ -16,7 +20,8 @@ namespace frit::python {
 namespace {
 
 using Unary = Array (*)(const Array&);
-using Binary = Array (*)(const Array&, const Array&);
+using Binary = ops::ArrayFunction;
+using ops::Operator;
 
 template <class Body>
 PyObject* guard_object(const Body& body) noexcept {
@@ -49,62 +54,130 @@ bool is_repetition(nb::handle sequence, nb::handle count) {
          handle->is_scalar() && is_integer(handle->type().dtype);
 }
 
-// Traced Python numbers stay weak under operators, as Python's own numbers do.
-nb::object apply_binary(Binary function, nb::handle left, nb::handle right) {
-  if (!is_operand(left) || !is_operand(right)) return not_implemented();
+// Another library's own operator could not take a traced array.
+bool is_array_beside_traced(nb::handle object, nb::handle other) {
+  Handle* handle = as_handle(other);
+  if (handle == nullptr || handle->read().node()->trace == 0 || !offers_array(object)) return false;
+  // Any other class that overrides NumPy's operators, as one for units does, may wrap the array.
+  const bool overrides = nb::hasattr(object.type(), "__array_ufunc__") && !is_numpy_value(object);
+  if (overrides && !nb::hasattr(object.type(), "__pandas_priority__")) return false;
+  require_replaceable("operator", std::array{nb::borrow(object)});
+  return true;
+}
+
+bool are_operands(nb::handle left, nb::handle right) {
+  return (is_operand(left) || is_array_beside_traced(left, right)) &&
+         (is_operand(right) || is_array_beside_traced(right, left));
+}
+
+nb::object apply_to_arrays(Binary function, nb::handle left, nb::handle right) {
+  if (!are_operands(left, right)) return not_implemented();
   if (function == multiply && (is_repetition(left, right) || is_repetition(right, left))) {
     return not_implemented();
   }
   const auto [x, y] = to_operands(left, right);
-  Array result = function(x, y);
-  return wrap(x.weak() && y.weak() ? result.with_weak(true) : std::move(result));
+  return wrap(computed_with_error_state([&] { return function(x, y); }));
+}
+
+nb::object apply_binary(Operator op, nb::handle left, nb::handle right) {
+  if (is_number(left) && is_number(right)) return number_operator(op, left, right);
+  return apply_to_arrays(ops::array_function(op), left, right);
 }
 
 nb::object apply_in_place(Binary function, nb::handle self, nb::handle other) {
-  Handle& target = handle_of(self.ptr());
-  if (target.is_scalar()) return apply_binary(function, self, other);
   const Array y = to_operands(self, other).second;
-  target.update(
-      [&](const Array& x) { return fit_into("in-place operator", function(x, y), x.type()); });
+  handle_of(self.ptr()).update([&](const Array& x) {
+    return computed_with_error_state(
+        [&] { return fit_into("in-place operator", function(x, y), x.type()); });
+  });
   return nb::borrow(self);
 }
 
-template <Unary function>
+// Outside a trace, a bool that came from one is NumPy's.
+PyObject* invert_in_python(PyObject* number) {
+  return PyBool_Check(number) ? PyBool_FromLong(number == Py_False ? 1 : 0)
+                              : PyNumber_Invert(number);
+}
+
+template <Unary function, Unary on_number, unaryfunc in_python>
 PyObject* unary_slot(PyObject* self) {
   return guard_object([&] {
     const Array x = handle_of(self).read();
-    return wrap(function(x).with_weak(x.weak()));
+    return x.weak() ? number_operator(on_number, in_python, x) : wrap(function(x));
   });
 }
 
-template <Binary function>
+template <Operator op>
 PyObject* binary_slot(PyObject* left, PyObject* right) {
-  return guard_object([&] { return apply_binary(function, left, right); });
+  return guard_object([&] { return apply_binary(op, left, right); });
 }
 
-template <Binary function>
+template <Operator op>
 PyObject* in_place_slot(PyObject* self, PyObject* other) {
-  return guard_object([&] { return apply_in_place(function, self, other); });
+  if (handle_of(self).is_scalar()) return binary_slot<op>(self, other);
+  return guard_object([&] { return apply_in_place(ops::array_function(op), self, other); });
+}
+
+PyObject* matmul_slot(PyObject* left, PyObject* right) {
+  return guard_object([&] { return apply_to_arrays(matmul, left, right); });
+}
+
+PyObject* in_place_matmul_slot(PyObject* self, PyObject* other) {
+  if (handle_of(self).is_scalar()) return matmul_slot(self, other);
+  return guard_object([&] { return apply_in_place(matmul, self, other); });
 }
 
 template <binaryfunc slot>
 PyObject* power_slot(PyObject* base, PyObject* exponent, PyObject* modulus) {
-  return modulus == Py_None ? slot(base, exponent) : not_implemented().release().ptr();
+  if (modulus == Py_None) return slot(base, exponent);
+  return guard_object([&] {
+    const bool are_numbers = is_number(base) && is_number(exponent) && is_number(modulus);
+    return are_numbers ? modular_power(base, exponent, modulus) : not_implemented();
+  });
 }
 
 PyObject* divmod_slot(PyObject* left, PyObject* right) {
   return guard_object([&]() -> nb::object {
-    if (!is_operand(left) || !is_operand(right)) return not_implemented();
-    return nb::make_tuple(apply_binary(floor_divide, left, right),
-                          apply_binary(remainder, left, right));
+    if (!are_operands(left, right)) return not_implemented();
+    return nb::make_tuple(apply_binary(Operator::FloorDivide, left, right),
+                          apply_binary(Operator::Remainder, left, right));
   });
 }
 
-PyObject* compare_slot(PyObject* left, PyObject* right, int comparison) {
+// NumPy compares each element with any object. A scalar leaves that to Python, as a number does.
+nb::object compare_with_object(nb::handle self, nb::handle other, int comparison) {
+  Handle& handle = handle_of(self.ptr());
+  if (handle.is_scalar() || (comparison != Py_EQ && comparison != Py_NE)) return not_implemented();
+  if (const richcmpfunc own = Py_TYPE(other.ptr())->tp_richcompare) {
+    nb::object result = checked(own(other.ptr(), self.ptr(), comparison));
+    if (!result.is(Py_NotImplemented)) return result;
+  }
+  if (PyNumber_Check(other.ptr()) == 0 &&
+      (PySequence_Check(other.ptr()) == 0 || PyUnicode_Check(other.ptr()) ||
+       PyBytes_Check(other.ptr())))
+    return wrap_mutable(full_like(handle.read(), comparison == Py_NE, DType::Bool));
+  const nb::object elements = numpy().attr("asarray")(self);
+  return wrap(to_array(checked(PyObject_RichCompare(elements.ptr(), other.ptr(), comparison))));
+}
+
+// It compares with any integer of 64 bits as infinity does.
+nb::object comparable(nb::handle object, nb::handle other) {
+  const Handle* handle = as_handle(other);
+  if (handle == nullptr || !is_huge_integer(object) || is_number(other) ||
+      is_inexact(handle->type().dtype))
+    return nb::borrow(object);
+  const bool is_negative = object < nb::int_(0);
+  if (!is_negative && nb::cast<int>(object.attr("bit_length")()) <= 64) return nb::borrow(object);
+  return nb::float_(is_negative ? -HUGE_VAL : HUGE_VAL);
+}
+
+PyObject* compare_slot(PyObject* self, PyObject* other, int comparison) {
   static_assert(Py_LT == 0 && Py_LE == 1 && Py_EQ == 2 && Py_NE == 3 && Py_GT == 4 && Py_GE == 5);
-  static constexpr std::array<Binary, 6> kFunctions = {less,      less_equal, equal,
-                                                       not_equal, greater,    greater_equal};
-  return guard_object([&] { return apply_binary(kFunctions[comparison], left, right); });
+  const auto op = static_cast<Operator>(static_cast<int>(Operator::Less) + comparison);
+  return guard_object([&] {
+    nb::object result = apply_binary(op, self, comparable(other, self));
+    return result.is(Py_NotImplemented) ? compare_with_object(self, other, comparison) : result;
+  });
 }
 
 nb::object only_number(const char* conversion, PyObject* self) {
@@ -116,19 +189,9 @@ nb::object only_number(const char* conversion, PyObject* self) {
   return to_number(x);
 }
 
-// The functions of `math` come here unasked, so it warns. A branch on the number is harmless.
-void warn_of_lost_derivative(PyObject* self) {
-  const char* message =
-      "float: a Python number has no derivative, so the gradient will treat it as a constant. Use "
-      "frit's functions, or item() if that is meant";
-  if (transforms::carries_derivative(handle_of(self).read().node()) &&
-      PyErr_WarnEx(PyExc_RuntimeWarning, message, 1) != 0)
-    throw nb::python_error();
-}
-
 PyObject* float_slot(PyObject* self) {
   return guard_object([&] {
-    if (graph::Trace::current() != nullptr) warn_of_lost_derivative(self);
+    refuse_lost_derivative("float", handle_of(self).read());
     return checked(PyNumber_Float(only_number("float", self).ptr()));
   });
 }
@@ -220,13 +283,21 @@ PyType_Slot slot(int id, Function* function) {
   return {id, reinterpret_cast<void*>(function)};
 }
 
-template <Binary function>
+template <Operator op>
 void add_operator(std::vector<PyType_Slot>& slots, int id, int in_place_id) {
-  slots.push_back(slot(id, binary_slot<function>));
-  slots.push_back(slot(in_place_id, in_place_slot<function>));
+  slots.push_back(slot(id, binary_slot<op>));
+  slots.push_back(slot(in_place_id, in_place_slot<op>));
 }
 
 }  // namespace
+
+void refuse_lost_derivative(const char* conversion, const Array& x) {
+  if (!transforms::carries_derivative(x.node())) return;
+  if (nb::cast<bool>(python_helper("_callers", "only_shows_or_tests")())) return;
+  fail(ErrorKind::Tracer, conversion,
+       ": a Python number has no derivative, so the gradient through this value would be lost. Use "
+       "frit's functions in the place of math's, or item() to drop the derivative on purpose");
+}
 
 std::pair<Array, Array> to_operands(nb::handle left, nb::handle right) {
   if (is_huge_integer(left)) {
@@ -241,13 +312,16 @@ std::pair<Array, Array> to_operands(nb::handle left, nb::handle right) {
 std::vector<PyType_Slot> array_slots() {
   std::vector<PyType_Slot> slots = {
       slot(Py_tp_new, refuse_construction),
-      slot(Py_nb_negative, unary_slot<negative>),
-      slot(Py_nb_positive, unary_slot<positive>),
-      slot(Py_nb_absolute, unary_slot<frit::abs>),
-      slot(Py_nb_invert, unary_slot<invert>),
-      slot(Py_nb_power, power_slot<binary_slot<power>>),
-      slot(Py_nb_inplace_power, power_slot<in_place_slot<power>>),
+      {Py_tp_getset, scalar_attributes()},
+      slot(Py_nb_negative, unary_slot<negative, ops::python_negative, PyNumber_Negative>),
+      slot(Py_nb_positive, unary_slot<positive, ops::python_positive, PyNumber_Positive>),
+      slot(Py_nb_absolute, unary_slot<frit::abs, ops::python_abs, PyNumber_Absolute>),
+      slot(Py_nb_invert, unary_slot<invert, ops::python_invert, invert_in_python>),
+      slot(Py_nb_power, power_slot<binary_slot<Operator::Power>>),
+      slot(Py_nb_inplace_power, power_slot<in_place_slot<Operator::Power>>),
       slot(Py_nb_divmod, divmod_slot),
+      slot(Py_nb_matrix_multiply, matmul_slot),
+      slot(Py_nb_inplace_matrix_multiply, in_place_matmul_slot),
       slot(Py_tp_richcompare, compare_slot),
       slot(Py_nb_float, float_slot),
       slot(Py_nb_int, int_slot),
@@ -262,18 +336,17 @@ std::vector<PyType_Slot> array_slots() {
       slot(Py_tp_iter, iterate_slot),
       slot(Py_sq_contains, contains_slot),
   };
-  add_operator<add>(slots, Py_nb_add, Py_nb_inplace_add);
-  add_operator<subtract>(slots, Py_nb_subtract, Py_nb_inplace_subtract);
-  add_operator<multiply>(slots, Py_nb_multiply, Py_nb_inplace_multiply);
-  add_operator<divide>(slots, Py_nb_true_divide, Py_nb_inplace_true_divide);
-  add_operator<floor_divide>(slots, Py_nb_floor_divide, Py_nb_inplace_floor_divide);
-  add_operator<frit::remainder>(slots, Py_nb_remainder, Py_nb_inplace_remainder);
-  add_operator<matmul>(slots, Py_nb_matrix_multiply, Py_nb_inplace_matrix_multiply);
-  add_operator<bitwise_and>(slots, Py_nb_and, Py_nb_inplace_and);
-  add_operator<bitwise_or>(slots, Py_nb_or, Py_nb_inplace_or);
-  add_operator<bitwise_xor>(slots, Py_nb_xor, Py_nb_inplace_xor);
-  add_operator<left_shift>(slots, Py_nb_lshift, Py_nb_inplace_lshift);
-  add_operator<right_shift>(slots, Py_nb_rshift, Py_nb_inplace_rshift);
+  add_operator<Operator::Add>(slots, Py_nb_add, Py_nb_inplace_add);
+  add_operator<Operator::Subtract>(slots, Py_nb_subtract, Py_nb_inplace_subtract);
+  add_operator<Operator::Multiply>(slots, Py_nb_multiply, Py_nb_inplace_multiply);
+  add_operator<Operator::Divide>(slots, Py_nb_true_divide, Py_nb_inplace_true_divide);
+  add_operator<Operator::FloorDivide>(slots, Py_nb_floor_divide, Py_nb_inplace_floor_divide);
+  add_operator<Operator::Remainder>(slots, Py_nb_remainder, Py_nb_inplace_remainder);
+  add_operator<Operator::And>(slots, Py_nb_and, Py_nb_inplace_and);
+  add_operator<Operator::Or>(slots, Py_nb_or, Py_nb_inplace_or);
+  add_operator<Operator::Xor>(slots, Py_nb_xor, Py_nb_inplace_xor);
+  add_operator<Operator::ShiftLeft>(slots, Py_nb_lshift, Py_nb_inplace_lshift);
+  add_operator<Operator::ShiftRight>(slots, Py_nb_rshift, Py_nb_inplace_rshift);
   slots.push_back({0, nullptr});
   return slots;
 }

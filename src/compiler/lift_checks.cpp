@@ -1,6 +1,7 @@
 #include "compiler/lift_checks.h"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "compiler/program_builder.h"
 #include "graph/loop_traits.h"
@@ -10,15 +11,21 @@ namespace {
 
 using namespace graph;
 
-struct Faults {
-  LiftedCheck check;
-  ValueId value;
-};
-
 struct Lifted {
   ProgramBuilder builder;
   ValueIds outputs;
-  std::vector<Faults> faults;
+  std::vector<LiftedCheck> checks;
+  /// The faults of each flag.
+  std::vector<ValueId> faults;
+  std::unordered_map<ValueId, std::size_t> flags;
+
+  void add_check(const Failure& failure, ValueId site, ValueId value) {
+    const Operation& operation = builder[value].operation;
+    if (operation.primitive == Primitive::Constant && operation.bits == to_bits(kNoFault)) return;
+    const auto [entry, is_new] = flags.try_emplace(value, faults.size());
+    if (is_new) faults.push_back(value);
+    checks.push_back({failure, site, entry->second});
+  }
 };
 
 Lifted lift(const Program& program, bool is_body);
@@ -54,33 +61,69 @@ bool is_at_an_end(const Shape& part, const Shape& whole) {
           std::equal(part.begin(), part.end(), whole.end() - part.size()));
 }
 
-// The faults of a body become carries. They keep their shape if it could be that of the lanes,
-// because a reduction in the body would stop the loop from running lane-wise.
+// Copies the body's scalar arithmetic that is the same at every step out of the loop. Gives the
+// outer value of each inner one up to the last faults, or kNoValue.
+std::vector<ValueId> hoist_scalars(ProgramBuilder& outer, const Lifted& body, const Operation& loop,
+                                   const ValueIds& operands) {
+  const std::size_t first_invariant = kFirstCarryInput + loop.result_types().size();
+  std::vector<ValueId> hoisted;
+  const ValueId last = body.faults.empty() ? kNoValue : std::ranges::max(body.faults);
+  for (ValueId value = 0; value <= last; ++value) {
+    const auto& [operation, type, inner_operands] = body.builder[value];
+    const ValueIds moved = translated(inner_operands, hoisted);
+    const bool is_arithmetic =
+        operation.primitive == Primitive::Constant || operation.primitive == Primitive::Elementwise;
+    ValueId& copy = hoisted.emplace_back(kNoValue);
+    if (type.rank() > 0 || std::ranges::count(moved, kNoValue) > 0) continue;
+    if (is_arithmetic) {
+      copy = outer.add({operation, type, moved});
+    } else if (operation.primitive == Primitive::Input && operation.bits >= first_invariant) {
+      copy = operands[operation.bits - kFirstCarryInput + kFirstCarryOperand];
+    }
+  }
+  return hoisted;
+}
+
+ValueId if_loop_runs(ProgramBuilder& builder, const Operation& loop, const ValueIds& operands,
+                     ValueId faults) {
+  ValueId runs = builder.elementwise(ScalarOp::Less, {operands[0], operands[1]});
+  if (loop.stops_early())
+    runs = builder.elementwise(ScalarOp::And, {runs, operands[kFirstCarryOperand]});
+  return builder.elementwise(ScalarOp::Select, {runs, faults, builder.index(kNoFault)});
+}
+
+// The faults of a body that vary become carries. They keep their shape if it could be that of the
+// lanes, because a reduction in the body would stop the loop from running lane-wise.
 ValueId lift_loop(Lifted& outer, ValueId site, const Operation& loop, ValueIds operands) {
   Lifted inner = lift(loop.body(), true);
+  const std::vector<ValueId> hoisted = hoist_scalars(outer.builder, inner, loop, operands);
   const auto& carry_types = loop.result_types();
   ValueIds parameters(inner.builder.inputs());
-  for (std::size_t i = 0; i < inner.faults.size(); ++i) {
-    ValueId faults = inner.faults[i].value;
+  std::vector<std::size_t> carries;
+  for (ValueId faults : inner.faults) {
+    const bool varies = hoisted[faults] == kNoValue;
     const Shape shape = inner.builder.type(faults).shape;
     if (std::ranges::none_of(carry_types,
                              [&](const Type& carry) { return is_at_an_end(shape, carry.shape); })) {
       faults = greatest(inner.builder, faults);
     }
     if (is_unbounded(outer.builder, loop, operands[1])) stop_at_fault(inner, faults);
+    const std::size_t carry = carries.emplace_back(inner.outputs.size());
+    if (!varies) continue;
     const Type type = inner.builder.type(faults);
     const ValueId so_far = inner.builder.input(type);
-    const std::size_t carry = carry_types.size() + i;
     parameters.insert(parameters.begin() + kFirstCarryInput + carry, so_far);
     operands.insert(operands.begin() + kFirstCarryOperand + carry,
                     outer.builder.filled(type, to_bits(kNoFault)));
     inner.outputs.push_back(inner.builder.elementwise(ScalarOp::Maximum, {so_far, faults}));
   }
   const ValueId lifted = outer.builder.add(
-      {with_body(loop, inner.builder.finish(parameters, inner.outputs)), {}, std::move(operands)});
-  for (std::size_t i = 0; i < inner.faults.size(); ++i) {
-    outer.faults.push_back({.check = {.failure = inner.faults[i].check.failure, .site = site},
-                            .value = outer.builder.result(lifted, carry_types.size() + i)});
+      {with_body(loop, inner.builder.finish(parameters, inner.outputs)), {}, operands});
+  for (const LiftedCheck& check : inner.checks) {
+    const ValueId fixed = hoisted[inner.faults[check.flag]];
+    outer.add_check(check.failure, site,
+                    fixed == kNoValue ? outer.builder.result(lifted, carries[check.flag])
+                                      : if_loop_runs(outer.builder, loop, operands, fixed));
   }
   return lifted;
 }
@@ -98,8 +141,7 @@ Lifted lift(const Program& program, bool is_body) {
       continue;
     } else if (operation.primitive == Primitive::Check) {
       values[value] = operands[0];
-      lifted.faults.push_back(
-          {.check = {.failure = operation.failure(), .site = value}, .value = operands[1]});
+      lifted.add_check(operation.failure(), value, operands[1]);
     } else if (operation.primitive == Primitive::Loop && operation.body().has_checks) {
       values[value] = lift_loop(lifted, value, operation, operands);
     } else {
@@ -108,9 +150,8 @@ Lifted lift(const Program& program, bool is_body) {
   }
   lifted.outputs = translated(program.outputs, values);
   if (is_body) return lifted;
-  for (const Faults& faults : lifted.faults) {
-    lifted.outputs.push_back(greatest(lifted.builder, faults.value));
-  }
+  for (const ValueId faults : lifted.faults)
+    lifted.outputs.push_back(greatest(lifted.builder, faults));
   return lifted;
 }
 
@@ -119,9 +160,7 @@ Lifted lift(const Program& program, bool is_body) {
 CheckedProgram lift_checks(const ProgramPtr& program) {
   if (!program->has_checks) return {.program = program};
   Lifted lifted = lift(*program, false);
-  CheckedProgram checked{.program = lifted.builder.finish(lifted.outputs)};
-  for (Faults& faults : lifted.faults) checked.checks.push_back(std::move(faults.check));
-  return checked;
+  return {.program = lifted.builder.finish(lifted.outputs), .checks = std::move(lifted.checks)};
 }
 
 }  // namespace frit::compiler

@@ -10,10 +10,12 @@ struct LiftedCheck {
   graph::Failure failure;
   /// The Check in the original program, or the outermost loop around it.
   graph::ValueId site;
+  /// Its position among the added outputs. Checks with equal faults share one.
+  std::size_t flag = 0;
 };
 
 struct CheckedProgram {
-  /// The original's outputs, then an Int64 scalar for each check: its greatest fault.
+  /// The original's outputs, then Int64 scalars: the greatest fault of each check.
   graph::ProgramPtr program;
   std::vector<LiftedCheck> checks;
 };

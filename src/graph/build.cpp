@@ -6,6 +6,7 @@
 #include "base/shape_math.h"
 #include "graph/complex.h"
 #include "graph/origin.h"
+#include "graph/trace.h"
 #include "graph/verify.h"
 
 namespace frit::graph {
@@ -58,7 +59,9 @@ NodePtr make_node(Operation operation, Type type, Nodes operands) {
   if (has_complex) return make_complex_node(operation, type, operands);
   verify(operation, type, types);
   if (operation.origin == 0) operation.origin = current_origin();
-  return std::make_shared<Node>(std::move(operation), std::move(type), std::move(operands));
+  NodePtr node = std::make_shared<Node>(std::move(operation), std::move(type), std::move(operands));
+  Trace::note_new(node);
+  return node;
 }
 
 std::vector<NodePtr> make_results(Operation operation, Nodes operands) {

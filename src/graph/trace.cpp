@@ -7,12 +7,16 @@
 #include "base/locks.h"
 #include "graph/build.h"
 #include "graph/complex.h"
+#include "graph/integer_facts.h"
 #include "graph/walk.h"
 
 namespace frit::graph {
 namespace {
 
-thread_local const Trace* innermost = nullptr;
+// Their nodes take about half a gigabyte, and compiling them takes several times that.
+constexpr std::int64_t kMaxOperations = 1 << 20;
+
+constinit thread_local const Trace* innermost = nullptr;
 
 bool is_parameter(const Node& node) {
   return node.primitive() == Primitive::Input && node.trace != 0;
@@ -97,9 +101,74 @@ Closure extract(std::span<const NodePtr> parameters, std::span<const NodePtr> ou
 
 }  // namespace
 
-Trace::Trace() : id_(next_serial()), enclosing_(std::exchange(innermost, this)) {}
+Trace::Trace(Kind kind)
+    : id_(next_serial()), enclosing_(std::exchange(innermost, this)), kind_(kind) {}
 Trace::~Trace() { innermost = enclosing_; }
 const Trace* Trace::current() { return innermost; }
+
+bool Trace::is_differentiated(const Node& node) {
+  const Trace* trace = innermost;
+  while (trace != nullptr && trace->id_ != node.trace) trace = trace->enclosing_;
+  return trace != nullptr && trace->kind_ == Kind::Derivative;
+}
+
+void Trace::note_new(const NodePtr& node) {
+  if (innermost == nullptr) return;
+  if (++innermost->operation_count_ > kMaxOperations) {
+    fail(ErrorKind::Value, "a traced function has at most ", kMaxOperations,
+         " operations. A Python loop in it is unrolled: write it with fori_loop or scan");
+  }
+  const Operation& operation = node->operation;
+  if (operation.primitive == Primitive::Check ||
+      (operation.primitive == Primitive::Result && operation.bits == 0)) {
+    innermost->checks_.add(node);
+  }
+}
+
+void Trace::note_facts(const Node& node, std::shared_ptr<const IntegerFacts> facts) {
+  if (innermost != nullptr) innermost->facts_[node.serial] = std::move(facts);
+}
+
+std::shared_ptr<const IntegerFacts> Trace::facts_about(const Node& node) {
+  for (const Trace* trace = innermost; trace != nullptr; trace = trace->enclosing_) {
+    const auto found = trace->facts_.find(node.serial);
+    if (found == trace->facts_.end()) continue;
+    found->second->were_read = true;
+    return found->second;
+  }
+  return nullptr;
+}
+
+void Trace::set_example(const NodePtr& parameter, const NodePtr& value) {
+  const std::vector<NodePtr> parameters = split_complex({&parameter, 1});
+  const std::vector<NodePtr> values = split_complex({&value, 1});
+  for (std::size_t i = 0; i < parameters.size(); ++i) examples_[parameters[i]->serial] = values[i];
+}
+
+NodePtr Trace::example_of(const NodePtr& node) {
+  if (!node->abstract) return node;
+  const std::vector<NodePtr> parameters = abstract_parameters(node);
+  std::vector<NodePtr> arguments;
+  for (const NodePtr& parameter : parameters) {
+    const Trace* owner = innermost;
+    while (owner != nullptr && !owner->examples_.contains(parameter->serial))
+      owner = owner->enclosing_;
+    if (owner == nullptr) return nullptr;
+    arguments.push_back(example_of(owner->examples_.at(parameter->serial)));
+    if (!arguments.back()) return nullptr;
+  }
+  const std::vector<NodePtr> parts = split_complex({&node, 1});
+  auto lock = hold(Lock::Graph);
+  const Closure closure = extract(
+      parameters, parts, [](const Node& each) { return each.abstract; },
+      [](const Node&) { return false; });
+  lock.unlock();
+  arguments.insert(arguments.end(), closure.captures.begin(), closure.captures.end());
+  const UnkeptChecks only_for_showing;
+  const std::vector<NodePtr> results = replay(*closure.program, arguments);
+  std::span<const NodePtr> rest = results;
+  return take_joined(node->dtype(), rest);
+}
 
 NodePtr Trace::parameter(Type type, std::string name) {
   if (!is_complex(type.dtype)) return add_parameter(std::move(type), {}, std::move(name));
@@ -133,13 +202,23 @@ Closure Trace::close(std::span<const NodePtr> outputs, Literals literals) const 
     if (node.primitive() == Primitive::Constant) return node.serial > id_;
     return node.literal && node.serial > id_ && literals == Literals::MakeConstant;
   };
-  const std::vector<NodePtr> real_outputs = split_complex(outputs);
+  std::vector<NodePtr> real_outputs = split_complex(outputs);
+  // The caller of a derivative may drop the value, and no enclosing trace would keep its checks.
+  const bool ties_all = kind_ == Kind::Derivative && enclosing_ == nullptr;
+  if (const NodePtr token = unused_checks(ties_all ? std::span<const NodePtr>() : real_outputs)) {
+    const UnkeptChecks already_in_the_log;
+    for (NodePtr& output : real_outputs) output = tied(std::move(output), token);
+  }
   const auto lock = hold(Lock::Graph);
   Closure closure = extract(parameters_, real_outputs, is_inside, is_fixed);
   for (const NodePtr& capture : closure.captures) {
     if (capture->abstract && has_escaped(*capture)) fail_escaped(capture);
   }
   return closure;
+}
+
+NodePtr Trace::unused_checks(std::span<const NodePtr> outputs) const {
+  return checks_.token_for_unused(outputs, id_);
 }
 
 bool Trace::was_needed(const NodePtr& parameter) const {
@@ -182,7 +261,11 @@ NodePtr without_parameters(const NodePtr& node) {
   const Closure closure = extract(
       {}, {&node, 1}, [](const Node& each) { return each.trace != 0; },
       [](const Node&) { return false; });
+  std::vector<Nodes> reported;
+  for (const Trace* trace = innermost; trace != nullptr; trace = trace->enclosing_)
+    reported.push_back(trace->checks_.take_visited(node->visit));
   lock.unlock();
+  const UnkeptChecks reported_by_the_read;
   return replay(*closure.program, closure.captures)[0];
 }
 

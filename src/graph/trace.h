@@ -3,13 +3,17 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "base/function_ref.h"
+#include "graph/kept_checks.h"
 #include "graph/node.h"
 #include "graph/program.h"
 
 namespace frit::graph {
+
+struct IntegerFacts;
 
 /// A traced function. The program's inputs are the trace's parameters, then the captures.
 struct Closure {
@@ -27,7 +31,9 @@ enum class Literals : std::uint8_t {
 /// Turns the nodes that are made while it lives into a program. Traces nest on their thread.
 class Trace {
  public:
-  Trace();
+  enum class Kind : std::uint8_t { Plain, Derivative };
+
+  explicit Trace(Kind kind = Kind::Plain);
   ~Trace();
   Trace(const Trace&) = delete;
   Trace& operator=(const Trace&) = delete;
@@ -37,13 +43,33 @@ class Trace {
   /// A parameter that stands for `value`. If that can be read, so can what is computed from it.
   NodePtr parameter_for(const NodePtr& value);
 
+  /// Says that a parameter is a Python number of the call that is being traced, with this value.
+  void set_example(const NodePtr& parameter, const NodePtr& value);
+  bool has_examples() const { return !examples_.empty(); }
+  /// The node's value in the calls that are being traced, or null if examples do not decide it. It
+  /// is only for showing, since the program must hold for other values too.
+  static NodePtr example_of(const NodePtr& node);
+
+  /// Every output also carries the errors of the checks that none of them depends on.
   Closure close(std::span<const NodePtr> outputs, Literals literals = Literals::Capture) const;
+  /// A token for those checks, or null. See kept_checks.h.
+  NodePtr unused_checks(std::span<const NodePtr> outputs) const;
 
   /// A serial: the nodes that were made inside the trace have greater ones.
   std::uint64_t id() const { return id_; }
   const Trace* enclosing() const { return enclosing_; }
   /// This thread's innermost trace, or null.
   static const Trace* current();
+  /// Whether the innermost trace that the node depends on is that of a derivative.
+  static bool is_differentiated(const Node& node);
+
+  /// For the builders of nodes. Raises if the innermost trace has grown too large.
+  static void note_new(const NodePtr& node);
+
+  /// The innermost trace, if there is one, keeps the facts until it ends.
+  static void note_facts(const Node& node, std::shared_ptr<const IntegerFacts> facts);
+  /// What an open trace knows about the node, or null.
+  static std::shared_ptr<const IntegerFacts> facts_about(const Node& node);
 
   /// Whether a number or a shape that depends on this abstract parameter was asked for. That raised
   /// a tracer error, which the caller may have replaced or swallowed. A branch does not count.
@@ -60,10 +86,16 @@ class Trace {
 
   std::uint64_t id_;
   const Trace* enclosing_;
+  Kind kind_;
   std::vector<NodePtr> parameters_;
+  /// By the serial of the parameter.
+  std::unordered_map<std::uint64_t, NodePtr> examples_;
   // Even a trace that is declared const takes these notes.
   mutable std::vector<NodePtr> needed_;
   mutable bool read_known_values_ = false;
+  mutable std::int64_t operation_count_ = 0;
+  mutable CheckLog checks_;
+  mutable std::unordered_map<std::uint64_t, std::shared_ptr<const IntegerFacts>> facts_;
 };
 
 /// Whether the node depends on a parameter of a trace that is not open on this thread.

@@ -9,6 +9,7 @@
 #include "runtime/capture.h"
 #include "runtime/evaluate.h"
 #include "runtime/executable.h"
+#include "runtime/preconditions.h"
 
 namespace frit::runtime {
 namespace {
@@ -47,9 +48,12 @@ graph::Nodes call(Executable& executable, graph::Nodes& arguments, Caller caller
   evaluate(arguments);
 
   device::Arguments passed;
-  for (const graph::NodePtr& node : arguments) {
-    // After a failed check, the caller must still have the old values.
-    passed.push_back(as_argument(*node, node.use_count() == 1 && !program.has_checks));
+  for (const graph::NodePtr& node : arguments)
+    passed.push_back(as_argument(*node, node.use_count() == 1));
+  // After a failed check, the caller must still have the old values.
+  if (program.has_checks && std::ranges::any_of(passed, &device::Argument::donated) &&
+      !will_pass(executable.checked_program(), program.outputs.size(), passed)) {
+    for (device::Argument& argument : passed) argument.donated = false;
   }
   const Inputs inputs{.arguments = passed, .nodes = arguments};
   device::Outputs outputs = executable.options().finds_fastest_device

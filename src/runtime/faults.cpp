@@ -22,7 +22,7 @@ constexpr int kLongestOpenChain = 64;
 struct Evidence {
   graph::ProgramPtr program;
   std::vector<compiler::LiftedCheck> checks;
-  /// For each check, its greatest fault.
+  /// The greatest faults of the checks.
   std::vector<Storage> flags;
   Faults of_arguments;
 };
@@ -63,9 +63,8 @@ Faults judge(const Evidence& evidence) {
     const Fault fault = outcome_of(evidence.of_arguments[i]);
     if (fault && fault->kind() != ErrorKind::NotANumber) faults[program.inputs[i]] = fault;
   }
-  for (std::size_t i = 0; i < evidence.checks.size(); ++i) {
-    const std::int64_t flag = read_flag(evidence.flags[i]);
-    const auto& [failure, site] = evidence.checks[i];
+  for (const auto& [failure, site, position] : evidence.checks) {
+    const std::int64_t flag = read_flag(evidence.flags[position]);
     if (flag == graph::kNoFault || faults[site]) continue;
     faults[site] = failure.kind == ErrorKind::NotANumber
                        ? blame_nan(evidence, site, flag)

@@ -5,6 +5,18 @@
 
 namespace frit::transforms {
 
+Arrays CarryTypes::parameters(graph::Trace& trace) {
+  Arrays parameters = parameters_like(trace, models_, caller_, given_.name);
+  ranges_.assume(parameters);
+  return parameters;
+}
+
+Arrays CarryTypes::results(NodeSpan nodes) const {
+  Arrays results = arrays_like(models_, nodes);
+  ranges_.describe(results);
+  return results;
+}
+
 NodeList CarryTypes::initial() const {
   NodeList nodes;
   for (std::size_t i = 0; i < models_.size(); ++i) {
@@ -14,7 +26,7 @@ NodeList CarryTypes::initial() const {
 }
 
 std::optional<NodeList> CarryTypes::accept(ArraySpan results) {
-  bool has_changed = false;
+  bool has_changed = !ranges_.confirm(results);
   for (std::size_t i = 0; i < models_.size(); ++i) {
     if (!should_follow(i, results[i])) continue;
     models_[i] = results[i];
@@ -34,7 +46,7 @@ std::optional<NodeList> CarryTypes::accept(ArraySpan results) {
 bool CarryTypes::should_follow(std::size_t i, const Array& result) const {
   const Array& model = models_[i];
   if (!given_.initial[i].weak() || result.shape() != model.shape()) return false;
-  if (result.weak()) return model.weak() && !absorbs(model.dtype(), result.dtype());
+  if (result.weak()) return model.weak() && is_wider_number(result, model);
   if (model.weak()) return absorbs(result.dtype(), model.dtype());
   return result.dtype() != model.dtype() &&
          promote_types(model.dtype(), result.dtype()) == result.dtype();

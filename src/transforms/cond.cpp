@@ -1,9 +1,11 @@
 #include <algorithm>
+#include <array>
 
 #include "base/fail.h"
 #include "base/function_ref.h"
 #include "frit/elementwise.h"
-#include "transforms/arrays.h"
+#include "transforms/carries.h"
+#include "transforms/guarded.h"
 #include "transforms/loop_parts.h"
 
 namespace frit::flat {
@@ -23,13 +25,13 @@ struct Branch : Traced {
       : Traced(function, operands, caller, name),
         arguments(joined(nodes_of(operands), closure.captures)) {}
 
-  // Whether it is cheap, raises nothing and always ends.
+  // Whether it is cheap and always ends.
   bool is_harmless() const {
     std::int64_t cost = 0;
     for (const auto& [operation, type, operands] : closure.program->instructions) {
       const Primitive primitive = operation.primitive;
-      if (primitive == Primitive::Check || graph::has_several_results(primitive)) return false;
-      if (operands.empty() || graph::is_view(primitive)) continue;
+      if (graph::has_several_results(primitive)) return false;
+      if (operands.empty() || graph::is_view(primitive) || primitive == Primitive::Check) continue;
       const Type& read = primitive == Primitive::Reduce ? closure.program->type(operands[0]) : type;
       const int each = primitive == Primitive::Elementwise ? graph::info(operation.scalar).cost : 1;
       cost += each * std::min(read.size(), kCheapBranchCost + 1);
@@ -44,6 +46,16 @@ struct Branch : Traced {
     return nodes_of(outputs);
   }
 
+  // Computes the results whatever the flag, but raises only if it is true.
+  NodeList run_anyway(const NodePtr& flag, ArraySpan models) const {
+    graph::Closure converted;
+    {
+      const graph::Trace trace;
+      converted = trace.close(run(arguments, models));
+    }
+    return replay_guarded(*converted.program, converted.captures, flag);
+  }
+
   // The argument that an output is, or is an update of, or null.
   NodePtr updated_argument(std::size_t output) const {
     const graph::Program& program = *closure.program;
@@ -51,6 +63,7 @@ struct Branch : Traced {
       const auto& [operation, type, operands] = program[value];
       if (operation.primitive == Primitive::Input) return arguments[operation.bits];
       if (operation.primitive == Primitive::Reshape || operation.primitive == Primitive::Scatter ||
+          operation.primitive == Primitive::Check ||
           operation.primitive == Primitive::UpdateSlice) {
         value = operands[0];
       } else if (operation.primitive == Primitive::Result &&
@@ -96,7 +109,8 @@ Arrays common_types(std::string_view caller, std::span<const Branch> branches,
              branch_name(chosen), " and ", second.type(), " in ", branch_name(next),
              ". Give both one type and shape");
       }
-      if (first_yields) chosen = next;
+      const bool keeps_unsigned = second.weak() && is_wider_number(first, second);
+      if (first_yields && !keeps_unsigned) chosen = next;
     }
     models.push_back(branches[chosen].results[i]);
   }
@@ -128,7 +142,7 @@ Arrays take_branch(std::span<const Branch> branches, NodeSpan flags, ArraySpan m
       guarded.insert(guarded.begin(), i);
       continue;
     }
-    NodeList own = branches[i].run(branches[i].arguments, models);
+    NodeList own = branches[i].run_anyway(flags[i], models);
     for (std::size_t k = 0; results && k < own.size(); ++k)
       own[k] = select(flags[i], own[k], (*results)[k]);
     results = std::move(own);
@@ -140,18 +154,43 @@ Arrays take_branch(std::span<const Branch> branches, NodeSpan flags, ArraySpan m
   return arrays_like(models, *results);
 }
 
+// Traces the functions in order, and gives the results of the one whose flag is true.
+Arrays choose_among(std::string_view caller, std::span<const Function> functions, NodeSpan flags,
+                    ArraySpan operands, BranchName branch_name, const LeafName& result_name,
+                    const LeafName& operand_name) {
+  BranchRanges ranges;
+  bool has_results = true;
+  std::vector<Branch> branches;
+  for (const Function& function : functions) {
+    const auto traced = [&](ArraySpan parameters) {
+      BranchRanges::pass(operands, parameters);
+      Arrays results = function(parameters);
+      has_results = !results.empty();
+      if (!has_results) results.emplace_back(graph::empty_token());
+      ranges.add(results);
+      return results;
+    };
+    branches.emplace_back(traced, operands, caller, operand_name);
+  }
+  Arrays results =
+      take_branch(branches, flags, common_types(caller, branches, branch_name, result_name));
+  ranges.describe(results);
+  if (has_results) return results;
+  raise_unless_traced(results[0].node());
+  return {};
+}
+
 }  // namespace
 
 Arrays cond(const Array& predicate, const Function& if_true, const Function& if_false,
             ArraySpan operands, const LeafName& result_name, const LeafName& operand_name) {
   const NodePtr flag = as_flag("cond: the predicate", predicate);
-  const std::vector<Branch> branches = {{if_true, operands, "cond", operand_name},
-                                        {if_false, operands, "cond", operand_name}};
   const auto name = [](std::size_t i) {
     return concat(i == 0 ? "the true" : "the false", " branch");
   };
-  return take_branch(branches, NodeList{flag, compute(ScalarOp::Not, flag)},
-                     common_types("cond", branches, name, result_name));
+  return choose_among("cond", std::array<Function, 2>{std::cref(if_true), std::cref(if_false)},
+                      NodeList{flag, compute(ScalarOp::Not, flag)}, operands, name, result_name,
+                      operand_name);
 }
 
 Arrays switch_on(const Array& index, std::span<const Function> branches, ArraySpan operands,
@@ -162,14 +201,11 @@ Arrays switch_on(const Array& index, std::span<const Function> branches, ArraySp
   }
   // A float keeps the order of every integer type's values.
   const Array chosen = clip(index.astype(DType::Float64), 0, std::ssize(branches) - 1);
-  std::vector<Branch> traced;
   NodeList flags;
-  for (const Function& function : branches) {
+  while (flags.size() < branches.size())
     flags.push_back(compute(ScalarOp::Equal, chosen.node(), static_cast<double>(flags.size())));
-    traced.emplace_back(function, operands, "switch", operand_name);
-  }
   const auto name = [](std::size_t i) { return concat("branch ", i); };
-  return take_branch(traced, flags, common_types("switch", traced, name, result_name));
+  return choose_among("switch", branches, flags, operands, name, result_name, operand_name);
 }
 
 }  // namespace frit::flat

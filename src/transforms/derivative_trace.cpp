@@ -13,7 +13,7 @@ thread_local std::vector<std::uint64_t> open_traces;
 
 }  // namespace
 
-DerivativeTrace::DerivativeTrace() { open_traces.push_back(id()); }
+DerivativeTrace::DerivativeTrace() : Trace(Kind::Derivative) { open_traces.push_back(id()); }
 DerivativeTrace::~DerivativeTrace() { open_traces.pop_back(); }
 int DerivativeTrace::depth() { return static_cast<int>(open_traces.size()); }
 

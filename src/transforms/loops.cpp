@@ -1,7 +1,10 @@
+#include <algorithm>
+
 #include "base/fail.h"
 #include "base/shape_math.h"
 #include "frit/creation.h"
 #include "transforms/carries.h"
+#include "transforms/guarded.h"
 #include "transforms/loop_parts.h"
 
 namespace frit::flat {
@@ -15,6 +18,28 @@ NodePtr loop_bound(const Array& bound, std::string_view which) {
          ", but must be an integer scalar");
   }
   return asarray(bound, DType::Int64).node();
+}
+
+// A body without carries gets a token to carry its checks.
+graph::Closure close_body(graph::Trace& trace, NodeList next) {
+  if (next.empty()) next.push_back(trace.parameter({.dtype = DType::Int64}));
+  return trace.close(next);
+}
+
+NodeList counted_loop(const NodePtr& lower, const NodePtr& upper, NodeSpan initial,
+                      const graph::Closure& body) {
+  if (!initial.empty()) return graph::loop(lower, upper, initial, body);
+  if (body.program->has_checks)
+    raise_unless_traced(graph::loop(lower, upper, NodeList{graph::empty_token()}, body)[0]);
+  return {};
+}
+
+ops::Range counter_range(const Array& lower, const Array& upper) {
+  const ops::Range words = ops::range_of(DType::Int64);
+  const ops::Range first = ops::intersection(ops::range_of(lower), words);
+  const long double end =
+      std::min({ops::range_of(upper).high, words.high, first.high + ops::kMostSteps});
+  return {first.low, std::max(first.low, end - 1)};
 }
 
 std::int64_t scan_length(const Sequence& xs) {
@@ -68,7 +93,7 @@ TracedScan trace_scan(const ScanBody& body, CarryTypes& types, const Sequence& x
       next->push_back(
           graph::scatter(Combine::Replace, trace.parameter(stacks.back()), y.node(), {position}));
     }
-    return {trace.close(*next), std::move(stacks)};
+    return {close_body(trace, std::move(*next)), std::move(stacks)};
   }
 }
 
@@ -84,46 +109,57 @@ graph::Closure trace_while(const Condition& condition, const Function& body, Car
   }
 }
 
+// It is traced, as it is in the body, so that Python's operators mean the same in both places.
+NodePtr first_flag(const Condition& condition, ArraySpan carries) {
+  graph::Closure closure;
+  {
+    const graph::Trace trace;
+    closure = trace.close(NodeList{as_flag("while_loop: the condition", condition(carries))});
+  }
+  return graph::replay(*closure.program, closure.captures)[0];
+}
+
 }  // namespace
 
 Arrays fori_loop(const Array& lower, const Array& upper, const ForBody& body,
                  const Carries& carries) {
   const NodePtr first = loop_bound(lower, "lower");
   const NodePtr end = loop_bound(upper, "upper");
-  CarryTypes types("fori_loop", carries);
+  const ops::Range counters = counter_range(lower, upper);
+  CarryTypes types("fori_loop", carries,
+                   std::min(counters.high - counters.low + 1, ops::kMostSteps));
   std::optional<graph::Closure> closure;
   while (!closure) {
     graph::Trace trace;
     const Array counter(trace.parameter({.dtype = DType::Int64}, "fori_loop's counter"), true);
+    ops::assume(counter, {counters});
     const auto next = types.accept(body(counter, types.parameters(trace)));
-    if (next) closure = trace.close(*next);
+    if (next) closure = close_body(trace, *next);
   }
-  return arrays_like(types.models(), graph::loop(first, end, types.initial(), *closure));
+  return types.results(counted_loop(first, end, types.initial(), *closure));
 }
 
 Arrays while_loop(const Condition& condition, const Function& body, const Carries& carries) {
-  CarryTypes types("while_loop", carries);
+  CarryTypes types("while_loop", carries, ops::kMostSteps);
   const graph::Closure closure = trace_while(condition, body, types);
   const NodeList initial = types.initial();
-  const NodePtr flag =
-      as_flag("while_loop: the condition", condition(arrays_like(types.models(), initial)));
+  const NodePtr flag = first_flag(condition, arrays_like(types.models(), initial));
   const NodeList last = graph::loop(index_constant(0), index_constant(kUnbounded),
                                     joined({flag}, initial), closure, true);
-  return arrays_like(types.models(), NodeSpan(last).subspan(1));
+  return types.results(NodeSpan(last).subspan(1));
 }
 
 ScanResult scan(const ScanBody& body, const Carries& carries, const Sequence& xs) {
   const std::int64_t length = scan_length(xs);
-  CarryTypes types("scan", carries);
+  CarryTypes types("scan", carries, static_cast<long double>(length));
   const TracedScan traced = trace_scan(body, types, xs, length);
   NodeList nodes = types.initial();
   for (const Type& type : traced.output_types) nodes.push_back(graph::zeros(type));
   if (length > 0) {
     const NodePtr upper = graph::literal(DType::Int64, to_bits(length));
-    nodes = graph::loop(index_constant(0), upper, nodes, traced.body);
+    nodes = counted_loop(index_constant(0), upper, nodes, traced.body);
   }
-  return {arrays_like(types.models(), nodes),
-          Arrays(nodes.begin() + std::ssize(carries.initial), nodes.end())};
+  return {types.results(nodes), Arrays(nodes.begin() + std::ssize(carries.initial), nodes.end())};
 }
 
 }  // namespace frit::flat

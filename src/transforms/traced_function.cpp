@@ -3,12 +3,21 @@
 #include <algorithm>
 
 #include "graph/complex.h"
+#include "runtime/evaluate.h"
 #include "runtime/transfer.h"
 
 namespace frit::transforms {
 namespace {
 
 bool is_traced(const NodePtr& node) { return node->trace != 0; }
+
+// The outputs are followed by a token for the checks that they do not depend on, if there are any.
+graph::Closure close_function(const graph::Trace& trace, NodeList outputs,
+                              VaryingConstants* constants) {
+  if (NodePtr token = trace.unused_checks(outputs)) outputs.push_back(std::move(token));
+  graph::Closure closure = trace.close(outputs, graph::Literals::MakeConstant);
+  return constants != nullptr ? constants->generalise(std::move(closure)) : closure;
+}
 
 }  // namespace
 
@@ -21,8 +30,9 @@ runtime::CompileOptions compile_options(const JitOptions& options) {
 }
 
 TracedFunction::TracedFunction(const graph::Trace& trace, ArraySpan outputs,
-                               runtime::CompileOptions options)
-    : closure_(trace.close(nodes_of(outputs), graph::Literals::MakeConstant)),
+                               runtime::CompileOptions options, VaryingConstants* constants)
+    : closure_(close_function(trace, nodes_of(outputs), constants)),
+      output_count_(nodes_of(outputs).size()),
       device_(options.device),
       executable_(runtime::executable_for(closure_.program, options)) {
   for (const Array& output : outputs) {
@@ -36,7 +46,7 @@ bool TracedFunction::captures_traced_values() const {
 }
 
 graph::Nodes TracedFunction::operator()(graph::Nodes& arguments) const {
-  const bool has_complex_result = result_dtypes_.size() != closure_.program->outputs.size();
+  const bool has_complex_result = result_dtypes_.size() != output_count_;
   if (!has_complex_result && !graph::any_complex(arguments)) return run(arguments);
   graph::Nodes split(graph::split_complex(arguments));
   const graph::Nodes outputs = run(split);
@@ -50,6 +60,7 @@ graph::Nodes TracedFunction::run(graph::Nodes& arguments) const {
   arguments.append(closure_.captures.begin(), closure_.captures.end());
   if (graph::Trace::current() != nullptr) {
     graph::Nodes results(graph::replay(*closure_.program, arguments));
+    results.resize(output_count_);
     for (NodePtr& result : results) result = device_ ? runtime::place(result, *device_) : result;
     return results;
   }
@@ -57,6 +68,10 @@ graph::Nodes TracedFunction::run(graph::Nodes& arguments) const {
     if (is_traced(argument)) argument = graph::without_parameters(argument);
   }
   graph::Nodes results = runtime::call(*executable_, arguments);
+  if (results.size() > output_count_) {
+    runtime::raise_fault(results.back());
+    results.pop_back();
+  }
   raise_nans(results);
   return results;
 }

@@ -5,6 +5,7 @@
 
 #include "runtime/call.h"
 #include "transforms/arrays.h"
+#include "transforms/varying_constants.h"
 
 namespace frit::transforms {
 
@@ -15,12 +16,14 @@ runtime::CompileOptions compile_options(const JitOptions& options);
 class TracedFunction {
  public:
   /// Closes the trace.
-  TracedFunction(const graph::Trace& trace, ArraySpan outputs, runtime::CompileOptions options);
+  TracedFunction(const graph::Trace& trace, ArraySpan outputs, runtime::CompileOptions options,
+                 VaryingConstants* constants = nullptr);
 
   /// Runs it on a node for each parameter, or records it if a trace is open. See `runtime::call`
-  /// for the buffers that it may reuse.
+  /// for the buffers that it may reuse. A run raises at once the errors that no result would carry.
   graph::Nodes operator()(graph::Nodes& arguments) const;
 
+  std::size_t argument_count() const { return closure_.program->inputs.size(); }
   bool is_weak(std::size_t output) const { return is_weak_[output]; }
   /// Whether it captured a value of an enclosing trace, and so is of no use after that trace.
   bool captures_traced_values() const;
@@ -31,6 +34,8 @@ class TracedFunction {
   graph::Nodes run(graph::Nodes& arguments) const;
 
   graph::Closure closure_;
+  /// The program may have one more output, for the checks whose values nothing uses.
+  std::size_t output_count_;
   std::optional<Device> device_;
   std::vector<bool> is_weak_;
   std::vector<DType> result_dtypes_;

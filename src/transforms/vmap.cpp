@@ -3,6 +3,7 @@
 #include "ops/beside.h"
 #include "transforms/arrays.h"
 #include "transforms/batch.h"
+#include "transforms/guarded.h"
 
 namespace frit::flat {
 namespace {
@@ -66,7 +67,8 @@ Arrays vmap(const Mapped& problem) {
           trace.parameter(arguments[i].member(), parameter_name("vmap", problem.argument_name, i)));
     }
     traced = problem.function(members);
-    closure = trace.close(nodes_of(traced.arrays));
+    closure = trace.close(traced.arrays.empty() ? NodeList{graph::empty_token()}
+                                                : nodes_of(traced.arrays));
   }
   BatchedList inputs;
   for (const auto& [node, axis] : arguments) {
@@ -74,6 +76,10 @@ Arrays vmap(const Mapped& problem) {
   }
   const BatchedList outputs =
       run_batched(*closure.program, batch, with_batched(inputs, closure.captures, kUnbatched));
+  if (traced.arrays.empty()) {
+    raise_unless_traced(outputs[0].node);
+    return {};
+  }
   // The result that each output is, or is a part of.
   std::vector<std::size_t> owners;
   for (std::size_t i = 0; i < traced.arrays.size(); ++i) {

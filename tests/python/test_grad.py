@@ -233,7 +233,7 @@ def test_a_derivative_is_not_lost_in_silence(capsys):
     for through_numpy in np.asarray, scipy.special.j0, np.fft.hfft:
         with pytest.raises(frit.TracerError, match="stop_gradient"):
             frit.grad(lambda x, f=through_numpy: f(2 * x).sum())(x)
-    with pytest.warns(RuntimeWarning, match="no derivative"):
+    with pytest.raises(frit.TracerError, match="no derivative"):
         frit.grad(lambda x: math.sin(x))(1.0)
 
     def smallest(x):
