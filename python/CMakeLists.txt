@@ -38,6 +38,7 @@ target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
 target_precompile_headers(_core PRIVATE <nanobind/nanobind.h> ${standard_headers})
 # nanobind optimises for size, but every operation or call of a jitted function goes through these.
 set_source_files_properties(src/tracing/bind_jit.cpp src/tracing/jit_call.cpp src/tracing/jit_run.cpp
+                            src/tracing/jit_outputs.cpp src/tracing/guards.cpp
                             src/tracing/tree.cpp src/handle.cpp src/recipe.cpp src/subscript.cpp
                             PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})

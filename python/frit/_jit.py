@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, overload
 
 from frit import _core
+from frit._outside import RetraceWarning
 from frit._wrapping import Function, Wrapper, as_positions
 
-__all__ = ["Jitted", "explain", "jit", "timeit"]
+__all__ = ["Jitted", "RetraceWarning", "explain", "jit", "timeit"]
 
 
 class Jitted(_core._Dispatcher, Wrapper):
@@ -72,10 +73,11 @@ def jit(
     """Compile `f`, which is traced once for each structure, shape and dtype of its arguments.
 
     Arrays, floats and ints are traced. The static arguments, bools, strings and other hashable
-    objects are not: each new value traces `f` again, as does an int that `f` needs as a size.
-    In-place updates of the arguments reach the caller. It runs where its arguments are, or on
-    `device`, or with "auto" wherever it is measured to be fastest. `fast_math` allows reassociation
-    and fused multiply-adds. Without `f`, this returns a decorator.
+    objects are not: each new value traces `f` again, as does a number that Python needs, such as a
+    size. What `f` reads from outside is checked at each call, and its updates of the arguments
+    reach the caller. It runs where its arguments are, or on `device`, or with "auto" wherever it is
+    measured to be fastest. `fast_math` allows reassociation and fused multiply-adds. Without `f`,
+    this returns a decorator.
     """
     positions = as_positions("jit: static_argnums", static_argnums)
     names = (static_argnames,) if isinstance(static_argnames, str) else tuple(static_argnames)

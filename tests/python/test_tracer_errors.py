@@ -42,10 +42,13 @@ def test_python_cannot_read_a_traced_value(call, place):
     "use", [float, frit.eval, frit.jit(frit.sin), lambda x: frit.jit(lambda y: x + y)(1.0)]
 )
 def test_a_value_that_escapes(use):
-    kept = []
-    frit.fori_loop(0, 2, lambda _, c: kept.append(2 * c["b"]) or c, {"a": 0.0, "b": 1.0})
+    def body(_, carry):
+        raise LookupError(2 * carry["b"])
+
+    with pytest.raises(LookupError) as caught:
+        frit.fori_loop(0, 2, body, {"a": 0.0, "b": 1.0})
     with pytest.raises(frit.TracerError, match=r"from fori_loop's carry\['b'\], .* Return the"):
-        use(kept[0])
+        use(caught.value.args[0])
 
 
 def test_the_gradient_of_an_array():

@@ -6,8 +6,7 @@
 #include "base/fail.h"
 #include "binding.h"
 #include "trace_scope.h"
-#include "tracing/containers.h"
-#include "tracing/leaves.h"
+#include "tracing/argument_updates.h"
 
 namespace frit::python {
 namespace {
@@ -39,7 +38,7 @@ class FlatFunction {
   /// Applies the function's updates of its arguments, and returns its other results.
   nb::object finish_aux(Arrays aux) const {
     updates_.finish(aux);
-    return aux_->build(aux)[0];
+    return aux_->build(updates_.as_callers(aux_->sources(), aux_->wrap(aux)))[0];
   }
 
  private:
@@ -212,23 +211,15 @@ nb::object checkpoint(const nb::object& function, const nb::tuple& positional,
   const ArrayTrees arguments(given, {"args", "kwargs"});
   ArgumentUpdates updates("checkpoint", arguments);
   std::optional<ArrayTrees> result;
-  std::vector<Assignment> assignments;
   Arrays arrays = flat::checkpoint([&] {
     const TraceScope scope("checkpoint");
-    const Objects trees = updates.enter(arguments.arrays(), Numbers::Keep);
-    const ContainerSnapshots before(containers_in(trees));
-    Objects outputs = {call_with(function, trees)};
-    assignments = before.assignments("checkpoint", outputs);
-    Arrays traced = result.emplace(outputs, Names(outputs.size(), "result")).arrays();
+    const nb::object tree = call_with(function, updates.enter(arguments.arrays(), Numbers::Keep));
+    Arrays traced = result.emplace(tree, "result").arrays();
     updates.leave(traced);
     return traced;
   });
   updates.finish(arrays);
-  const Objects outputs = result->build(arrays);
-  const Objects containers = containers_in(given);
-  for (std::size_t i = 0; i < assignments.size(); ++i)
-    assignments[i].apply(containers, outputs[1 + i]);
-  return outputs[0];
+  return result->build(updates.as_callers(result->sources(), result->wrap(arrays)))[0];
 }
 
 }  // namespace

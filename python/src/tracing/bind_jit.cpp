@@ -1,14 +1,26 @@
 #include <nanobind/stl/string.h>
 
+#include <algorithm>
 #include <array>
+#include <functional>
+#include <utility>
 
 #include "base/fail.h"
 #include "binding.h"
 #include "tracing/jit_trace.h"
+#include "tracing/watch.h"
 #include "transforms/trace_cache.h"
 
 namespace frit::python {
 namespace {
+
+using TracePointer = std::shared_ptr<const JitTrace>;
+using Traces = transforms::TraceCache<JitTrace>;
+
+// Enough for a program that switches between a few settings, and few enough to check at each call.
+constexpr std::size_t kMostOutdatedTraces = 3;
+// A function may set things up in its first calls.
+constexpr int kImpureTracesBeforeWarning = 3;
 
 // The part of a jitted function that a call goes through. The interpreter's lock guards it.
 class Dispatcher {
@@ -21,7 +33,12 @@ class Dispatcher {
 
   nb::object call(nb::handle positional, nb::handle keywords) {
     Call call(statics_, positional, keywords);
-    return trace_for(call)->run(call);
+    const TracePointer trace = trace_for(call);
+    nb::object result = trace->run(call);
+    if (!trace->impurity.is_none() && impure_traces_ < kImpureTracesBeforeWarning &&
+        !Watch::is_keeping() && ++impure_traces_ == kImpureTracesBeforeWarning)
+      trace->impurity.attr("warn")(function_);
+    return result;
   }
 
   Report explain(const nb::tuple& positional, const nb::dict& keywords) {
@@ -29,12 +46,15 @@ class Dispatcher {
     return trace_for(call)->explain(call);
   }
 
-  std::size_t trace_count() const { return traces_.slots().size(); }
-  void clear_cache() { traces_.clear(); }
+  std::size_t trace_count() const { return traces_->slots().size(); }
+  void clear_cache() {
+    traces_->clear();
+    last_transient_.reset();
+  }
 
   int traverse(visitproc visit, void* arg) const {
     Py_VISIT(function_.ptr());
-    for (const auto& slot : traces_.slots()) {
+    for (const auto& slot : traces_->slots()) {
       if (const int result = slot.entry->traverse(visit, arg)) return result;
     }
     return 0;
@@ -46,28 +66,75 @@ class Dispatcher {
   }
 
  private:
-  std::shared_ptr<const JitTrace> trace_for(const Call& call) {
-    std::shared_ptr<const JitTrace> similar;
-    auto trace = traces_.find(call.hash, [&](const std::shared_ptr<const JitTrace>& each) {
-      if (!(each->signature == call.signature)) return false;
-      if (each->serves(call)) return true;
-      similar = each;
+  struct Transient {
+    std::uint64_t hash;
+    decltype(Signature::words) words;
+    Precedent precedent;
+  };
+
+  TracePointer trace_for(Call& call) {
+    TracePointer similar;
+    SmallVector<TracePointer, kMostOutdatedTraces + 1> outdated;
+    TracePointer trace = traces_->find(call.hash, [&](const TracePointer& each) {
+      if (!each->fits(call)) return false;
+      if (each->has_numbers_of(call)) {
+        if (each->is_current(call)) return true;
+        outdated.push_back(each);
+      }
+      if (!similar || similar->serial < each->serial) similar = each;
       return false;
     });
-    if (trace) return trace;
-    std::vector<std::size_t> static_inputs;
-    if (similar) {
-      for (const auto& integer : similar->static_integers) static_inputs.push_back(integer.input);
+    if (!trace) {
+      trace = make_trace(call, similar);
+      drop_outdated(outdated);
     }
-    trace = trace_call(function_, call, std::move(static_inputs), options_);
-    if (!trace->is_transient) traces_.add(call.hash, trace);
+    if (graph::Trace::current() != nullptr) Watch::adopt(trace->ran);
     return trace;
+  }
+
+  TracePointer make_trace(Call& call, const TracePointer& similar) {
+    Precedent precedent;
+    if (last_transient_ && last_transient_->hash == call.hash &&
+        std::ranges::equal(last_transient_->words, call.signature.words)) {
+      precedent = last_transient_->precedent;
+    } else if (similar) {
+      precedent = similar->precedent;
+    }
+    if (!drop_dead_.is_valid() && !call.statics.empty()) {
+      drop_dead_ = nb::cpp_function([weak = std::weak_ptr(traces_)](nb::handle /*reference*/) {
+        if (const auto traces = weak.lock()) traces->drop_if(std::mem_fn(&JitTrace::is_dead));
+      });
+    }
+    TracePointer trace = trace_call(function_, call, std::move(precedent), options_, drop_dead_);
+    last_transient_.reset();
+    if (trace->is_transient) {
+      last_transient_ = {call.hash, call.signature.words, trace->precedent};
+    } else {
+      traces_->add(call.hash, trace);
+    }
+    return trace;
+  }
+
+  // These were made for the same arguments, and for other values outside.
+  void drop_outdated(std::span<TracePointer> outdated) {
+    if (outdated.empty()) return;
+    std::ranges::sort(outdated, std::greater(), &JitTrace::serial);
+    traces_->drop_if([&](const JitTrace& trace) {
+      const auto age = std::ranges::find(outdated, &trace, &TracePointer::get) - outdated.begin();
+      const bool keeps_data = trace.guards.keep_copies() || trace.reads_captures;
+      return age < std::ssize(outdated) &&
+             (keeps_data || std::cmp_greater_equal(age, kMostOutdatedTraces));
+    });
   }
 
   nb::object function_;
   StaticArguments statics_;
   runtime::CompileOptions options_;
-  transforms::TraceCache<JitTrace> traces_;
+  std::shared_ptr<Traces> traces_ = std::make_shared<Traces>();
+  /// The callback for weak references to static objects.
+  nb::object drop_dead_;
+  std::optional<Transient> last_transient_;
+  int impure_traces_ = 0;
 };
 
 PyObject* call_slot(PyObject* self, PyObject* positional, PyObject* keywords) {
@@ -90,6 +157,13 @@ int clear_slot(PyObject* self) {
 }  // namespace
 
 void bind_jit(nb::module_& module) {
+  nb::module_ guards = module.def_submodule("_guards");
+  def_guards(guards);
+  nb::enum_<Watch::Author>(guards, "Author")
+      .value("USER", Watch::Author::User)
+      .value("FRIT", Watch::Author::Frit)
+      .value("LIBRARY", Watch::Author::Library)
+      .value("IGNORED", Watch::Author::Ignored);
   const std::array<PyType_Slot, 4> slots = {
       {{Py_tp_call, reinterpret_cast<void*>(call_slot)},
        {Py_tp_traverse, reinterpret_cast<void*>(traverse_slot)},

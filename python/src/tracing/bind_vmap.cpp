@@ -3,8 +3,8 @@
 
 #include "base/fail.h"
 #include "binding.h"
-#include "trace_scope.h"
-#include "tracing/leaves.h"
+#include "tracing/argument_updates.h"
+#include "tracing/recorded_once.h"
 
 namespace frit::python {
 namespace {
@@ -33,16 +33,22 @@ nb::object vmap(const nb::object& function, const nb::tuple& trees,
                        .argument_name = arguments.namer(),
                        .size = axis_size};
   problem.function = [&](ArraySpan members) {
-    const TraceScope scope("vmap");
-    result.emplace(call_with(function, updates.enter(members, Numbers::Keep)), "result");
+    std::size_t count = 0;
+    const Arrays outputs = record_once("vmap", function, arguments.others(), [&] {
+      result.emplace(call_with(function, updates.enter(members, Numbers::Keep)), "result");
+      Arrays arrays = result->arrays();
+      count = arrays.size();
+      updates.leave(arrays);
+      return arrays;
+    });
     const nb::object axes = nb::borrow(out_axes);
-    flat::MappedResults traced{result->arrays(), axes_for(*result, {&axes, 1}, "vmap: out_axes")};
-    const std::size_t count = traced.arrays.size();
-    updates.leave(traced.arrays);
-    for (const std::size_t i : updates.updated()) traced.out_axes.push_back(problem.in_axes[i]);
+    flat::MappedResults traced{outputs, axes_for(*result, {&axes, 1}, "vmap: out_axes")};
+    for (const std::optional<std::size_t> place : updates.places())
+      traced.out_axes.push_back(place ? problem.in_axes[*place] : 0);
     traced.name = [&, count](std::size_t i) {
-      return i < count ? result->name(i)
-                       : "the update of " + arguments.name(updates.updated()[i - count]);
+      if (i < count) return result->name(i);
+      const std::optional<std::size_t> place = updates.places()[i - count];
+      return place ? "the update of " + arguments.name(*place) : "a new item";
     };
     return traced;
   };

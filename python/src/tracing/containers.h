@@ -1,37 +1,39 @@
 #pragma once
 
-#include <string_view>
 #include <vector>
 
 #include "tracing/tree.h"
 
-/// Carrying what a traced function sets in its copies of containers over to the caller's own.
+/// Carrying what a traced function changes in its copies of containers over to the caller's own.
 namespace frit::python {
 
-/// Parents come first.
+/// Parents come first. One that comes twice is listed twice.
 Objects containers_in(ObjectSpan trees);
 
-/// An item or an attribute that a function sets in a container among its arguments.
+/// An item or an attribute that a function sets or removes in a container among its arguments.
 struct Assignment {
   std::size_t container;
-  Branch branch;
+  Branch::Kind kind;
   nb::object key;
-
-  void apply(ObjectSpan containers, nb::handle child) const {
-    branch.set_child(containers[container], key, child);
-  }
+  bool is_removal = false;
 };
+
+/// Makes the assignments. Each that is no removal takes the next of the `children`.
+void assign(std::span<const Assignment> assignments, ObjectSpan containers, ObjectSpan children);
 
 /// Containers as a function received them.
 class ContainerSnapshots {
  public:
+  struct Changes {
+    std::vector<Assignment> assignments;
+    /// The new child of each assignment that is no removal.
+    Objects children;
+  };
+
   explicit ContainerSnapshots(ObjectSpan containers);
 
   bool is_mutable(std::size_t container) const { return before_[container].branch.is_mutable(); }
-
-  /// What has been set since. Appends each one's new child. Raises if a container has lost a child,
-  /// or a list has gained one.
-  std::vector<Assignment> assignments(std::string_view caller, Objects& children) const;
+  Changes changes() const;
 
  private:
   struct Snapshot {
@@ -41,6 +43,8 @@ class ContainerSnapshots {
 
     explicit Snapshot(nb::object object);
   };
+
+  void add_changes(std::size_t container, Changes& changes) const;
 
   std::vector<Snapshot> before_;
 };

@@ -4,13 +4,22 @@
 
 #include "base/fail.h"
 #include "convert.h"
+#include "foreign.h"
 #include "graph/origin.h"
+#include "operators.h"
 #include "tracing/containers.h"
 
 namespace frit::python {
 namespace {
 
-enum class Source : std::uint8_t { Mutable, Scalar, StaticFloat, StaticObject };
+enum class Source : std::uint8_t {
+  Mutable,
+  Scalar,
+  Repeat,
+  StaticFloat,
+  StaticMethod,
+  StaticObject
+};
 
 bool fits_in_64_bits(nb::handle integer) {
   int overflow = 0;
@@ -19,42 +28,35 @@ bool fits_in_64_bits(nb::handle integer) {
 }
 
 bool is_traced(nb::handle leaf) {
+  if (as_handle(leaf) != nullptr) return true;
   if (PyLong_Check(leaf.ptr())) return PyLong_CheckExact(leaf.ptr()) && fits_in_64_bits(leaf);
   return is_array_like(leaf);
 }
 
 }  // namespace
 
-bool Signature::operator==(const Signature& other) const {
-  const auto is_same = [](const nb::object& first, const nb::object& second) {
-    return first.is(second) || (first.type().is(second.type()) && first.equal(second));
-  };
-  return words == other.words && arguments == other.arguments &&
-         static_trees == other.static_trees && std::ranges::equal(statics, other.statics, is_same);
-}
-
 int Signature::traverse(visitproc visit, void* arg) const {
-  for (const nb::object& object : statics) Py_VISIT(object.ptr());
   const int result = arguments.traverse(visit, arg);
   return result != 0 ? result : static_trees.traverse(visit, arg);
 }
 
-Call::Call(const StaticArguments& statics, nb::handle positional, nb::handle by_keyword) {
+Call::Call(const StaticArguments& marked, nb::handle positional, nb::handle by_keyword) {
   const Py_ssize_t count = PyTuple_GET_SIZE(positional.ptr());
   for (Py_ssize_t i = 0; i < count; ++i) {
     const auto is_here = [&](std::int64_t position) {
       return position == i || position == i - count;
     };
     add_argument(PyTuple_GET_ITEM(positional.ptr(), i),
-                 std::ranges::any_of(statics.positions, is_here));
+                 std::ranges::any_of(marked.positions, is_here));
   }
   if (by_keyword.is_valid()) {
     for (const auto [keyword, tree] : nb::borrow<nb::dict>(by_keyword)) {
       keywords.push_back(nb::borrow(keyword));
-      add_argument(tree, PySet_Contains(statics.names.ptr(), keyword.ptr()) == 1);
+      add_argument(tree, PySet_Contains(marked.names.ptr(), keyword.ptr()) == 1);
     }
     for (const nb::object& keyword : keywords) add_static(keyword, 0);
   }
+  if (has_foreign) require_replaceable("jit", leaves);
   if (graph::is_noting_origins()) add_word(~std::uint64_t{0});
   hash = mix(hash, signature.arguments.hash());
 }
@@ -68,7 +70,7 @@ void Call::add_argument(nb::handle tree, bool as_static) {
       signature.arguments.add_leaf();
       leaves.push_back(nb::borrow(tree));
     } else {
-      signature.arguments.add(tree, leaves);
+      signature.arguments.add(tree, leaves, {.seen = &containers_seen_});
     }
     for (std::size_t leaf = first; leaf < leaves.size(); ++leaf) add_leaf(leaf);
     return;
@@ -85,12 +87,25 @@ void Call::add_argument(nb::handle tree, bool as_static) {
 
 void Call::add_leaf(std::size_t leaf) {
   if (!is_traced(leaves[leaf])) return add_static(leaves[leaf], leaf);
+  const Source source = is_mutable_array(leaves[leaf]) ? Source::Mutable : Source::Scalar;
+  if (source == Source::Mutable && FirstSeen::may_repeat(leaves[leaf])) {
+    if (const auto first = arrays_seen_.find(leaves[leaf])) {
+      repeats.push_back({.leaf = static_cast<std::uint32_t>(leaf), .first = *first});
+      return add_word(static_cast<std::uint64_t>(Source::Repeat) | (std::uint64_t{*first} << 8));
+    }
+    arrays_seen_.add(leaves[leaf], leaf);
+  }
+  has_foreign |= source == Source::Mutable && as_handle(leaves[leaf]) == nullptr;
   Array value = to_array(leaves[leaf]);
   const Type& type = value.node()->type;
-  const Source source = is_mutable_array(leaves[leaf]) ? Source::Mutable : Source::Scalar;
   add_word(static_cast<std::uint64_t>(source) | (static_cast<std::uint64_t>(type.dtype) << 8) |
            (value.weak() ? 1U << 16 : 0U) | (type.shape.size() << 24));
   for (const std::int64_t length : type.shape) add_word(length);
+  // The layout decides the order "K", and which reshapes are views.
+  if (const Handle* handle = as_handle(leaves[leaf]);
+      handle != nullptr && !handle->is_row_major()) {
+    for (const std::int64_t stride : handle->strides()) add_word(stride);
+  }
   inputs.push_back({.leaf = static_cast<std::uint32_t>(leaf), .is_weak = value.weak()});
   nodes.push_back(std::move(value).node());
 }
@@ -100,6 +115,12 @@ void Call::add_static(const nb::object& object, std::size_t leaf) {
   if (PyFloat_CheckExact(object.ptr())) {
     add_word(static_cast<std::uint64_t>(Source::StaticFloat));
     return add_word(to_bits(PyFloat_AS_DOUBLE(object.ptr())));
+  }
+  // Each look-up makes a new bound method, and a trace must not keep its object alive.
+  if (PyMethod_Check(object.ptr())) {
+    add_word(static_cast<std::uint64_t>(Source::StaticMethod));
+    statics.push_back(nb::borrow(PyMethod_GET_FUNCTION(object.ptr())));
+    return statics.push_back(nb::borrow(PyMethod_GET_SELF(object.ptr())));
   }
   const Py_hash_t object_hash = PyObject_Hash(object.ptr());
   if (object_hash == -1) {
@@ -111,7 +132,7 @@ void Call::add_static(const nb::object& object, std::size_t leaf) {
   }
   add_word(static_cast<std::uint64_t>(Source::StaticObject));
   add_word(object_hash);
-  signature.statics.push_back(object);
+  statics.push_back(object);
 }
 
 void Call::add_word(std::uint64_t word) {
@@ -119,9 +140,12 @@ void Call::add_word(std::uint64_t word) {
   hash = mix(hash, word);
 }
 
-nb::object Call::integer(std::size_t input) const {
+nb::object Call::number(std::size_t input) const {
   const nb::object& leaf = leaves[inputs[input].leaf];
-  return as_handle(leaf) != nullptr ? to_number(to_array(leaf)) : leaf;
+  if (as_handle(leaf) == nullptr) return leaf;
+  const Array value = to_array(leaf);
+  refuse_lost_derivative("jit", value);
+  return to_number(value);
 }
 
 std::string Call::leaf_name(std::size_t leaf) const {

@@ -1,15 +1,14 @@
 #include <algorithm>
 
 #include "convert.h"
-#include "ops/operands.h"
+#include "foreign.h"
+#include "loan.h"
 #include "runtime/evaluate.h"
 #include "runtime/transfer.h"
 #include "tracing/jit_trace.h"
 
 namespace frit::python {
 namespace {
-
-using From = JitTrace::Output::From;
 
 // Copying a smaller array costs less than the rest of a call.
 constexpr std::int64_t kDonationBytes = 16 << 10;
@@ -18,122 +17,183 @@ const nb::object& target_of(const JitTrace::Update& update, const Call& call) {
   return call.leaves[call.inputs[update.input].leaf];
 }
 
+const nb::object& source_of(const JitTrace::Capture& capture, const Call& call) {
+  return capture.guard ? call.outside[*capture.guard] : capture.handle;
+}
+
 void add_captures(const JitTrace& trace, Call& call) {
   for (const JitTrace::Capture& capture : trace.captures) {
-    call.nodes.push_back(as_handle(capture.handle)->read().node());
+    const nb::object& source = source_of(capture, call);
+    if (capture.dtype) {
+      call.nodes.push_back(to_array(source, capture.dtype).node());
+    } else {
+      call.nodes.push_back(source.is_valid() ? as_handle(source)->read().node() : capture.seen);
+    }
+  }
+  if (call.has_foreign && !trace.labelled.empty()) {
+    Objects all = call.leaves;
+    all.append(trace.labelled.begin(), trace.labelled.end());
+    require_same_labels("jit", all);
   }
 }
 
 void require_distinct_updates(const JitTrace& trace, const Call& call) {
-  Objects reachable = call.leaves;
-  for (const JitTrace::Capture& capture : trace.captures) reachable.push_back(capture.handle);
-  const auto name = [&](std::size_t leaf) {
-    return leaf < call.leaves.size() ? call.leaf_name(leaf) : "an array that it captures";
+  Objects reachable;
+  for (const Call::Input& input : call.inputs) reachable.push_back(call.leaves[input.leaf]);
+  for (const JitTrace::Capture& capture : trace.captures) {
+    if (source_of(capture, call).is_valid()) reachable.push_back(source_of(capture, call));
+  }
+  if (call.has_foreign)
+    std::ranges::copy_if(call.outside, std::back_inserter(reachable), is_numpy_value);
+  const auto name = [&](std::size_t i) {
+    return i < call.inputs.size() ? call.leaf_name(call.inputs[i].leaf)
+                                  : "an array that it captures";
   };
-  for (const JitTrace::Update& update : trace.updates) {
-    require_updatable("jit", reachable, call.inputs[update.input].leaf, name);
+  for (const JitTrace::Update& update : trace.updates)
+    require_updatable("jit", reachable, update.input, name);
+}
+
+void require_distinct_assignments(const JitTrace& trace, const Call& call, ObjectSpan containers) {
+  for (const Assignment& assignment : trace.assignments) {
+    const nb::object& container = containers[assignment.container];
+    const auto is_it = [&](const nb::object& each) { return each.is(container); };
+    if (std::ranges::any_of(call.outside, is_it) ||
+        std::ranges::any_of(call.trees, [&](const auto& tree) {
+          return tree.is(container) && call.is_static[&tree - call.trees.data()];
+        }))
+      fail_two_routes("jit", container);
   }
 }
 
-// Takes the values out of the updated arrays while the program runs, so that the call holds the
-// only reference to each and can reuse its buffer.
-graph::Nodes run_with_donations(const JitTrace& trace, Call& call) {
-  SmallVector<std::pair<Array*, const JitTrace::Update*>, 4> taken;
-  for (const JitTrace::Update& update : trace.updates) {
-    Handle* handle = as_handle(target_of(update, call));
-    if (handle == nullptr || handle->is_view() || handle->type().bytes() < kDonationBytes) continue;
-    if (handle->own_value().node() != call.nodes[update.input]) continue;
-    handle->own_value() = update.placeholder;
-    taken.push_back({&handle->own_value(), &update});
-  }
-  const auto put_back = [&](const graph::Nodes& nodes, std::size_t JitTrace::Update::* position) {
-    const ops::Composition evaluate_nothing;
-    for (const auto& [value, update] : taken) *value = Array(nodes[update->*position]);
-  };
-  try {
-    graph::Nodes results = (*trace.function)(call.nodes);
-    for (const JitTrace::Update& update : trace.updates) {
-      graph::NodePtr& result = results[update.result];
-      runtime::raise_fault(result);
-      // An updated array stays where it is, even if the function has a device of its own.
-      const graph::Node& target = *call.nodes[update.input];
-      if (graph::Trace::current() == nullptr && result->is_placed &&
-          result->device != target.device)
-        result = runtime::place(result, target.device);
-    }
-    put_back(results, &JitTrace::Update::result);
-    return results;
-  } catch (...) {
-    put_back(call.nodes, &JitTrace::Update::input);
-    throw;
-  }
-}
-
+// The updated arrays lend their values while the program runs, so that it can reuse their buffers.
 graph::Nodes run_and_update(const JitTrace& trace, Call& call) {
   require_distinct_updates(trace, call);
-  graph::Nodes results = run_with_donations(trace, call);
+  // The loans refer to the nodes, which must not move when the function adds its own.
+  call.nodes.reserve(trace.function->argument_count());
+  SmallVector<std::optional<Loan>, 4> loans;
+  while (loans.size() < trace.updates.size()) loans.push_back(std::nullopt);
+  for (std::size_t i = 0; i < loans.size(); ++i) {
+    Handle* handle = as_handle(target_of(trace.updates[i], call));
+    if (handle != nullptr && handle->type().bytes() >= kDonationBytes)
+      loans[i].emplace(*handle, call.nodes[trace.updates[i].input]);
+  }
+  graph::Nodes results = (*trace.function)(call.nodes);
   for (const JitTrace::Update& update : trace.updates) {
-    write_back(target_of(update, call), Array(results[update.result]));
+    graph::NodePtr& result = results[update.result];
+    runtime::raise_fault(result);
+    // An updated array stays where it is, even if the function has a device of its own.
+    const graph::Node& target = *call.nodes[update.input];
+    if (graph::Trace::current() == nullptr && result->is_placed && result->device != target.device)
+      result = runtime::place(result, target.device);
+  }
+  for (std::size_t i = 0; i < loans.size(); ++i) {
+    if (loans[i] && !loans[i]->is_open()) loans[i].reset();
+    if (loans[i]) loans[i]->repay(results[trace.updates[i].result]);
+  }
+  for (std::size_t i = 0; i < loans.size(); ++i) {
+    const JitTrace::Update& update = trace.updates[i];
+    if (!loans[i]) write_back(target_of(update, call), Array(results[update.result]));
   }
   return results;
 }
 
-nb::object output_leaf(const JitTrace& trace, const JitTrace::Output& output, const Call& call,
-                       const graph::Nodes& results, ObjectSpan containers = {}) {
-  switch (output.from) {
-    case From::Result:
-      return wrap(Array(results[output.index], trace.function->is_weak(output.index)));
-    case From::MutableResult: return wrap_mutable(Array(results[output.index]));
-    case From::Leaf: {
-      const nb::object& leaf = call.leaves[output.index];
-      return as_handle(leaf) != nullptr ? leaf : wrap_like(leaf, to_array(leaf));
-    }
-    case From::Container: return containers[output.index];
-    case From::Constant: break;
+Objects run_trees(const JitTrace& trace, Call& call) {
+  const bool uses_containers = trace.outputs.uses_containers() || !trace.assignments.empty();
+  const Objects containers = uses_containers ? call.containers(call.trees) : Objects();
+  require_distinct_assignments(trace, call, containers);
+  const graph::Nodes results =
+      trace.updates.empty() ? (*trace.function)(call.nodes) : run_and_update(trace, call);
+  // Nothing else is to be returned, and a failed check must leave the caller's objects as they
+  // were.
+  if (!trace.assignments.empty() || trace.effects) {
+    for (const graph::NodePtr& result : results) runtime::raise_fault(result);
   }
-  return output.constant;
+  Objects trees = trace.outputs.build(call, results, containers);
+  assign(trace.assignments, containers, ObjectSpan(trees).subspan(1));
+  return trees;
 }
 
 }  // namespace
 
-bool JitTrace::serves(const Call& call) const {
-  const auto has_value = [&](const StaticInteger& integer) {
-    return call.integer(integer.input).equal(integer.value);
+void JitTrace::Effects::deliver(ObjectSpan real) const {
+  if (escaped.empty()) return;
+  std::unordered_map<PyObject*, nb::handle> replacements;
+  for (std::size_t i = 0; i < escaped.size(); ++i) replacements[escaped[i].ptr()] = real[i];
+  findings.attr("replace_in_changes")(nb::cpp_function(
+      [&](nb::handle object) {
+        const auto found = replacements.find(object.ptr());
+        return nb::borrow(found != replacements.end() ? found->second : absent());
+      },
+      nb::arg().none()));
+}
+
+bool JitTrace::fits(const Call& call) const {
+  const auto is_same = [](const Static& kept, const nb::object& given) {
+    return kept.value.is_valid() ? is_same_value(kept.value, given) : kept.identity.is(given);
   };
-  const auto is_unchanged = [](const Capture& capture) {
-    return as_handle(capture.handle)->own_value().node() == capture.seen;
+  return signature == call.signature && std::ranges::equal(statics, call.statics, is_same);
+}
+
+bool JitTrace::has_numbers_of(const Call& call) const {
+  const auto is_same = [&](std::size_t input, const nb::object& value) {
+    return is_same_value(call.number(input), value);
+  };
+  return std::ranges::equal(precedent.static_inputs, static_numbers, is_same);
+}
+
+bool JitTrace::is_current(Call& call) const {
+  if (!guards.hold(call.statics, call.outside)) return false;
+  if (!reads_captures) return true;
+  const auto is_unchanged = [&](const Capture& capture) {
+    const nb::object& source = source_of(capture, call);
+    if (!source.is_valid()) return true;
+    Handle& array = *as_handle(source);
+    return array.own_value().node() == capture.seen && !array.is_borrowed();
   };
   // An enclosing trace must see those reads for itself.
-  if (reads_captures && graph::Trace::current() != nullptr) return false;
-  return std::ranges::all_of(static_integers, has_value) &&
-         (!reads_captures || std::ranges::all_of(captures, is_unchanged));
+  return graph::Trace::current() == nullptr && std::ranges::all_of(captures, is_unchanged);
+}
+
+bool JitTrace::is_dead() const {
+  return std::ranges::any_of(statics, [](const Static& each) { return each.identity.is_dead(); });
 }
 
 Report JitTrace::explain(Call& call) const {
+  if (effects) effects->findings.attr("undo")();
   add_captures(*this, call);
   return function->explain(call.nodes);
 }
 
 nb::object JitTrace::run(Call& call) const {
-  add_captures(*this, call);
-  if (updates.empty() && !uses_containers && output_trees.is_one_leaf())
-    return output_leaf(*this, outputs[0], call, (*function)(call.nodes));
-  const Objects containers = uses_containers ? call.containers(call.trees) : Objects();
-  const graph::Nodes results =
-      updates.empty() ? (*function)(call.nodes) : run_and_update(*this, call);
-  Objects leaves;
-  for (const Output& output : outputs)
-    leaves.push_back(output_leaf(*this, output, call, results, containers));
-  Objects trees = output_trees.build(leaves);
-  for (std::size_t i = 0; i < assignments.size(); ++i)
-    assignments[i].apply(containers, trees[1 + i]);
+  if (!effects) {
+    add_captures(*this, call);
+    if (updates.empty() && assignments.empty() && outputs.is_one_object() &&
+        !outputs.uses_containers())
+      return outputs.build_one(call, (*function)(call.nodes));
+    return std::move(run_trees(*this, call)[0]);
+  }
+  Objects trees;
+  try {
+    add_captures(*this, call);
+    trees = run_trees(*this, call);
+  } catch (const std::exception&) {
+    effects->findings.attr("undo")();
+    throw;
+  }
+  effects->deliver(ObjectSpan(trees).last(effects->escaped.size()));
   return std::move(trees[0]);
 }
 
 int JitTrace::traverse(visitproc visit, void* arg) const {
-  for (const Output& output : outputs) Py_VISIT(output.constant.ptr());
+  for (const Static& each : statics) {
+    Py_VISIT(each.value.ptr());
+    Py_VISIT(each.identity.held().ptr());
+  }
+  for (const nb::object& each : labelled) Py_VISIT(each.ptr());
+  Py_VISIT(ran.ptr());
+  if (const int result = guards.traverse(visit, arg)) return result;
   const int result = signature.traverse(visit, arg);
-  return result != 0 ? result : output_trees.traverse(visit, arg);
+  return result != 0 ? result : outputs.traverse(visit, arg);
 }
 
 }  // namespace frit::python

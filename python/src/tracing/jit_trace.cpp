@@ -5,98 +5,149 @@
 
 #include "base/fail.h"
 #include "convert.h"
+#include "foreign.h"
+#include "frit/random.h"
 #include "trace_scope.h"
-#include "tracing/static_objects.h"
+#include "tracing/watch.h"
 #include "transforms/arrays.h"
 
 namespace frit::python {
 namespace {
 
-using From = JitTrace::Output::From;
+using From = JitOutputs::Source::From;
 
-bool is_plain_value(nb::handle object) {
-  PyObject* const raw = object.ptr();
-  return object.is_none() || PyLong_Check(raw) || PyFloat_Check(raw) || PyComplex_Check(raw) ||
-         PyUnicode_Check(raw) || PyBytes_Check(raw) || PyType_Check(raw) ||
-         nb::isinstance(object, numpy().attr("dtype")) ||
-         nb::isinstance(object, nb::module_::import_("enum").attr("Enum"));
+bool equals_only_itself(nb::handle object) {
+  return Py_TYPE(object.ptr())->tp_richcompare == PyBaseObject_Type.tp_richcompare;
+}
+
+bool holds_traced_value(nb::handle object) {
+  if (Handle* array = as_handle(object)) return array->read().node()->trace != 0;
+  return nb::isinstance<random::Key>(object) &&
+         nb::cast<const random::Key&>(object).data.node()->trace != 0;
+}
+
+// Whether a function that returns this object from outside should give the very same one.
+bool keeps_identity(nb::handle object) {
+  return !is_plain_number(object) && !offers_array(object) && !object.is(absent()) &&
+         !PyTuple_Check(object.ptr()) && !PyUnicode_Check(object.ptr());
 }
 
 // One attempt to trace a call.
 class Tracer {
  public:
-  Tracer(const Call& call, const std::vector<std::size_t>& static_inputs) : call_(call) {
+  Tracer(Call& call, const Precedent& precedent, nb::handle on_death) : call_(call) {
     result_->signature = call.signature;
-    for (const std::size_t input : static_inputs) {
-      result_->static_integers.push_back({input, call.integer(input)});
+    result_->precedent = precedent;
+    for (const nb::object& object : call.statics) {
+      result_->statics.push_back(equals_only_itself(object)
+                                     ? JitTrace::Static{.identity = Identity(object, on_death)}
+                                     : JitTrace::Static{.value = object});
     }
+    for (const std::size_t input : precedent.static_inputs)
+      result_->static_numbers.push_back(call.number(input));
     const flat::LeafName name = [&](std::size_t i) { return call.leaf_name(call.inputs[i].leaf); };
     for (const graph::NodePtr& node : call.nodes) {
-      parameters_.push_back(trace_.parameter(
-          node->type, transforms::parameter_name("jit", name, parameters_.size())));
+      const std::size_t input = parameters_.size();
+      parameters_.push_back(
+          trace_.parameter(node->type, transforms::parameter_name("jit", name, input)));
+      if (call.inputs[input].is_weak) trace_.set_example(parameters_.back(), node);
     }
   }
 
   std::shared_ptr<const JitTrace> run(nb::handle function, runtime::CompileOptions options) {
     const TraceScope scope("jit", [&](const Array& value) {
+      captured_.push_back({.value = value.node()});
       return Array(trace_.parameter_for(value.node()), value.weak());
     });
     const Objects arguments = make_arguments();
     const Objects containers = call_.containers(arguments);
     const ContainerSnapshots before(containers);
     for (std::size_t i = 0; i < containers.size(); ++i) {
-      if (before.is_mutable(i))
-        known_outputs_[containers[i].ptr()] = {.from = From::Container, .index = i};
+      if (before.is_mutable(i)) known_.try_emplace(containers[i].ptr(), From::Container, i);
     }
-    const StaticObjects statics(function, call_.signature.statics);
 
-    const nb::object returned = call_function(function, arguments);
-    statics.refuse_lost_attributes();
-    add_output(returned);
-    Objects assigned;
-    result_->assignments = before.assignments("jit", assigned);
-    for (const nb::object& child : assigned) add_output(child);
-    result_->uses_containers =
-        !assigned.empty() ||
-        std::ranges::count(result_->outputs, From::Container, &JitTrace::Output::from) > 0;
-    add_updates();
-    result_->reads_captures = trace_.read_known_values();
-    for (const TraceScope::Capture& capture : scope.captures()) {
-      const graph::NodePtr& own = as_handle(capture.handle)->own_value().node();
-      result_->captures.push_back({capture.handle, result_->reads_captures ? own : nullptr});
-      result_->is_transient |= own->trace != 0;
+    Watch watch(function, call_.statics, others(),
+                [&](nb::handle source, Array copy) { return take_in(source, std::move(copy)); });
+    findings_ = watch.findings();
+    Objects outputs;
+    try {
+      outputs.push_back(call_function(function, arguments));
+    } catch (const nb::python_error&) {
+      if (watch.stop()) note_effects();
+      throw;
     }
-    result_->is_transient |=
-        result_->function.emplace(trace_, results_, options).captures_traced_values();
+    if (watch.stop()) note_effects();
+    result_->impurity = findings_.attr("impurity")();
+    result_->is_transient = !result_->impurity.is_none() || !watch.has_heard();
+    result_->reads_captures = trace_.read_known_values();
+    add_guards(watch);
+
+    ContainerSnapshots::Changes changes = before.changes();
+    result_->assignments = std::move(changes.assignments);
+    outputs.append(changes.children.begin(), changes.children.end());
+    if (result_->effects) {
+      require_one_route();
+      outputs.append(result_->effects->escaped.begin(), result_->effects->escaped.end());
+    }
+    result_->outputs = JitOutputs(outputs, known_, results_);
+    add_updates();
+    add_captures(scope);
+    result_->function.emplace(trace_, results_, options, &result_->precedent.constants);
+    result_->is_transient |= result_->function->captures_traced_values();
     return result_;
   }
 
-  /// Adds the weak integers that the function needed as numbers. Returns whether there were any.
-  bool add_needed_integers(std::vector<std::size_t>& static_inputs) const {
+  /// Adds the weak inputs that the function needed as numbers. Returns whether there were any.
+  bool add_needed_numbers(std::vector<std::size_t>& static_inputs) const {
     const std::size_t known = static_inputs.size();
     for (std::size_t i = 0; i < parameters_.size(); ++i) {
-      const graph::NodePtr& parameter = parameters_[i];
-      if (call_.inputs[i].is_weak && is_integer(parameter->dtype()) &&
-          trace_.was_needed(parameter)) {
-        static_inputs.push_back(i);
-      }
+      if (call_.inputs[i].is_weak && trace_.was_needed(parameters_[i])) static_inputs.push_back(i);
     }
     return static_inputs.size() > known;
   }
 
+  /// Takes back the function's changes to Python state. Returns whether it could.
+  bool undo() const { return !findings_.is_valid() || findings_.attr("undo")().is(Py_True); }
+
+  /// When the function itself raises, its changes stay, unless they have left stand-ins outside.
+  void abandon() const {
+    if (result_->effects && !result_->effects->escaped.empty()) undo();
+  }
+
  private:
+  // An array from outside that has become a parameter.
+  struct Captured {
+    graph::NodePtr value;
+    /// The NumPy array, if it is one.
+    nb::object source;
+    bool is_input = false;
+  };
+
   Objects make_arguments() {
     leaves_ = call_.leaves;
     for (std::size_t i = 0; i < parameters_.size(); ++i) {
       const auto [leaf, is_weak] = call_.inputs[i];
       leaves_[leaf] = wrap_like(call_.leaves[leaf], Array(parameters_[i], is_weak));
-      known_outputs_[leaves_[leaf].ptr()] = {.from = From::Leaf, .index = leaf};
+      if (const Handle* given = as_handle(call_.leaves[leaf]); given && !given->is_row_major())
+        as_handle(leaves_[leaf])->set_strides(given->strides());
+      known_[leaves_[leaf].ptr()] = {.from = From::Leaf, .index = leaf};
     }
-    for (const auto& [input, value] : result_->static_integers) {
-      known_outputs_.erase(leaves_[call_.inputs[input].leaf].ptr());
-      leaves_[call_.inputs[input].leaf] = value;
+    for (const auto [leaf, first] : call_.repeats) leaves_[leaf] = leaves_[first];
+    for (std::size_t i = 0; const std::size_t input : result_->precedent.static_inputs) {
+      known_.erase(leaves_[call_.inputs[input].leaf].ptr());
+      leaves_[call_.inputs[input].leaf] = result_->static_numbers[i++];
+    }
+    for (std::size_t i = 0; i < call_.statics.size(); ++i) {
+      if (keeps_identity(call_.statics[i]))
+        known_.try_emplace(call_.statics[i].ptr(), From::Static, i);
     }
     return call_.signature.arguments.build(leaves_);
+  }
+
+  Objects others() const {
+    Objects found = call_.signature.arguments.referents();
+    for (const nb::object& each : call_.signature.static_trees.referents()) found.push_back(each);
+    return found;
   }
 
   nb::object call_function(nb::handle function, ObjectSpan arguments) const {
@@ -109,69 +160,133 @@ class Tracer {
         PyObject_Call(function.ptr(), as_tuple(arguments.first(count)).ptr(), keywords.ptr()));
   }
 
-  JitTrace::Output output_for(const nb::object& leaf) {
-    if (const auto known = known_outputs_.find(leaf.ptr()); known != known_outputs_.end()) {
-      return known->second;
+  Array take_in(nb::handle source, Array copy) {
+    if (!is_numpy_value(source) && offers_array(source)) {
+      result_->labelled.push_back(nb::borrow(source));
+      require_same_labels("jit", result_->labelled);
     }
-    if (const Handle* handle = as_handle(leaf); handle != nullptr || is_numpy_value(leaf)) {
-      results_.push_back(to_array(leaf));
-      const bool is_mutable = handle != nullptr && !handle->is_scalar();
-      return {.from = is_mutable ? From::MutableResult : From::Result,
-              .index = results_.size() - 1};
-    }
-    const auto is_leaf = [&](const nb::object& given) { return given.is(leaf); };
-    if (!is_plain_value(leaf) && std::ranges::none_of(call_.signature.statics, is_leaf)) {
-      fail(
-          ErrorKind::Type, "jit: the function returns a ", class_name(leaf),
-          ". Return arrays and plain values, in tuples, lists, dicts, named tuples or dataclasses");
-    }
-    return {.from = From::Constant, .constant = leaf};
+    const nb::handle frame = reinterpret_cast<PyObject*>(PyEval_GetFrame());
+    if (!is_numpy_value(source) || !frame.is_valid() ||
+        !findings_.attr("take_in")(source, frame).is(Py_True))
+      return copy;
+    captured_.push_back({.value = copy.node(), .source = nb::borrow(source)});
+    return Array(trace_.parameter_for(copy.node()));
   }
 
-  void add_output(const nb::object& tree) {
-    Objects leaves;
-    result_->output_trees.add(tree, leaves,
-                              [&](nb::handle part) { return known_outputs_.contains(part.ptr()); });
-    for (const nb::object& leaf : leaves) result_->outputs.push_back(output_for(leaf));
+  void note_effects() {
+    JitTrace::Effects& effects = result_->effects.emplace(findings_);
+    findings_.attr("replace_in_changes")(nb::cpp_function(
+        [&](nb::handle object) {
+          const auto known = known_.find(object.ptr());
+          const bool is_stand_in = known != known_.end() && known->second.from != From::Static;
+          if (!is_stand_in && !holds_traced_value(object)) return nb::borrow(absent());
+          effects.escaped.push_back(nb::borrow(object));
+          return nb::borrow(object);
+        },
+        nb::arg().none()));
+  }
+
+  // The function has a copy of each container among its arguments, which the change has missed.
+  void require_one_route() const {
+    const Objects given = call_.containers(call_.trees);
+    for (const nb::handle changed : findings_.attr("changed_objects")()) {
+      if (std::ranges::any_of(given, [&](const nb::object& each) { return each.is(changed); }))
+        fail_two_routes("jit", changed);
+    }
+  }
+
+  void add_guards(const Watch& watch) {
+    if (!result_->is_transient && !result_->reads_captures) {
+      const nb::dict runs = watch.runs();
+      for (Captured& each : captured_) {
+        each.is_input =
+            each.source.is_valid() && findings_.attr("make_input")(each.source, runs).is(Py_True);
+      }
+    }
+    const nb::object found = findings_.attr("guards")();
+    result_->guards = Guards(found[0]);
+    result_->ran = found[2];
+    call_.outside.clear();
+    for (const nb::handle object : found[1]) {
+      guards_.try_emplace(object.ptr(), call_.outside.size());
+      if (keeps_identity(object))
+        known_.try_emplace(object.ptr(), From::Outside, call_.outside.size());
+      call_.outside.push_back(nb::borrow(object));
+    }
   }
 
   void add_updates() {
     for (std::size_t i = 0; i < parameters_.size(); ++i) {
       Handle* handle = as_handle(leaves_[call_.inputs[i].leaf]);
       if (handle == nullptr || !handle->was_written()) continue;
-      result_->updates.push_back({i, results_.size(), placeholder_for(handle->type())});
+      result_->updates.push_back({i, results_.size()});
       results_.push_back(handle->read());
     }
   }
 
-  const Call& call_;
+  void add_captures(const TraceScope& scope) {
+    auto handle = scope.captures().begin();
+    for (const auto& [value, source, is_input] : captured_) {
+      JitTrace::Capture& capture = result_->captures.emplace_back();
+      if (is_input) {
+        capture = {.guard = guards_.at(source.ptr()), .dtype = value->dtype()};
+      } else if (source.is_valid()) {
+        capture.seen = value;
+      } else {
+        capture = capture_of((handle++)->handle);
+      }
+    }
+  }
+
+  JitTrace::Capture capture_of(const nb::object& handle) {
+    const graph::NodePtr own = as_handle(handle)->own_value().node();
+    result_->is_transient |= own->trace != 0;
+    JitTrace::Capture capture{.seen = result_->reads_captures ? own : nullptr};
+    if (const auto guard = guards_.find(handle.ptr()); guard != guards_.end()) {
+      capture.guard = guard->second;
+    } else {
+      capture.handle = handle;
+    }
+    return capture;
+  }
+
+  Call& call_;
   graph::Trace trace_;
   std::vector<graph::NodePtr> parameters_;
+  std::vector<Captured> captured_;
   /// What the function gets for each leaf of the call.
   Objects leaves_;
-  std::unordered_map<PyObject*, JitTrace::Output> known_outputs_;
+  JitOutputs::Known known_;
+  /// The first guard that finds each object.
+  std::unordered_map<PyObject*, std::size_t> guards_;
+  nb::object findings_;
   Arrays results_;
   std::shared_ptr<JitTrace> result_ = std::make_shared<JitTrace>();
 };
 
 }  // namespace
 
-Array placeholder_for(const Type& type) {
-  return Array(graph::check(graph::zeros(type), graph::constant(DType::Int64, 0),
-                            {.message = "an array was used while a jitted function or a kernel was "
-                                        "updating it on another thread. Guard it with a lock"}));
-}
-
-std::shared_ptr<const JitTrace> trace_call(nb::handle function, const Call& call,
-                                           std::vector<std::size_t> static_inputs,
-                                           runtime::CompileOptions options) {
+std::shared_ptr<const JitTrace> trace_call(nb::handle function, Call& call, Precedent precedent,
+                                           runtime::CompileOptions options, nb::handle on_death) {
   while (true) {
-    Tracer tracer(call, static_inputs);
+    Tracer tracer(call, precedent, on_death);
     try {
       auto trace = tracer.run(function, options);
-      if (!tracer.add_needed_integers(static_inputs)) return trace;
+      if (!tracer.add_needed_numbers(precedent.static_inputs)) return trace;
     } catch (const nb::python_error& error) {
-      if (!error.matches(PyExc_Exception) || !tracer.add_needed_integers(static_inputs)) throw;
+      if (!error.matches(PyExc_Exception) || !tracer.add_needed_numbers(precedent.static_inputs)) {
+        tracer.abandon();
+        throw;
+      }
+    } catch (const Error&) {
+      tracer.undo();
+      throw;
+    }
+    if (!tracer.undo()) {
+      fail(ErrorKind::Tracer, "jit: the function needs the value of ",
+           call.leaf_name(call.inputs[precedent.static_inputs.back()].leaf),
+           ", but cannot be traced again for it, because it has moved an iterator on or changed a "
+           "library's object. Name that argument in static_argnums");
     }
   }
 }

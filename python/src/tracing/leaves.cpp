@@ -3,15 +3,24 @@
 #include "base/fail.h"
 #include "convert.h"
 #include "exchange.h"
+#include "foreign.h"
 
 namespace frit::python {
 namespace {
 
+// NumPy's exact test can take exponential time. Slices need a few steps of it.
+constexpr int kMostOverlapWork = 1000;
+
 bool may_overlap(nb::handle first, nb::handle second) {
-  if (Handle* handle = as_handle(first)) {
-    return as_handle(second) != nullptr && &as_handle(second)->root() == &handle->root();
+  if (Handle* handle = as_handle(first))
+    return as_handle(second) != nullptr && handle->overlaps(*as_handle(second));
+  if (!is_numpy_value(second)) return false;
+  try {
+    return nb::cast<bool>(numpy().attr("shares_memory")(first, second, kMostOverlapWork));
+  } catch (const nb::python_error& error) {
+    if (!error.matches(nb::object(numpy().attr("exceptions").attr("TooHardError")))) throw;
+    return true;
   }
-  return is_numpy_value(second) && nb::cast<bool>(numpy().attr("may_share_memory")(first, second));
 }
 
 }  // namespace
@@ -19,24 +28,29 @@ bool may_overlap(nb::handle first, nb::handle second) {
 bool is_array_like(nb::handle leaf) {
   return as_handle(leaf) != nullptr || PyFloat_CheckExact(leaf.ptr()) ||
          PyComplex_CheckExact(leaf.ptr()) || PyLong_CheckExact(leaf.ptr()) ||
-         PyBool_Check(leaf.ptr()) || is_numpy_value(leaf);
+         PyBool_Check(leaf.ptr()) || offers_array(leaf);
 }
 
 bool is_mutable_array(nb::handle leaf) {
   if (const Handle* handle = as_handle(leaf)) return !handle->is_scalar();
-  return !is_plain_number(leaf) && nb::isinstance(leaf, numpy().attr("ndarray"));
+  if (is_plain_number(leaf)) return false;
+  return !is_numpy_value(leaf) || nb::isinstance(leaf, numpy().attr("ndarray"));
 }
 
 nb::object wrap_like(nb::handle model, Array value) {
-  return value.ndim() == 0 && is_mutable_array(model) && nb::cast<int>(model.attr("ndim")) == 0
-             ? wrap_mutable(std::move(value))
-             : wrap(std::move(value));
+  const bool is_array_without_axes = value.ndim() == 0 && is_mutable_array(model) &&
+                                     nb::getattr(model, "ndim", nb::none()).equal(nb::int_(0));
+  return is_array_without_axes ? wrap_mutable(std::move(value)) : wrap(std::move(value));
 }
 
 void require_updatable(std::string_view caller, ObjectSpan leaves, std::size_t updated,
                        FunctionRef<std::string(std::size_t)> name) {
   if (Handle* handle = as_handle(leaves[updated])) {
     handle->require_writable();
+  } else if (!is_numpy_value(leaves[updated])) {
+    fail(ErrorKind::Type, caller, ": the function updates ", name(updated),
+         ", but frit cannot write to a ", class_name(leaves[updated]),
+         ". Pass frit.asarray of it instead");
   } else if (!nb::cast<bool>(leaves[updated].attr("flags").attr("writeable"))) {
     fail(ErrorKind::Value, caller, ": the function updates ", name(updated),
          ", which is read-only. Pass a copy");
@@ -49,6 +63,12 @@ void require_updatable(std::string_view caller, ObjectSpan leaves, std::size_t u
   }
 }
 
+void fail_two_routes(std::string_view caller, nb::handle container) {
+  fail(ErrorKind::Value, caller, ": the function changes a ", class_name(container),
+       " among its arguments, and also has it by another route. Let it reach the function in one "
+       "way only");
+}
+
 void write_back(nb::handle target, const Array& value) {
   if (Handle* handle = as_handle(target)) {
     handle->write(value);
@@ -58,7 +78,7 @@ void write_back(nb::handle target, const Array& value) {
 }
 
 ArrayTrees::ArrayTrees(ObjectSpan trees, std::vector<std::string> names)
-    : names_(std::move(names)) {
+    : trees_(trees.begin(), trees.end()), names_(std::move(names)) {
   for (const nb::object& tree : trees) structure_.add(tree, leaves_);
   for (std::size_t i = 0; i < leaves_.size(); ++i) {
     if (!is_array_like(leaves_[i])) continue;
@@ -114,33 +134,18 @@ Objects ArrayTrees::match_prefix(ObjectSpan trees, const std::string& what) cons
 
 Objects ArrayTrees::sources() const { return at_positions(leaves_); }
 
+Objects ArrayTrees::others() const {
+  Objects found = structure_.referents();
+  for (const nb::object& leaf : leaves_) {
+    if (!is_array_like(leaf)) found.push_back(leaf);
+  }
+  return found;
+}
+
 Objects ArrayTrees::at_positions(const Objects& leaves) const {
   Objects chosen;
   for (const std::size_t position : positions_) chosen.push_back(leaves[position]);
   return chosen;
-}
-
-Objects ArgumentUpdates::enter(ArraySpan parameters, Numbers numbers) {
-  handles_ = arguments_.wrap(parameters);
-  return arguments_.build(handles_, numbers);
-}
-
-void ArgumentUpdates::leave(Arrays& results) {
-  updated_.clear();
-  for (std::size_t i = 0; i < handles_.size(); ++i) {
-    Handle& handle = *as_handle(handles_[i]);
-    if (!handle.was_written()) continue;
-    updated_.push_back(i);
-    results.push_back(handle.read());
-  }
-}
-
-void ArgumentUpdates::finish(Arrays& results) const {
-  const Objects targets = arguments_.sources();
-  for (const std::size_t i : updated_) require_updatable(caller_, targets, i, arguments_.namer());
-  const auto first = results.end() - std::ssize(updated_);
-  for (auto value = first; const std::size_t i : updated_) write_back(targets[i], *value++);
-  results.erase(first, results.end());
 }
 
 Objects unpack_pair(const nb::object& result, std::string_view what) {

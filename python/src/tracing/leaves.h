@@ -14,10 +14,10 @@ namespace frit::python {
 using flat::Arrays;
 using flat::ArraySpan;
 
-/// Whether it is a frit array, a NumPy array or scalar, or a Python number.
+/// Whether it is a Python number, or an array or a scalar of any library.
 bool is_array_like(nb::handle leaf);
 
-/// Whether it is a frit or NumPy array, and not a scalar.
+/// Whether it is an array of any library, and not a scalar.
 bool is_mutable_array(nb::handle leaf);
 
 /// A new handle, which can be updated in place if it has axes or `model` can be.
@@ -26,6 +26,9 @@ nb::object wrap_like(nb::handle model, Array value);
 /// Raises unless the caller's `leaves[updated]` can be written, and overlaps no other leaf.
 void require_updatable(std::string_view caller, ObjectSpan leaves, std::size_t updated,
                        FunctionRef<std::string(std::size_t)> name);
+
+/// For a container that the function changes by one route and also has by another.
+[[noreturn]] void fail_two_routes(std::string_view caller, nb::handle container);
 
 /// Gives a caller's frit or NumPy array the value that a traced function left in its stand-in.
 void write_back(nb::handle target, const Array& value);
@@ -61,38 +64,21 @@ class ArrayTrees {
 
   /// The objects that the arrays came from.
   Objects sources() const;
+  /// The trees as they were given.
+  const Objects& trees() const { return trees_; }
+  /// The objects that a function gets as they are: the other leaves, and the containers' classes.
+  Objects others() const;
 
  private:
   Objects at_positions(const Objects& leaves) const;
 
+  Objects trees_;
   Structure structure_;
   std::vector<std::string> names_;
   Objects leaves_;
   /// Which leaves are arrays.
   std::vector<std::size_t> positions_;
   Arrays arrays_;
-};
-
-/// Carries the in-place updates of a traced function's arguments to the caller's arrays.
-class ArgumentUpdates {
- public:
-  ArgumentUpdates(std::string_view caller, const ArrayTrees& arguments)
-      : caller_(caller), arguments_(arguments) {}
-
-  /// The trees to pass to the function.
-  Objects enter(ArraySpan parameters, Numbers numbers = Numbers::Replace);
-  /// Once it has returned, appends the values of the arrays that it updated.
-  void leave(Arrays& results);
-  /// Which of the arguments' arrays those are.
-  const std::vector<std::size_t>& updated() const { return updated_; }
-  /// Takes those values from the end of the real results, and writes them.
-  void finish(Arrays& results) const;
-
- private:
-  std::string_view caller_;
-  const ArrayTrees& arguments_;
-  Objects handles_;
-  std::vector<std::size_t> updated_;
 };
 
 /// The two items of a function's result. `what` is the error if it is not a pair.

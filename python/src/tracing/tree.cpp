@@ -6,6 +6,8 @@
 #include "base/hash.h"
 #include "convert.h"
 #include "frit/random.h"
+#include "tracing/sameness.h"
+#include "tracing/watch.h"
 
 namespace frit::python {
 namespace {
@@ -35,12 +37,13 @@ Branch open_keys(Kind kind, nb::handle object, nb::handle keys, Objects& childre
 
 // Attributes that `__post_init__` adds count too, since a copy is made without calling it.
 Branch open_dataclass(nb::handle object, Objects& children) {
+  Watch::open(object);
   if (!nb::hasattr(object.type(), "__slots__")) {
     return open_keys(Kind::Dataclass, object, object.attr("__dict__"), children);
   }
   nb::list names;
   for (const nb::handle field : nb::module_::import_("dataclasses").attr("fields")(object)) {
-    names.append(field.attr("name"));
+    if (nb::hasattr(object, field.attr("name"))) names.append(field.attr("name"));
   }
   return open_keys(Kind::Dataclass, object, names, children);
 }
@@ -159,12 +162,16 @@ std::size_t Branch::find(nb::handle wanted) const {
 void Branch::set_child(nb::handle container, nb::handle key, nb::handle child) const {
   // The generic setter also fills a frozen dataclass.
   const auto set = kind == Kind::Dataclass ? PyObject_GenericSetAttr : PyObject_SetItem;
-  if (set(container.ptr(), key.ptr(), child.ptr()) != 0) throw nb::python_error();
+  const int status = child.is_valid() || kind == Kind::Dataclass
+                         ? set(container.ptr(), key.ptr(), child.ptr())
+                         : PyObject_DelItem(container.ptr(), key.ptr());
+  if (status != 0) throw nb::python_error();
 }
 
 bool Branch::operator==(const Branch& other) const {
-  return kind == other.kind && count == other.count && type.is(other.type) &&
-         factory.is(other.factory) && (!keys.is_valid() || keys.equal(other.keys));
+  return kind == other.kind && count == other.count && first == other.first &&
+         type.is(other.type) && factory.is(other.factory) &&
+         (!keys.is_valid() || is_same_value(keys, other.keys));
 }
 
 // A position in a structure, and the walks that move it over one tree.
@@ -172,12 +179,16 @@ struct Structure::Cursor {
   const Branch* branch;
   std::size_t leaf = 0;
 
-  nb::object build(ObjectSpan leaves) {
+  // `built` is empty, or gets the container of each branch from `start` on.
+  nb::object build(ObjectSpan leaves, const Branch* start, std::span<nb::object> built) {
     const Branch& here = *branch++;
     if (here.kind == Kind::Leaf) return leaves[leaf++];
+    if (here.kind == Kind::Repeat) return built[here.first];
     Objects children;
-    for (std::size_t i = 0; i < here.count; ++i) children.push_back(build(leaves));
-    return here.close(children);
+    for (std::size_t i = 0; i < here.count; ++i) children.push_back(build(leaves, start, built));
+    nb::object container = here.close(children);
+    if (!built.empty()) built[&here - start] = container;
+    return container;
   }
 
   void skip() {
@@ -223,37 +234,45 @@ struct Structure::Cursor {
   }
 };
 
-void Structure::add(nb::handle tree, Objects& leaves, Objects* containers) {
-  add(tree, leaves, containers, nullptr, 0);
-}
-
-void Structure::add(nb::handle tree, Objects& leaves, FunctionRef<bool(nb::handle)> is_whole) {
-  add(tree, leaves, nullptr, &is_whole, 0);
-}
-
-void Structure::add(nb::handle tree, Objects& leaves, Objects* containers,
-                    const FunctionRef<bool(nb::handle)>* is_whole, int depth) {
+void Structure::add(nb::handle tree, Objects& leaves, const Options& options, int depth) {
   if (depth > kMaxTreeDepth) {
     fail(ErrorKind::Value, "a tree of arrays is nested more than ", kMaxTreeDepth,
          " deep, or holds itself");
   }
+  const bool may_repeat = options.seen != nullptr && FirstSeen::may_repeat(tree);
   Objects children;
-  const bool opens = is_whole == nullptr || !(*is_whole)(tree);
+  const bool opens = options.is_whole == nullptr || !(*options.is_whole)(tree);
+  const auto position = static_cast<std::uint32_t>(branches_.size());
   branches_.push_back(opens ? Branch::open(tree, children) : Branch());
-  if (branches_.back().kind == Kind::Leaf) {
-    leaves.push_back(nb::borrow(tree));
-  } else if (containers != nullptr) {
-    containers->push_back(nb::borrow(tree));
+  if (branches_.back().kind == Kind::Leaf) return leaves.push_back(nb::borrow(tree));
+  const bool is_tracked = may_repeat && branches_.back().is_mutable();
+  if (const auto first = is_tracked ? options.seen->find(tree) : std::nullopt) {
+    branches_.back() = {.kind = Kind::Repeat, .first = *first};
+    has_repeats_ = true;
+    return;
   }
-  for (const nb::object& child : children) add(child, leaves, containers, is_whole, depth + 1);
+  if (options.containers != nullptr) options.containers->push_back(nb::borrow(tree));
+  for (const nb::object& child : children) add(child, leaves, options, depth + 1);
+  if (is_tracked) options.seen->add(tree, position);
 }
 
 Objects Structure::build(ObjectSpan leaves) const {
+  std::vector<nb::object> built(has_repeats_ ? branches_.size() : 0);
   Objects trees;
   for (Cursor cursor{branches_.begin()}; cursor.branch != branches_.end();) {
-    trees.push_back(cursor.build(leaves));
+    trees.push_back(cursor.build(leaves, branches_.begin(), built));
   }
   return trees;
+}
+
+Objects Structure::referents() const {
+  Objects found;
+  for (const Branch& branch : branches_) {
+    if (branch.type.is_valid()) found.push_back(branch.type);
+    if (branch.factory.is_valid()) found.push_back(branch.factory);
+    if (branch.kind == Kind::Dict) found.push_back(branch.keys);
+  }
+  return found;
 }
 
 Objects Structure::match(ObjectSpan trees, std::span<const std::string> names,

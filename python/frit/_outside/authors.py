@@ -1,0 +1,83 @@
+"""Whose code it is: the user's is read, and a library's counts as fixed."""
+
+import os
+import sys
+from collections.abc import Mapping
+from types import BuiltinFunctionType, ModuleType
+from typing import Any
+
+from frit._core._guards import Author
+
+_STANDARD_FOLDER = os.path.dirname(os.__file__)
+_INSTALLED_FOLDERS = ("/site-packages/", "/dist-packages/")
+# These keep records and caches of their own, which are no state of the function's.
+_IGNORED = {"logging", "warnings", "_py_warnings", "importlib", "linecache", "traceback", "loguru"}
+_IGNORED |= {"_frozen_importlib", "_frozen_importlib_external", "bdb", "pdb", "pydevd", "coverage"}
+_PROGRAMS = ("frit.bench", "frit.examples")
+_IMMUTABLE_TYPE, _HEAP_TYPE = 1 << 8, 1 << 9
+
+# The modules and classes through which a program reaches the clock, files and other processes.
+_IMPURE_OWNERS = {"time", "posix", "io", "_io", "_socket", "select", "mmap", "_sqlite3", "sqlite3"}
+_IMPURE_NAMES = {"open", "input", "now", "utcnow", "today", "fromfile", "tofile", "globals"}
+_IMPURE_NAMES |= {"start_new_thread", "start_joinable_thread"}
+_PURE_NAMES = {"fspath", "cpu_count", "getpid", "sleep", "flush", "isatty", "sched_getaffinity"}
+
+_authors: dict[tuple[str, str], Author] = {}
+_users_packages: set[str] = set()
+
+
+def author_of(namespace: Mapping[str, Any]) -> Author:
+    """The author of the module that has these globals."""
+    key = str(namespace.get("__name__")), str(namespace.get("__file__") or "")
+    if key not in _authors:
+        author = _find_author(*key, namespace)
+        _authors[key] = author
+    return _authors[key]
+
+
+def _find_author(name: str, file: str, namespace: Mapping[str, Any]) -> Author:
+    package = name.partition(".")[0]
+    if package == "frit" and not name.startswith(_PROGRAMS):
+        return Author.IGNORED if name.startswith(__package__) else Author.FRIT
+    is_installed = any(folder in file for folder in _INSTALLED_FOLDERS)
+    is_standard = package in sys.stdlib_module_names and (
+        not file or file.startswith(_STANDARD_FOLDER)
+    )
+    if not (is_installed or is_standard) or package in _users_packages:
+        return Author.USER
+    if package in _IGNORED:
+        return Author.IGNORED
+    # An installed package that is written with frit has settings of its own for frit to follow.
+    if is_installed and any(map(_is_frits, list(namespace.values()))):
+        _users_packages.add(package)
+        _authors.clear()
+        return Author.USER
+    return Author.LIBRARY
+
+
+def _is_frits(value: object) -> bool:
+    name = value.__name__ if type(value) is ModuleType else type(value).__module__
+    return isinstance(name, str) and name.partition(".")[0] == "frit"
+
+
+def author_of_class(kind: type) -> Author:
+    is_native = kind.__flags__ & _IMMUTABLE_TYPE or not kind.__flags__ & _HEAP_TYPE
+    if str(kind.__module__).startswith("frit._core"):
+        return Author.FRIT
+    if is_native:
+        return Author.LIBRARY
+    module = sys.modules.get(kind.__module__)
+    return Author.USER if module is None else author_of(vars(module))
+
+
+def is_impure(function: BuiltinFunctionType) -> bool:
+    """Whether a native function may give another result when it is called again."""
+    if function.__name__ in _PURE_NAMES:
+        return False
+    owner = function.__self__
+    kinds = () if isinstance(owner, ModuleType) else type(owner).__mro__
+    modules = {function.__module__, *(kind.__module__ for kind in kinds)}
+    is_seeding = "_random" in modules and function.__name__ == "seed"
+    return (
+        is_seeding or function.__name__ in _IMPURE_NAMES or not _IMPURE_OWNERS.isdisjoint(modules)
+    )

@@ -1,0 +1,179 @@
+"""The outside names that a code object mentions. This needs no source."""
+
+import builtins
+import dis
+import functools
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from types import CodeType
+from typing import Any, NamedTuple
+
+_FILLERS = {"EXTENDED_ARG", "NOP", "NOT_TAKEN"}
+_CONSTANTS = {"LOAD_CONST", "LOAD_SMALL_INT"}
+_ATTRIBUTE_LOADS = {"LOAD_ATTR", "LOAD_METHOD"}
+_PUSHES = ("LOAD_FAST", "LOAD_GLOBAL", "LOAD_DEREF", "PUSH_NULL", *_CONSTANTS)
+_JUMPS = {*dis.hasjrel, *dis.hasjabs}
+# With these, code reaches attributes that it does not name.
+_BY_NAME = {"getattr", "hasattr", "setattr", "delattr"}
+_REFLECTIONS = {"vars", "dir", "__dict__", "attrgetter", "methodcaller", "dumps", "AttributeError"}
+_LOOK_UPS = {"get", "setdefault", "KeyError", "AttributeError", "getattr", "hasattr"}
+
+
+class Link(NamedTuple):
+    """`.key` or `[key]`."""
+
+    is_attribute: bool
+    key: Any
+
+
+class Mention(NamedTuple):
+    """One use of a name, with the attributes and constant subscripts that follow it."""
+
+    name: str
+    path: tuple[Link, ...]
+    code: CodeType
+    line: int
+    # Whether the end of the path is assigned to or deleted, rather than read.
+    is_store: bool = False
+    # The offsets of the one instruction that takes the value, if it runs once in each call.
+    consumer: range | None = None
+
+
+@dataclass
+class Mentions:
+    globals: list[Mention] = field(default_factory=list)
+    cells: list[Mention] = field(default_factory=list)
+    attributes: list[Mention] = field(default_factory=list)
+    # Modules that it imports. The name of a relative one starts with its dots.
+    imports: list[Mention] = field(default_factory=list)
+    reflects: bool = False
+    compares_identities: bool = False
+    # Whether it asks if a key or an attribute is there, as a cache does.
+    looks_up: bool = False
+
+
+@functools.lru_cache(maxsize=4096)
+def mentions_of(code: CodeType) -> Mentions:
+    return _Reader(code).read()
+
+
+def nested_in(code: CodeType) -> list[CodeType]:
+    return [each for each in code.co_consts if type(each) is CodeType]
+
+
+class _Reader:
+    def __init__(self, code: CodeType) -> None:
+        self.code = code
+        self.listing = [each for each in dis.get_instructions(code) if each.opname not in _FILLERS]
+        jumps = (each for each in self.listing if each.opcode in _JUMPS)
+        self.loops = [
+            range(each.argval, each.offset) for each in jumps if each.argval < each.offset
+        ]
+        self.found = Mentions()
+
+    def read(self) -> Mentions:
+        found, names = self.found, set(self.code.co_names)
+        for position, instruction in enumerate(self.listing):
+            self.read_instruction(position, instruction)
+        found.reflects |= not names.isdisjoint(_REFLECTIONS)
+        found.looks_up |= not names.isdisjoint(_LOOK_UPS)
+        found.compares_identities |= any(each.name == "id" for each in found.globals)
+        # A function that is made inside this one shares its cells.
+        for inner in nested_in(self.code):
+            shared = mentions_of(inner).cells
+            found.cells += [each for each in shared if each.name in self.code.co_freevars]
+        # Special methods and properties run without being named.
+        found.attributes.append(Mention(self.code.co_name, (), self.code, self.code.co_firstlineno))
+        return found
+
+    def read_instruction(self, position: int, instruction: dis.Instruction) -> None:
+        found, operation, name = self.found, instruction.opname, instruction.argval
+        if operation == "IMPORT_NAME":
+            dots = "." * self.listing[position - 2].argval
+            found.imports.append(Mention(dots + name, (), self.code, self.line(instruction)))
+        elif "DEREF" in operation:
+            if name in self.code.co_freevars:
+                found.cells.append(self.mention(position))
+        elif "GLOBAL" in operation or operation.endswith("_NAME"):
+            found.globals.append(self.mention(position))
+            if name in _BY_NAME:
+                self.read_attribute_by_name(position)
+        elif instruction.opcode in dis.hasname:
+            found.attributes.append(self.mention(position))
+        elif operation == "IS_OP":
+            found.compares_identities |= not self.is_singleton(self.listing[position - 1])
+        found.reflects |= operation == "MATCH_CLASS"
+        found.looks_up |= operation == "CONTAINS_OP"
+
+    @staticmethod
+    def is_singleton(load: dis.Instruction) -> bool:
+        is_builtin = load.opname == "LOAD_GLOBAL" and hasattr(builtins, load.argval)
+        return is_builtin or load.opname in _CONSTANTS
+
+    def read_attribute_by_name(self, position: int) -> None:
+        """`getattr(config, "dt", 1)` names its attribute. Any other name may be that of all."""
+        holder, name, after = [*self.listing[position + 1 : position + 4], *self.listing[-1:] * 3][
+            :3
+        ]
+        is_simple = holder.opname in ("LOAD_FAST", "LOAD_FAST_BORROW", "LOAD_GLOBAL", "LOAD_DEREF")
+        is_whole = after.opname in ("PRECALL", "CALL") or (
+            after.opname in _CONSTANTS and not isinstance(after.argval, str)
+        )
+        if is_simple and is_whole and name.opname == "LOAD_CONST" and isinstance(name.argval, str):
+            read = Mention(name.argval, (), self.code, self.line(name))
+            self.found.attributes += [read, read._replace(is_store=True)]
+        else:
+            self.found.reflects = True
+
+    def line(self, instruction: dis.Instruction) -> int:
+        return getattr(instruction.positions, "lineno", None) or self.code.co_firstlineno
+
+    def mention(self, position: int) -> Mention:
+        first = self.listing[position]
+        path: list[Link] = []
+        if not _is_store(first):
+            for link, end in self.links(position):
+                path.append(link)
+                position = end
+        is_store = _is_store(self.listing[position])
+        consumer = None if is_store else self.consumer(position)
+        return Mention(first.argval, tuple(path), self.code, self.line(first), is_store, consumer)
+
+    def links(self, position: int) -> Iterator[tuple[Link, int]]:
+        """The links after the load at `position`, each with the position where it ends."""
+        while position + 2 < len(self.listing) and not _is_store(self.listing[position]):
+            first, second = self.listing[position + 1 : position + 3]
+            if first.opname in _ATTRIBUTE_LOADS or first.opname in ("STORE_ATTR", "DELETE_ATTR"):
+                position += 1
+            elif first.opname in _CONSTANTS and _is_subscript(second):
+                position += 2
+            else:
+                return
+            yield Link(first.opname not in _CONSTANTS, first.argval), position
+
+    def consumer(self, position: int) -> range | None:
+        """Follows the value that `position` leaves on the stack, until an instruction takes it."""
+        if any(self.listing[position].offset in loop for loop in self.loops):
+            return None
+        above = 0
+        for at in range(position + 1, len(self.listing) - 1):
+            each = self.listing[at]
+            if each.opcode in _JUMPS or each.opname.startswith(("COPY", "SWAP", "STORE_FAST")):
+                return None
+            if each.opname == "KW_NAMES":
+                continue
+            is_touched = above == 0 and not each.opname.startswith(_PUSHES)
+            above += dis.stack_effect(each.opcode, each.arg)
+            if is_touched or above <= 0:
+                end = self.listing[at + (2 if each.opname == "PRECALL" else 1)]
+                return range(each.offset, end.offset)
+        return None
+
+
+def _is_store(instruction: dis.Instruction) -> bool:
+    return instruction.opname.startswith(("STORE_", "DELETE_"))
+
+
+def _is_subscript(instruction: dis.Instruction) -> bool:
+    is_operator = instruction.opname == "BINARY_OP" and instruction.argrepr == "[]"
+    return is_operator or instruction.opname.endswith("_SUBSCR")

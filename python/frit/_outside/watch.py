@@ -1,0 +1,311 @@
+"""What the extension tells and asks about the outside of one traced function."""
+
+import io
+import sys
+import warnings
+from collections.abc import Callable, Iterable
+from types import BuiltinFunctionType, CodeType, FrameType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from frit._core._guards import ABSENT, Author, Check, Step
+from frit._outside.authors import author_of
+from frit._outside.bytecode import Mention, mentions_of
+from frit._outside.contents import is_generator
+from frit._outside.escapes import Replacer
+from frit._outside.places import Place, guards_for
+from frit._outside.walk import Walk
+
+_ENTROPY = {"urandom", "getrandom", "seed"}
+_KEY_REMEDY = "Draw from a key instead, as in frit.random.normal(key), and pass the key in"
+_STATE_REMEDY = "Pass the state in as an argument, and return its next value"
+_READ_REMEDY = "Do that outside the function, and pass the result in"
+
+
+class RetraceWarning(RuntimeWarning):
+    """A jitted function is traced again at every call, which is right but slow."""
+
+    __module__ = "frit"
+
+
+class Impurity(NamedTuple):
+    """Why Python must run each time. `action` follows "the function"."""
+
+    action: str
+    remedy: str
+    file: str
+    line: int
+    # Whether it cannot be recorded once at all, unlike a read.
+    is_effect: bool
+
+    def refusal(self) -> str:
+        return (
+            f"the function {self.action} ({self.file}:{self.line}), but it is recorded once, "
+            f"whatever the number of times that it runs. {self.remedy}"
+        )
+
+    def warn(self, function: object) -> None:
+        name = getattr(function, "__qualname__", "the function")
+        message = f"jit: {name} {self.action}, so it is traced again at every call. {self.remedy}"
+        warnings.warn_explicit(message, RetraceWarning, self.file, self.line)
+
+
+class Ran(NamedTuple):
+    """What an enclosing watch must know of a trace that it uses without running the code."""
+
+    code: list[tuple[CodeType, dict[str, Any]]]
+    has_opened: bool
+
+
+class Watch:
+    def __init__(
+        self, function: object, statics: Iterable[object], others: Iterable[object], is_kept: bool
+    ) -> None:
+        """`others` are further objects that the function gets, such as the classes of its trees."""
+        self._walk = walk = Walk(is_kept)
+        self._function = function
+        self._ran: list[tuple[CodeType, dict[str, Any]]] = []
+        self._adopted: set[CodeType] = set()
+        self._has_opened = self._has_cached_property = False
+        self._calls: list[Impurity] = []
+        self._changed: list[Place] = []
+        self._has_drawn = False
+        # For each load of a NumPy array, the frames in which it went straight to frit.
+        self._conversions: dict[Mention, set[FrameType]] = {}
+        for position, each in enumerate(statics):
+            walk.add_root(each, position)
+        for each in function, *others:
+            walk.add_root(each)
+
+    # What happens while the function runs.
+
+    def enter(self, code: CodeType, namespace: dict[str, Any]) -> Author:
+        author = author_of(namespace)
+        if author is Author.USER:
+            self._ran.append((code, namespace))
+            self._walk.enter(code, namespace)
+        elif author is Author.LIBRARY:
+            package = namespace["__name__"].partition(".")[0]
+            self._has_cached_property |= package == "functools" and code.co_name == "__get__"
+            if package != "numpy" and package not in sys.stdlib_module_names:
+                self._walk.watch_generators()
+        return author
+
+    def enter_library(self, frame: FrameType) -> None:
+        """A library may read any attribute of the objects that it is given."""
+        if not self._walk.has_instances:
+            return
+        for argument in list(frame.f_locals.values()):
+            parts = argument.values() if type(argument) is dict else argument
+            for each in parts if type(argument) in (tuple, list, dict) else (argument,):
+                self.open(each)
+
+    def open(self, value: object) -> None:
+        self._has_opened |= self._walk.open(value)
+
+    def call_impure(self, frame: FrameType, function: BuiltinFunctionType) -> None:
+        name, owner = function.__name__, function.__self__
+        is_local = isinstance(owner, io.StringIO | io.BytesIO) and not self._walk.place_of(owner)
+        is_seeded = name == "seed" and frame.f_locals.get("a", 0) is not None
+        if is_local or is_seeded or owner is sys.stdout or owner is sys.stderr:
+            return
+        user = _users_frame(frame) or frame
+        where = user.f_code.co_filename, user.f_lineno
+        if name in _ENTROPY:
+            self._calls.append(
+                Impurity("draws from an unseeded generator", _KEY_REMEDY, *where, True)
+            )
+        else:
+            self._calls.append(
+                Impurity(f"calls {function.__qualname__}", _READ_REMEDY, *where, False)
+            )
+
+    def adopt(self, ran: Ran) -> None:
+        for code, namespace in ran.code:
+            self._adopted.add(code)
+            self.enter(code, namespace)
+        if ran.has_opened:
+            self._has_opened = True
+            self._walk.open_all()
+
+    def take_in(self, array: object, frame: FrameType) -> bool:
+        """frit is copying a NumPy array. Returns whether that may become an input."""
+        place = self._walk.place_of(array)
+        if place is None or not _may_be_input(place):
+            return False
+        while frame.f_back is not None and author_of(frame.f_globals) is Author.FRIT:
+            frame = frame.f_back
+        for read in filter(None, place.reads):
+            if read.code == frame.f_code and frame.f_lasti in (read.consumer or ()):
+                self._conversions.setdefault(read, set()).add(frame)
+        return True
+
+    # What is asked once it has returned or raised.
+
+    def finish(self) -> bool:
+        """Returns whether the function has changed anything."""
+        walk = self._walk
+        # NumPy makes a view writable only after the array that it views.
+        for place in sorted(walk.locked, key=lambda place: place.value.base is not None):
+            place.value.setflags(write=True)
+        self._changed = [place for place in walk.places if place.is_rebound() or _differs(place)]
+        self._has_drawn = walk.generators is not None and walk.generators.has_changed()
+        return bool(self._changed) or self._has_drawn
+
+    def impurity(self) -> Impurity | None:
+        """The reason that the trace serves no other call. Effects come before reads."""
+        found = [self._effect_on(place) for place in self._changed if _is_drawn_from(place)]
+        if self._has_drawn:
+            action = "draws from the host's global generator"
+            found.append(Impurity(action, _KEY_REMEDY, *self._where(None), True))
+        found += map(self._effect_on, [*self._changed, *filter(_is_advanced, self._walk.unchecked)])
+        found += sorted(self._calls, key=lambda each: not each.is_effect)
+        for place in self._walk.unchecked:
+            action = f"uses `{place.name()}`, a {type(place.value).__name__} that cannot be checked"
+            found.append(Impurity(action, _READ_REMEDY, *self._where(place.mention), False))
+        for name in self._walk.unimported:
+            if name in sys.modules:
+                found.append(Impurity(f"imports {name}", _READ_REMEDY, *self._where(None), False))
+        return found[0] if found else None
+
+    def effect(self) -> Impurity | None:
+        if not (self._changed or self._has_drawn or self._calls or self._walk.unchecked):
+            return None
+        found = self.impurity()
+        return found if found is not None and found.is_effect else None
+
+    def refused_write(self, error: BaseException) -> Impurity | None:
+        """The effect behind `error`, if the function wrote to an array that was locked."""
+        if not isinstance(error, ValueError) or "read-only" not in str(error):
+            return None
+        traceback, lines = error.__traceback__, set()
+        while traceback is not None:
+            lines.add((traceback.tb_frame.f_code, traceback.tb_lineno))
+            traceback = traceback.tb_next
+        for place in self._walk.locked:
+            for read in place.reads:
+                if read is not None and (read.code, read.line) in lines:
+                    return self._effect_on(place)
+        locked = self._walk.locked
+        return self._effect_on(locked[0]) if locked and "frit" not in str(error) else None
+
+    def has_filled_caches(self) -> bool:
+        """Whether all that it did was to add the entries that it had looked for."""
+        looks_up = any(mentions_of(code).looks_up for code, _ in self._ran)
+        is_other = self._has_drawn or any(each.is_effect for each in self._calls)
+        is_filled = bool(self._changed) and all(map(_has_only_grown, self._changed))
+        return is_filled and not is_other and (looks_up or self._has_cached_property)
+
+    def undo(self) -> bool:
+        """Takes the changes back. Returns whether Python can run again as if it had not run."""
+        is_whole = not any(map(_is_advanced, self._walk.unchecked))
+        for place in self._changed:
+            if place.contents is not None and place.contents.has_changed():
+                is_whole &= place.contents.restore()
+        for place in self._changed:
+            if place.is_rebound():
+                place.assign(place.value)
+        if self._has_drawn and self._walk.generators is not None:
+            self._walk.generators.restore()
+        return is_whole
+
+    def changed_objects(self) -> list[object]:
+        holders = [place.source for place in self._changed if place.is_rebound()]
+        holders += [place for place in self._changed if _differs(place)]
+        owners = [each.source for each in holders if each and each.key == "__dict__"]
+        return [each.value for each in (*holders, *owners) if each is not None]
+
+    def replace_in_changes(self, replace: Callable[[Any], Any]) -> None:
+        """Puts `replace(x)` for each x that the function left outside, unless that is ABSENT."""
+
+        def replace_new(value: object) -> Any:
+            return value if self._walk.place_of(value) else replace(value)
+
+        replacer = Replacer(replace_new)
+        for place in self._changed:
+            if _differs(place):
+                replacer.search(place.value)
+            if (old := place.now()) is not ABSENT and (new := replacer(old)) is not old:
+                place.assign(new)
+
+    def make_input(self, array: np.ndarray, runs: dict[CodeType, int]) -> bool:
+        """Stops checking a NumPy array's elements, if every load of it went straight to frit."""
+        place = self._walk.place_of(array)
+        if place is None or not _may_be_input(place):
+            return False
+        for read in filter(None, place.reads):
+            count = len(self._conversions.get(read, ()))
+            if count != runs.get(read.code, 0) or read.code in self._adopted:
+                return False
+        place.expect(Check.ELEMENTS, (array.shape, array.dtype, False, None))
+        return True
+
+    def guards(self) -> tuple[Any, ...]:
+        """The guards, the value that each of them found, and a `Ran`."""
+        places = self._walk.places
+        if any(mentions_of(code).compares_identities for code, _ in self._ran):
+            places = [*places, *map(_address_of, filter(_is_checked_by_parts, places))]
+        return *guards_for(places), Ran(self._ran, self._has_opened)
+
+    def _effect_on(self, place: Place) -> Impurity:
+        name, where = place.name(), self._where(place.mention)
+        if _is_drawn_from(place):
+            return Impurity(f"draws from the host generator `{name}`", _KEY_REMEDY, *where, True)
+        return Impurity(f"changes `{name}`", _STATE_REMEDY, *where, True)
+
+    def _where(self, mention: Mention | None) -> tuple[str, int]:
+        if mention is None and self._ran:
+            return self._ran[0][0].co_filename, self._ran[0][0].co_firstlineno
+        if mention is None:
+            return repr(self._function), 0
+        # Equal code from two files shares its mentions.
+        code = next((code for code, _ in self._ran if code == mention.code), mention.code)
+        return code.co_filename, mention.line
+
+
+def _users_frame(frame: FrameType | None) -> FrameType | None:
+    while frame is not None and author_of(frame.f_globals) is not Author.USER:
+        frame = frame.f_back
+    return frame
+
+
+def _differs(place: Place) -> bool:
+    return place.contents is not None and place.contents.has_changed()
+
+
+def _has_only_grown(place: Place) -> bool:
+    if place.is_rebound():
+        return place.value is ABSENT and place.step is Step.ITEM
+    return place.contents is not None and place.contents.has_only_grown()
+
+
+def _is_drawn_from(place: Place) -> bool:
+    return is_generator(place.value) and _differs(place)
+
+
+def _is_advanced(place: Place) -> bool:
+    """Whether it is an iterator that code names, since nothing else tells whether one has moved."""
+    is_named = place.mention is not None and place.name().endswith(place.mention.name)
+    is_stream = hasattr(type(place.value), "__next__") and not isinstance(place.value, io.IOBase)
+    return is_named and is_stream
+
+
+def _may_be_input(place: Place) -> bool:
+    """A mask's values decide shapes, and a number is part of the program."""
+    array = place.value
+    is_numeric = type(array) is np.ndarray and array.ndim > 0 and array.dtype.kind in "iufc"
+    return is_numeric and bool(place.reads) and all(read and read.consumer for read in place.reads)
+
+
+def _is_checked_by_parts(place: Place) -> bool:
+    is_method = callable(place.value) and place.check is Check.TYPE
+    kinds = Check.TYPE, Check.ITEMS, Check.ARRAY, Check.ELEMENTS, Check.PREDICATE
+    return place.check in kinds and not is_method
+
+
+def _address_of(place: Place) -> Place:
+    address = Place(place, Step.SELF, None, place.value)
+    address.first = place.first
+    address.expect(Check.ADDRESS, id(place.value))
+    return address

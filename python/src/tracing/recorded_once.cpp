@@ -1,0 +1,67 @@
+#include "tracing/recorded_once.h"
+
+#include "base/fail.h"
+#include "graph/trace.h"
+#include "trace_scope.h"
+#include "tracing/watch.h"
+#include "transforms/arrays.h"
+
+namespace frit::python {
+namespace {
+
+struct Recording {
+  Arrays results;
+  nb::object findings;
+  /// None, or what it did that cannot be recorded.
+  nb::object effect = nb::none();
+};
+
+[[noreturn]] void refuse_effect(std::string_view caller, const Recording& recording) {
+  recording.findings.attr("undo")();
+  fail(ErrorKind::Tracer, caller, ": ", nb::str(recording.effect.attr("refusal")()).c_str());
+}
+
+Recording record_watched(std::string_view caller, nb::handle function, ObjectSpan others,
+                         FunctionRef<Arrays()> record) {
+  Watch watch(function, {}, others);
+  Recording recording{.findings = watch.findings()};
+  try {
+    const TraceScope scope{std::string(caller)};
+    recording.results = record();
+  } catch (const nb::python_error& error) {
+    watch.stop();
+    recording.effect = recording.findings.attr("refused_write")(error.value());
+    if (!recording.effect.is_none()) refuse_effect(caller, recording);
+    throw;
+  } catch (const Error&) {
+    watch.stop();
+    throw;
+  }
+  watch.stop();
+  recording.effect = recording.findings.attr("effect")();
+  return recording;
+}
+
+Digest digest_of_results(ArraySpan results) {
+  const graph::Trace* trace = graph::Trace::current();
+  if (trace == nullptr) return {};
+  return trace->close(transforms::nodes_of(results), graph::Literals::MakeConstant).program->digest;
+}
+
+}  // namespace
+
+Arrays record_once(std::string_view caller, nb::handle function, ObjectSpan others,
+                   FunctionRef<Arrays()> record) {
+  const Recording first = record_watched(caller, function, others, record);
+  if (first.effect.is_none()) return first.results;
+  if (first.findings.attr("has_filled_caches")().is(Py_True)) {
+    const Recording second = record_watched(caller, function, others, record);
+    if (second.effect.is_none() &&
+        digest_of_results(first.results) == digest_of_results(second.results))
+      return second.results;
+    second.findings.attr("undo")();
+  }
+  refuse_effect(caller, first);
+}
+
+}  // namespace frit::python
