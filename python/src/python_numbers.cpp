@@ -1,14 +1,19 @@
 #include "python_numbers.h"
 
 #include <array>
+#include <cstring>
 
 #include "graph/trace.h"
 #include "operators.h"
+#include "ops/python_numbers/ranges.h"
+#include "runtime/evaluate.h"
 
 namespace frit::python {
 namespace {
 
 using ops::Operator;
+
+constexpr ops::Range kSmall = {1 - 0x1p31L, 0x1p31L - 1};
 
 bool is_tracing() { return graph::Trace::current() != nullptr; }
 
@@ -131,6 +136,19 @@ nb::object modular_power(nb::handle base, nb::handle exponent, nb::handle modulu
   return wrap(ops::python_power(to_traced_integer(base), to_traced_integer(exponent),
                                 to_traced_integer(modulus)));
 }
+
+bool is_small_integer(const Array& x) {
+  if (!ops::is_python_int(x)) return false;
+  const graph::NodePtr& node = x.node();
+  if (node->is_immediate() || node->trace != 0) return kSmall.holds(ops::range_of(x));
+  if (!is_tracing()) runtime::evaluate({&node, 1});
+  if (!node->is_stored() || !node->storage.is_on_host() || !is_signed(x.dtype())) return false;
+  std::int64_t value = 0;
+  std::memcpy(&value, node->storage.data(), sizeof value);
+  return kSmall.holds(static_cast<long double>(value));
+}
+
+void assume_small(const Array& parameter) { ops::assume(parameter, {kSmall}); }
 
 PyGetSetDef* scalar_attributes() {
   static auto attributes = std::to_array<PyGetSetDef>({

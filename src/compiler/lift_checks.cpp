@@ -19,6 +19,8 @@ struct Lifted {
   std::vector<ValueId> faults;
   std::unordered_map<ValueId, std::size_t> flags;
 
+  ValueId last_faults() const { return faults.empty() ? kNoValue : std::ranges::max(faults); }
+
   void add_check(const Failure& failure, ValueId site, ValueId value) {
     const Operation& operation = builder[value].operation;
     if (operation.primitive == Primitive::Constant && operation.bits == to_bits(kNoFault)) return;
@@ -28,7 +30,7 @@ struct Lifted {
   }
 };
 
-Lifted lift(const Program& program, bool is_body);
+Lifted lift(const Program& program);
 
 ValueId greatest(ProgramBuilder& builder, ValueId faults) {
   return builder.reduce_all(Combine::Maximum, faults);
@@ -67,7 +69,7 @@ std::vector<ValueId> hoist_scalars(ProgramBuilder& outer, const Lifted& body, co
                                    const ValueIds& operands) {
   const std::size_t first_invariant = kFirstCarryInput + loop.result_types().size();
   std::vector<ValueId> hoisted;
-  const ValueId last = body.faults.empty() ? kNoValue : std::ranges::max(body.faults);
+  const ValueId last = body.last_faults();
   for (ValueId value = 0; value <= last; ++value) {
     const auto& [operation, type, inner_operands] = body.builder[value];
     const ValueIds moved = translated(inner_operands, hoisted);
@@ -95,7 +97,7 @@ ValueId if_loop_runs(ProgramBuilder& builder, const Operation& loop, const Value
 // The faults of a body that vary become carries. They keep their shape if it could be that of the
 // lanes, because a reduction in the body would stop the loop from running lane-wise.
 ValueId lift_loop(Lifted& outer, ValueId site, const Operation& loop, ValueIds operands) {
-  Lifted inner = lift(loop.body(), true);
+  Lifted inner = lift(loop.body());
   const std::vector<ValueId> hoisted = hoist_scalars(outer.builder, inner, loop, operands);
   const auto& carry_types = loop.result_types();
   ValueIds parameters(inner.builder.inputs());
@@ -128,7 +130,7 @@ ValueId lift_loop(Lifted& outer, ValueId site, const Operation& loop, ValueIds o
   return lifted;
 }
 
-Lifted lift(const Program& program, bool is_body) {
+Lifted lift(const Program& program) {
   Lifted lifted;
   const std::vector<bool> live = live_values(program);
   std::vector<ValueId> values(program.size());
@@ -149,18 +151,45 @@ Lifted lift(const Program& program, bool is_body) {
     }
   }
   lifted.outputs = translated(program.outputs, values);
-  if (is_body) return lifted;
-  for (const ValueId faults : lifted.faults)
-    lifted.outputs.push_back(greatest(lifted.builder, faults));
   return lifted;
+}
+
+// For each value up to the last faults.
+std::vector<bool> find_scalar_arithmetic(const Lifted& lifted) {
+  std::vector<bool> found;
+  const ValueId last = lifted.last_faults();
+  for (ValueId value = 0; value <= last; ++value) {
+    const auto& [operation, type, operands] = lifted.builder[value];
+    found.push_back(type.rank() == 0 &&
+                    (operands.empty() || operation.primitive == Primitive::Elementwise) &&
+                    std::ranges::all_of(operands, [&](ValueId operand) { return found[operand]; }));
+  }
+  return found;
 }
 
 }  // namespace
 
 CheckedProgram lift_checks(const ProgramPtr& program) {
   if (!program->has_checks) return {.program = program};
-  Lifted lifted = lift(*program, false);
-  return {.program = lifted.builder.finish(lifted.outputs), .checks = std::move(lifted.checks)};
+  Lifted lifted = lift(*program);
+  const std::vector<bool> is_scalar = find_scalar_arithmetic(lifted);
+  const auto first_scalar = static_cast<std::size_t>(
+      std::ranges::count_if(lifted.faults, [&](ValueId faults) { return !is_scalar[faults]; }));
+  ValueIds scalar_flags;
+  std::vector<std::size_t> positions;
+  for (const ValueId faults : lifted.faults) {
+    if (is_scalar[faults]) {
+      positions.push_back(first_scalar + scalar_flags.size());
+      scalar_flags.push_back(faults);
+    } else {
+      positions.push_back(lifted.outputs.size() - program->outputs.size());
+      lifted.outputs.push_back(greatest(lifted.builder, faults));
+    }
+  }
+  for (LiftedCheck& check : lifted.checks) check.flag = positions[check.flag];
+  return {.program = lifted.builder.finish(lifted.outputs),
+          .scalar_flags = scalar_flags.empty() ? nullptr : lifted.builder.finish(scalar_flags),
+          .checks = std::move(lifted.checks)};
 }
 
 }  // namespace frit::compiler

@@ -9,7 +9,7 @@
 #include "runtime/capture.h"
 #include "runtime/evaluate.h"
 #include "runtime/executable.h"
-#include "runtime/preconditions.h"
+#include "runtime/faults.h"
 
 namespace frit::runtime {
 namespace {
@@ -52,7 +52,7 @@ graph::Nodes call(Executable& executable, graph::Nodes& arguments, Caller caller
     passed.push_back(as_argument(*node, node.use_count() == 1));
   // After a failed check, the caller must still have the old values.
   if (program.has_checks && std::ranges::any_of(passed, &device::Argument::donated) &&
-      !will_pass(executable.checked_program(), program.outputs.size(), passed)) {
+      !cannot_fail(executable.checked(), program.outputs.size(), passed)) {
     for (device::Argument& argument : passed) argument.donated = false;
   }
   const Inputs inputs{.arguments = passed, .nodes = arguments};
@@ -77,7 +77,7 @@ Report explain(Executable& executable, std::span<const graph::NodePtr> arguments
     for (const graph::NodePtr& node : arguments) passed.push_back(as_argument(*node, false));
     choice = *choose_fastest(executable, choice.device, {.arguments = passed});
   }
-  Report report = describe_plan(executable.checked_program(), choice.device, options.fast_math);
+  Report report = describe_plan(*executable.checked().program, choice.device, options.fast_math);
   report.placement = std::move(choice.reason);
   return report;
 }

@@ -21,7 +21,7 @@ class Executable {
   const graph::Program& program() const { return *program_; }
 
   /// With its Checks turned into outputs, as the engines get it.
-  const graph::Program& checked_program() const { return *checked_.program; }
+  const compiler::CheckedProgram& checked() const { return checked_; }
   const CompileOptions& options() const { return options_; }
   Choices& choices() { return choices_; }
 

@@ -7,6 +7,7 @@
 
 #include "compiler/follow_nans.h"
 #include "runtime/blocking.h"
+#include "runtime/scalar_checks.h"
 #include "runtime/transfer.h"
 
 namespace frit::runtime {
@@ -24,6 +25,7 @@ struct Evidence {
   std::vector<compiler::LiftedCheck> checks;
   /// The greatest faults of the checks.
   std::vector<Storage> flags;
+  ScalarChecks scalar_checks;
   Faults of_arguments;
 };
 
@@ -63,8 +65,11 @@ Faults judge(const Evidence& evidence) {
     const Fault fault = outcome_of(evidence.of_arguments[i]);
     if (fault && fault->kind() != ErrorKind::NotANumber) faults[program.inputs[i]] = fault;
   }
+  const ScalarFlags scalar_flags = evidence.scalar_checks.flags();
+  const std::size_t stored = evidence.flags.size();
   for (const auto& [failure, site, position] : evidence.checks) {
-    const std::int64_t flag = read_flag(evidence.flags[position]);
+    const std::int64_t flag =
+        position < stored ? read_flag(evidence.flags[position]) : scalar_flags[position - stored];
     if (flag == graph::kNoFault || faults[site]) continue;
     faults[site] = failure.kind == ErrorKind::NotANumber
                        ? blame_nan(evidence, site, flag)
@@ -142,13 +147,14 @@ void attach_faults(const graph::ProgramPtr& program, const compiler::CheckedProg
   const auto has_passed = [](const Storage& flag) {
     return flag.is_on_host() && read_flag(flag) == graph::kNoFault;
   };
-  if (std::ranges::none_of(arguments, has_fault) && std::ranges::all_of(flags, has_passed)) {
+  if (std::ranges::none_of(arguments, has_fault) && std::ranges::all_of(flags, has_passed) &&
+      scalar_checks_pass(checked, arguments)) {
     outputs.resize(count);
     return;
   }
 
-  Evidence evidence{program, checked.checks, {flags.begin(), flags.end()}};
-  int chain = flags.empty() ? 0 : 1;
+  Evidence evidence{program, checked.checks, {flags.begin(), flags.end()}, {checked, arguments}};
+  int chain = checked.checks.empty() ? 0 : 1;
   for (const device::Argument& argument : arguments) {
     const Fault& fault =
         evidence.of_arguments.emplace_back(has_fault(argument) ? argument.storage->fault : nullptr);
@@ -163,6 +169,12 @@ void attach_faults(const graph::ProgramPtr& program, const compiler::CheckedProg
   Faults faults = stays_open ? leave_open(std::move(evidence), chain) : judge(evidence);
   outputs.resize(count);
   for (std::size_t i = 0; i < count; ++i) outputs[i].fault = std::move(faults[i]);
+}
+
+bool cannot_fail(const compiler::CheckedProgram& checked, std::size_t output_count,
+                 std::span<const device::Argument> arguments) {
+  return checked.program->outputs.size() == output_count &&
+         std::ranges::none_of(arguments, has_fault) && scalar_checks_pass(checked, arguments);
 }
 
 Fault outcome_of(const Fault& fault) {

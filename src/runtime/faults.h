@@ -17,6 +17,10 @@ using Fault = std::shared_ptr<const Error>;
 void attach_faults(const graph::ProgramPtr& program, const compiler::CheckedProgram& checked,
                    std::span<const device::Argument> arguments, device::Outputs& outputs);
 
+/// Whether it can be seen before a run that its outputs will have no faults.
+bool cannot_fail(const compiler::CheckedProgram& checked, std::size_t output_count,
+                 std::span<const device::Argument> arguments);
+
 /// The error that a fault stands for, or null if its checks have passed. Waits for an open one.
 Fault outcome_of(const Fault& fault);
 

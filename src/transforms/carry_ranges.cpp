@@ -6,9 +6,11 @@ namespace {
 using ops::Bounds;
 using ops::Range;
 
-// How far a carry is assumed to move. Counts stay exact as floats, and have room to be multiplied.
-constexpr Range kDrift = {-0x1p52L, 0x1p52L};
-constexpr long double kGreatestStart = 0x1p62L;
+// Within the first drift, counts stay exact as floats and have room to be multiplied. The second is
+// for totals.
+constexpr long double kShortDrift = 0x1p52L;
+constexpr long double kLongDrift = 0x1p62L;
+constexpr long double kGreatestStart = 0x1p61L;
 
 bool is_signed_int(const Array& x) { return ops::is_python_int(x) && is_signed(x.dtype()); }
 
@@ -20,7 +22,7 @@ CarryRanges::CarryRanges(ArraySpan initial, long double steps) : steps_(steps) {
   for (const Array& x : initial) {
     std::optional<Carry>& carry = carries_.emplace_back();
     if (is_signed_int(x) && ops::magnitude(ops::range_of(x)) <= kGreatestStart)
-      carry = Carry{ops::bounds_of(x)};
+      carry = Carry{ops::bounds_of(x), kShortDrift};
   }
 }
 
@@ -28,8 +30,9 @@ void CarryRanges::assume(ArraySpan parameters) {
   for (std::size_t i = 0; i < carries_.size(); ++i) {
     std::optional<Carry>& carry = carries_[i];
     if (!carry) continue;
-    carry->assumed = ops::assume(parameters[i], {.range = sum_of_ranges(carry->first.range, kDrift),
-                                                 .carry = parameters[i].node()->serial});
+    carry->assumed = ops::assume(
+        parameters[i], {.range = sum_of_ranges(carry->first.range, {-carry->drift, carry->drift}),
+                        .carry = parameters[i].node()->serial});
   }
 }
 
@@ -39,7 +42,6 @@ std::optional<Bounds> CarryRanges::last_bounds(const Carry& carry, const Array& 
   const Bounds next = ops::bounds_of(result);
   if (next.carry == carry.assumed->bounds.carry) {
     const Range growth = ops::range_of(ScalarOp::Multiply, next.growth, {0, steps_});
-    if (!kDrift.holds(growth)) return std::nullopt;
     return Bounds{sum_of_ranges(first.range, growth), first.carry,
                   sum_of_ranges(first.growth, growth)};
   }
@@ -55,11 +57,19 @@ bool CarryRanges::confirm(ArraySpan results) {
   }
   bool holds = true;
   for (std::size_t i = 0; i < carries_.size(); ++i) {
-    if (found[i]) {
-      carries_[i]->last = *found[i];
-    } else if (carries_[i]) {
-      holds = holds && !carries_[i]->assumed->were_read;
-      carries_[i].reset();
+    std::optional<Carry>& carry = carries_[i];
+    if (!carry) continue;
+    if (found[i] && carry->assumed->bounds.range.holds(found[i]->range)) {
+      carry->last = *found[i];
+      continue;
+    }
+    const bool was_relied_on = carry->assumed->were_read;
+    holds = holds && !was_relied_on;
+    if (was_relied_on && found[i] && carry->drift < kLongDrift &&
+        ops::magnitude(found[i]->range) <= kLongDrift) {
+      carry->drift = kLongDrift;
+    } else {
+      carry.reset();
     }
   }
   return holds;

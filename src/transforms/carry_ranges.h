@@ -16,8 +16,8 @@ class CarryRanges {
   CarryRanges(ArraySpan initial, long double steps);
 
   void assume(ArraySpan parameters);
-  /// Gives up the assumptions that the body's results do not keep. Returns false if the body has
-  /// relied on one of those, and so must be traced again.
+  /// Weakens or gives up the assumptions that the body's results do not keep. Returns false if the
+  /// body has relied on one of those, and so must be traced again.
   bool confirm(ArraySpan results);
   /// Tells the enclosing trace the ranges of the loop's results.
   void describe(ArraySpan results) const;
@@ -25,6 +25,8 @@ class CarryRanges {
  private:
   struct Carry {
     ops::Bounds first;
+    /// How far it is assumed to move.
+    long double drift;
     std::shared_ptr<const graph::IntegerFacts> assumed;
     ops::Bounds last;
   };

@@ -9,6 +9,7 @@
 #include "runtime/evaluate.h"
 #include "runtime/executable.h"
 #include "runtime/faults.h"
+#include "runtime/scalar_checks.h"
 #include "runtime/transfer.h"
 #include "transforms/arrays.h"
 
@@ -81,8 +82,13 @@ HostFunction::HostFunction(Type argument, const flat::Function& function,
   executable_ = runtime::executable_for(closure_.program, options);
   if (!options.device) return;
   const device::LoadedPlan* plan = executable_->compile_for(*options.device);
-  if (options.device->is_cpu() && std::ranges::none_of(closure_.captures, has_failed))
-    cpu_plan_ = plan;
+  if (!options.device->is_cpu() || std::ranges::any_of(closure_.captures, has_failed)) return;
+  // The argument is a vector, so the checks on scalars come out the same at every call.
+  device::Arguments arguments;
+  arguments.push_back({});
+  for (const NodePtr& capture : closure_.captures)
+    arguments.push_back(runtime::as_argument(*capture, false));
+  if (runtime::scalar_checks_pass(executable_->checked(), arguments)) cpu_plan_ = plan;
 }
 
 Report HostFunction::explain() const {

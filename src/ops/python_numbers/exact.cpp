@@ -99,13 +99,18 @@ Integer integer_in(const Array& word, const Range& range) {
       IntegerFacts{{intersection(range, range_of(dtype))}, word.astype(dtype).node()});
 }
 
+Array unless(const Array& x, const Array& failed, graph::Failure failure) {
+  const Array faults = where(failed, constant(0), constant(graph::kNoFault));
+  return Array(graph::check(x.node(), faults.node(), std::move(failure)));
+}
+
 Array unless_overflowed(const Array& x, const Array& overflowed) {
-  return checked(x, overflowed,
-                 {.kind = ErrorKind::Overflow,
-                  .message = "a traced Python int does not fit in 64 bits. Compute with floats, as "
-                             "in (1.0 * i) ** 4, reduce it with % or &, or name jit's argument in "
-                             "static_argnums",
-                  .only_if_used = true});
+  return unless(x, overflowed,
+                {.kind = ErrorKind::Overflow,
+                 .message = "a traced Python int does not fit in 64 bits. Compute with floats, as "
+                            "in (1.0 * i) ** 4, reduce it with % or &, or name jit's argument in "
+                            "static_argnums",
+                 .only_if_used = true});
 }
 
 Array word_of(const Integer& x) {

@@ -27,6 +27,8 @@ Integer narrowed(const Integer& x);
 /// For the operations that `range_of` knows. Counts and exponents are narrow and not negative.
 Integer combine(graph::ScalarOp op, const Integer& x, const Integer& y);
 
+/// `x`, with an error if the Bool scalar `failed` is true.
+Array unless(const Array& x, const Array& failed, graph::Failure failure);
 /// `x`, with an overflow error for whoever uses it if `overflowed` is true.
 Array unless_overflowed(const Array& x, const Array& overflowed);
 

@@ -23,7 +23,7 @@ Integer not_zero(const Integer& x, ErrorKind kind, const char* message) {
   const Range& range = range_of(narrow);
   if (!range.holds(0)) return narrow;
   const Array word = word_of(narrow);
-  return integer_in(unless(word, word == constant(0), kind, message), range);
+  return integer_in(unless(word, word == constant(0), {kind, message}), range);
 }
 
 Integer not_negative(const Integer& x, const char* message) {
@@ -31,7 +31,7 @@ Integer not_negative(const Integer& x, const char* message) {
   const Range& range = range_of(narrow);
   if (range.low >= 0) return narrow;
   const Array word = word_of(narrow);
-  return integer_in(unless(word, word < constant(0), ErrorKind::Value, message),
+  return integer_in(unless(word, word < constant(0), {ErrorKind::Value, message}),
                     {0, std::max(range.high, 0.0L)});
 }
 
@@ -62,10 +62,6 @@ Array quotient_across_signs(const Array& x, const Array& y) {
 }
 
 }  // namespace
-
-Array unless(const Array& x, const Array& failed, ErrorKind kind, std::string message) {
-  return checked(x, failed, {kind, std::move(message)});
-}
 
 Integer shift(graph::ScalarOp op, const Integer& x, const Integer& count) {
   return combine(op, x, not_negative(count, "negative shift count, in traced Python ints"));
@@ -156,8 +152,8 @@ Array true_quotient(const Integer& x, const Integer& y) {
   const SplitInteger a = split(x);
   SplitInteger b = split(y);
   if (range_of(y).holds(0)) {
-    b.high = unless(b.high, b.high == constant(0), ErrorKind::ZeroDivision,
-                    "division by zero, in traced Python ints");
+    b.high = unless(b.high, b.high == constant(0),
+                    {ErrorKind::ZeroDivision, "division by zero, in traced Python ints"});
   }
   Array quotient = divide(a.high, b.high);
   if (fits_in_float(x) && fits_in_float(y)) return quotient;

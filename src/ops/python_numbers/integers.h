@@ -1,14 +1,9 @@
 #pragma once
 
-#include <string>
-
 #include "ops/python_numbers/exact.h"
 
 /// The operators on traced Python ints that can fail, or that leave the integers.
 namespace frit::ops {
-
-/// `x`, with an error that is raised if `failed` is true, whether or not anything uses it.
-Array unless(const Array& x, const Array& failed, ErrorKind kind, std::string message);
 
 Integer shift(graph::ScalarOp op, const Integer& x, const Integer& count);
 Integer floor_quotient(const Integer& x, const Integer& y);

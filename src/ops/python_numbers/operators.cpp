@@ -44,11 +44,12 @@ Range possible_values(const Array& x) {
 }
 
 Array float_quotient(Operator op, const Array& x, const Array& y) {
-  const Array divisor = possible_values(y).holds(0)
-                            ? unless(y, y == constant(0), ErrorKind::ZeroDivision,
-                                     "division by zero, in traced Python floats")
-                                  .with_weak(true)
-                            : y;
+  const Array divisor =
+      possible_values(y).holds(0)
+          ? unless(y, y == constant(0),
+                   {ErrorKind::ZeroDivision, "division by zero, in traced Python floats"})
+                .with_weak(true)
+          : y;
   Array result = array_function(op)(x, divisor);
   if (op != Operator::FloorDivide) return result;
   // Beside an infinity, arrays follow the array API standard instead.
@@ -66,17 +67,21 @@ Array float_power(const Array& x, const Array& y) {
   const bool is_whole =
       !is_float(y.dtype()) || (exponents.is_point() && exponents.low == std::floor(exponents.low));
   if (bases.low < 0 && !is_whole) {
-    result = unless(result, isnan(result) & !isnan(x) & !isnan(y), ErrorKind::Value,
-                    "a negative traced Python float to a fractional power would be complex. Write "
-                    "the base as x + 0j, or use frit.power to get NaN");
+    result = unless(result, isnan(result) & !isnan(x) & !isnan(y),
+                    {ErrorKind::Value,
+                     "a negative traced Python float to a fractional power would be complex. Write "
+                     "the base as x + 0j, or use frit.power to get NaN"});
   }
   if (bases.holds(0) && exponents.low < 0) {
-    result = unless(result, is_infinite & (x == constant(0)), ErrorKind::ZeroDivision,
-                    "a traced Python zero cannot be raised to a negative power");
+    result = unless(
+        result, is_infinite & (x == constant(0)),
+        {ErrorKind::ZeroDivision, "a traced Python zero cannot be raised to a negative power"});
   }
   if (Range{0, 1}.holds(exponents)) return result;
-  return unless(result, is_infinite, ErrorKind::Overflow,
-                "a power of traced Python floats is out of range. Use frit.power to get infinity");
+  return unless(
+      result, is_infinite,
+      {ErrorKind::Overflow,
+       "a power of traced Python floats is out of range. Use frit.power to get infinity"});
 }
 
 // Python compares an int with a float exactly, where NumPy would round it first.
@@ -127,9 +132,10 @@ Array integer_power(const Array& x, const Array& y) {
   const bool is_negation = exponent->first && exponent->op == ScalarOp::Subtract &&
                            magnitude(range_of(exponent->first)) == 0;
   if (!is_negation) return to_weak(whole_power(base, exponent));
-  return unless(float_power(x, y), y > constant(0), ErrorKind::Value,
-                "a traced Python int to the power -n is a float, so n cannot be negative. Write "
-                "the base as a float, as in 10.0 ** -n");
+  return unless(float_power(x, y), y > constant(0),
+                {ErrorKind::Value,
+                 "a traced Python int to the power -n is a float, so n cannot be negative. Write "
+                 "the base as a float, as in 10.0 ** -n"});
 }
 
 Array on_integers(Operator op, const Array& x, const Array& y) {
