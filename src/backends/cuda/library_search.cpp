@@ -19,7 +19,7 @@ std::vector<std::string> chosen_folders() {
   std::vector<std::string> folders;
   std::istringstream list(environment_text("FRIT_CUDA_PATH").value_or(""));
   for (std::string folder; std::getline(list, folder, ':');) {
-    if (!folder.empty()) folders.push_back(folder);
+    if (!folder.empty()) folders.push_back(expand_home(folder).value_or(folder));
   }
   return folders;
 }
@@ -28,7 +28,7 @@ std::vector<std::string> component_folders() {
   if (auto chosen = chosen_folders(); !chosen.empty()) return chosen;
   std::vector<std::string> folders = wheel_folders;
   folders.emplace_back(kSystem);
-  folders.push_back(environment_text("CUDA_HOME").value_or("/usr/local/cuda") + "/lib64");
+  folders.push_back(environment_path("CUDA_HOME").value_or("/usr/local/cuda") + "/lib64");
   return folders;
 }
 

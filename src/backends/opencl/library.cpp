@@ -17,7 +17,7 @@ constinit Api functions;
 
 SharedLibrary open_loader() {
   std::string problem;
-  const std::optional<std::string> chosen = environment_text("FRIT_OPENCL_LIBRARY");
+  const std::optional<std::string> chosen = environment_path("FRIT_OPENCL_LIBRARY");
   if (!chosen) {
     // The empty name is the program itself. Tools such as Oclgrind preload their OpenCL there.
     const auto program = SharedLibrary::open(std::array{std::string()}, problem);

@@ -60,7 +60,7 @@ SKIP_ZERO_TANGENTS(skip_zero_tangents8, double)
 
 SharedLibrary open_clblast() {
   std::string problem;
-  const std::array name = {environment_text("FRIT_CLBLAST_LIBRARY").value_or("libclblast.so.1")};
+  const std::array name = {environment_path("FRIT_CLBLAST_LIBRARY").value_or("libclblast.so.1")};
   if (const auto library = SharedLibrary::open(name, problem)) return *library;
   fail(ErrorKind::Device, "matmul: large products on an OpenCL device need CLBlast (", problem,
        "). Install it (Debian and Ubuntu: libclblast1), or set FRIT_CLBLAST_LIBRARY");

@@ -1,10 +1,5 @@
 """When frit compiles, what it keeps, and what it reuses."""
 
-import json
-import os
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 
@@ -124,38 +119,3 @@ def test_buffers_are_pooled_until_the_pool_is_cleared():
     assert address(frit.asarray(np.ones(MEGABYTE))) == place
     frit.clear_memory_pool()
     assert frit.stats()["bytes_pooled"] == 0
-
-
-def run_with_cache(folder):
-    """The compiles and the disk cache hits of a new process that builds one kernel."""
-    script = (
-        "import frit, json; assert float((frit.arange(100.0) * 2).sum()) == 9900;"
-        "print(json.dumps(frit.stats()))"
-    )
-    settings = {"FRIT_CACHE_DIR": str(folder), "FRIT_ENGINE": "compiled"}
-    output = subprocess.check_output([sys.executable, "-c", script], env=os.environ | settings)
-    stats = json.loads(output)
-    return stats["compiles"], stats["disk_cache_hits"]
-
-
-def test_a_new_process_finds_its_kernels_on_disk(tmp_path):
-    assert [run_with_cache(tmp_path) for _ in range(2)] == [(1, 0), (0, 1)]
-
-
-@pytest.mark.parametrize("damage", [lambda data: data[:9], lambda data: data[:-200] + bytes(200)])
-def test_a_damaged_cache_entry_is_replaced(tmp_path, damage):
-    run_with_cache(tmp_path)
-    (entry,) = tmp_path.rglob("*.kernel")
-    entry.write_bytes(damage(entry.read_bytes()))
-    assert [run_with_cache(tmp_path) for _ in range(2)] == [(1, 0), (0, 1)]
-
-
-def test_a_cache_that_others_can_write_is_not_used(tmp_path):
-    run_with_cache(tmp_path)
-    (tmp_path / "kernels").chmod(0o777)
-    assert run_with_cache(tmp_path) == (1, 0)
-
-
-def test_a_cache_that_cannot_be_made_is_done_without(tmp_path):
-    (tmp_path / "file").touch()
-    assert run_with_cache(tmp_path / "file") == (1, 0)

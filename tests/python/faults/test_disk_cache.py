@@ -3,6 +3,7 @@
 import os
 import stat
 
+import pytest
 from processes import finish, output_of, start, words_of
 
 PROGRAM = """
@@ -33,6 +34,7 @@ def entries(folder):
 def test_a_new_process_finds_its_kernels_in_a_private_folder(tmp_path):
     assert [build(tmp_path, first="import os; os.umask(0)"), build(tmp_path)] == [COMPILED, FOUND]
     assert stat.S_IMODE((tmp_path / "kernels").stat().st_mode) == 0o700
+    assert [stat.S_IMODE(entry.stat().st_mode) for entry in entries(tmp_path)] == [0o600]
 
 
 def test_damaged_entries_are_replaced(tmp_path):
@@ -62,10 +64,58 @@ def test_code_of_another_version_is_not_taken(tmp_path):
     assert [build(tmp_path), build(tmp_path)] == [COMPILED, FOUND]
 
 
-def test_a_cache_that_others_can_write_is_not_used(tmp_path):
-    build(tmp_path)
-    (tmp_path / "kernels").chmod(0o777)
-    assert build(tmp_path) == COMPILED
+@pytest.fixture
+def filled(tmp_path):
+    cache = tmp_path / "above" / "cache"
+    assert build(cache, first="import os; os.umask(0)") == COMPILED
+    return cache
+
+
+@pytest.mark.parametrize(
+    ("folder", "mode", "outcome"),
+    [
+        ("kernels", 0o777, COMPILED),
+        ("kernels", 0o1777, COMPILED),
+        (".", 0o770, COMPILED),
+        ("..", 0o707, COMPILED),
+        ("..", 0o1777, FOUND),
+    ],
+)
+def test_a_cache_that_others_could_change_is_not_used(filled, folder, mode, outcome):
+    (filled / folder).chmod(mode)
+    assert build(filled) == outcome
+
+
+def test_the_folders_that_count_are_those_behind_a_link(filled, tmp_path):
+    (tmp_path / "link").symlink_to(filled)
+    assert build(tmp_path / "link") == FOUND
+    filled.parent.chmod(0o777)
+    assert build(tmp_path / "link") == COMPILED
+
+
+def test_an_entry_that_is_not_a_private_file_is_replaced(tmp_path):
+    build(tmp_path, kernels=4)
+    writable, linked, pipe, _ = entries(tmp_path)
+    writable.chmod(0o620)
+    linked.symlink_to(linked.rename(tmp_path / "elsewhere"))
+    pipe.unlink()
+    os.mkfifo(pipe, 0o600)
+    assert [build(tmp_path, kernels=4) for _ in range(2)] == [["3", "1"], ["0", "4"]]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+def test_what_another_user_owns_is_not_used(filled):
+    for path in (*entries(filled), filled.parent):
+        os.chown(path, 12345, -1)
+        assert build(filled) == COMPILED
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert build("~/cache", HOME=str(tmp_path / "home")) == COMPILED
+    assert build("~no-such-user/cache") == COMPILED
+    assert [path.name for path in tmp_path.iterdir()] == ["home"]
+    assert len(entries(tmp_path / "home" / "cache")) == 1
 
 
 def test_a_cache_that_cannot_be_made_is_done_without(tmp_path):
