@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
+#include <charconv>
 #include <forward_list>
 #include <limits>
 #include <vector>
@@ -13,6 +15,7 @@
 #include "base/fail.h"
 #include "base/locks.h"
 #include "base/system_limits.h"
+#include "frit/runtime.h"
 
 namespace frit::blas {
 namespace {
@@ -38,6 +41,8 @@ struct Library {
 // Guarded by Lock::Library.
 std::string preferred_folder;
 Library library;
+// Zero until the library is loaded.
+std::atomic<int> most_callers = 0;
 
 // On `fork`, OpenBLAS stops its threads even in the middle of a routine, and does so before frit's
 // locks are taken, since later handlers run first. So a still later one waits here for the Session.
@@ -63,7 +68,7 @@ void* open_quietly(const std::string& file) {
 }
 
 std::vector<std::string> candidate_files() {
-  if (auto chosen = environment_text("FRIT_BLAS")) return {*std::move(chosen)};
+  if (auto chosen = environment_path("FRIT_BLAS")) return {*std::move(chosen)};
   std::vector<std::string> files;
   if (!preferred_folder.empty()) files.push_back(preferred_folder + "/libscipy_openblas.so");
   files.insert(files.end(), {"libopenblas.so.0", "liblapack.so.3", "libblas.so.3"});
@@ -89,6 +94,19 @@ Library open_library() {
        failures);
 }
 
+// OpenBLAS has work areas for the number of threads that it was built for, and crashes beyond it.
+int callers_allowed() {
+  int callers = std::numeric_limits<int>::max();
+  auto* configuration = library.find<const char*()>("openblas_get_config");
+  if (configuration == nullptr) return callers;
+  constexpr std::string_view kLimit = "MAX_THREADS=";
+  const std::string text = configuration();
+  if (text.find("SINGLE_THREADED") != std::string::npos) return 1;
+  if (const std::size_t start = text.find(kLimit); start != std::string::npos)
+    std::from_chars(text.data() + start + kLimit.size(), text.data() + text.size(), callers);
+  return std::max(callers, 1);
+}
+
 void load() {
   if (library.handle != nullptr) return;
   library = open_library();
@@ -96,6 +114,7 @@ void load() {
   pthread_atfork([] { fork_gate.lock(); }, open_gate, open_gate);
   library.set_threads = library.find<void(int)>("openblas_set_num_threads");
   library.get_threads = library.find<int()>("openblas_get_num_threads");
+  most_callers = callers_allowed();
 }
 
 }  // namespace
@@ -110,6 +129,14 @@ std::string library_description() {
   load();
   auto* configuration = library.find<const char*()>("openblas_get_config");
   return configuration != nullptr ? configuration() : library.file;
+}
+
+int usable_threads() {
+  if (most_callers == 0) {
+    const auto lock = hold(Lock::Library);
+    load();
+  }
+  return std::min(num_threads(), most_callers.load());
 }
 
 Int to_int(std::int64_t value) {

@@ -19,6 +19,9 @@ void set_library_folder(std::string folder);
 /// The library's version and build, or its file name. Raises a device error if there is none.
 std::string library_description();
 
+/// frit's number of threads, or as many as may be inside the library at once if that is fewer.
+int usable_threads();
+
 /// The integer of the Fortran interface.
 using Int = std::int32_t;
 
