@@ -142,6 +142,19 @@ STAND_IN_ATOMIC(atomicAnd, (old & value))
 STAND_IN_ATOMIC(atomicOr, (old | value))
 STAND_IN_ATOMIC(atomicXor, (old ^ value))
 
+// In global memory, a float's atomic sum flushes subnormal operands and results to zero.
+inline float atomicAdd(float* address, float value) {
+  const auto is_in = [&](const void* start, const void* end) {
+    return address >= start && address < end;
+  };
+  const bool is_shared = is_in(__start_stand_in_shared, __stop_stand_in_shared) ||
+                         is_in(&stand_in::dynamic_shared, &stand_in::dynamic_shared + 1);
+  const auto flushed = [&](float x) {
+    return !is_shared && __builtin_fabsf(x) < __FLT_MIN__ ? 0 * x : x;
+  };
+  return atomicExch(address, flushed(flushed(*address) + flushed(value)));
+}
+
 template <class T>
 T atomicCAS(T* address, typename stand_in::Same<T>::Type expected,
             typename stand_in::Same<T>::Type value) {
