@@ -62,4 +62,6 @@ endif()
 
 if(FRIT_PYTHON)
   add_subdirectory(python)
+  # See python/src/interpreter_lock.cpp.
+  target_link_options(_core PRIVATE LINKER:--wrap=__gxx_personality_v0)
 endif()

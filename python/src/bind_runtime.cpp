@@ -1,17 +1,13 @@
-#include <cxxabi.h>
 #include <nanobind/nanobind.h>
-#include <unistd.h>
 
 #include <array>
 #include <string_view>
 
-#include "backends/cpu/llvm.h"
 #include "base/fail.h"
-#include "base/interrupts.h"
 #include "frit/runtime.h"
 #include "graph/trace.h"
+#include "interpreter_lock.h"
 #include "module.h"
-#include "runtime/evaluate.h"
 
 namespace frit::python {
 namespace {
@@ -40,30 +36,10 @@ nb::typed<nb::dict, nb::str, int> stats_as_dict() {
   return result;
 }
 
-void* leave_interpreter() { return PyGILState_Check() != 0 ? PyEval_SaveThread() : nullptr; }
-
-void resume_interpreter(void* state) {
-  try {
-    if (state != nullptr) PyEval_RestoreThread(static_cast<PyThreadState*>(state));
-  } catch (const abi::__forced_unwind&) {
-    // Python is exiting, and ends its daemon threads here. Unwinding would free objects without
-    // the interpreter's lock.
-    for (;;) pause();
-  }
-}
-
-void run_signal_handlers() {
-  if (gettid() != getpid()) return;  // Python runs them on the main thread alone.
-  const nb::gil_scoped_acquire interpreter;
-  if (PyErr_CheckSignals() != 0) throw nb::python_error();
-}
-
 }  // namespace
 
 void bind_runtime(nb::module_& module) {
-  runtime::set_blocking_hooks({.leave = leave_interpreter, .resume = resume_interpreter});
-  set_signal_hook(run_signal_handlers);
-  Py_AtExit(cpu::close_llvm_at_exit);  // A daemon thread may be compiling.
+  share_interpreter_lock();
 
   module.attr("_llvm_version") = FRIT_LLVM_VERSION;
   module.def("_is_tracing", [] { return graph::Trace::current() != nullptr; });
