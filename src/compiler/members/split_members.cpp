@@ -19,6 +19,9 @@ constexpr double kMostRepeatedWork = 1.5;
 // latency.
 constexpr std::int64_t kMostMembersPerTask = 16;
 constexpr std::int64_t kWantedElements = 1024;
+// Each task gives back its own copy of a result that all share, unless the copies would outgrow the
+// members' own state by this much.
+constexpr std::int64_t kFreeCopiesBytes = 1 << 20;
 
 double trips(const Program& program, ValueId loop) {
   const Operation& lower = program[program[loop].operands[0]].operation;
@@ -74,6 +77,14 @@ class TaskLoop {
   TaskLoop(ProgramBuilder& outer, const Operation& loop, const Members& members, std::int64_t tasks)
       : outer_(outer), loop_(loop), members_(members), tasks_(tasks) {}
 
+  // The maxima that tasks collect can come only from their copies.
+  bool has_room_for(const NarrowLoop& narrow) const {
+    for (std::size_t carry = 0; carry < narrow.is_partial.size(); ++carry) {
+      if (narrow.is_partial[carry] && is_too_large_to_copy(carry)) return false;
+    }
+    return true;
+  }
+
   ValueIds add(const NarrowLoop& narrow, const ValueIds& operands) {
     const ValueId task = inner_.input({.dtype = DType::Int64});
     ValueIds outer_operands = {outer_.index(0), outer_.index(tasks_)};
@@ -108,8 +119,13 @@ class TaskLoop {
     all.dims = {kIndependentSteps};
     const ValueId source = outer_.add({std::move(all), {}, std::move(outer_operands)});
     ValueIds results;
-    for (std::size_t i = 0; i < stacks.size(); ++i)
-      results.push_back(joined(outer_.result(source, i), i, narrow.is_partial[i]));
+    // Simplifying drops the unused carries of both loops, so this one keeps only what is shared.
+    const ValueId whole = outer_.add({loop_, {}, operands});
+    for (std::size_t i = 0; i < stacks.size(); ++i) {
+      results.push_back(is_too_large_to_copy(i)
+                            ? outer_.result(whole, i)
+                            : joined(outer_.result(source, i), i, narrow.is_partial[i]));
+    }
     return results;
   }
 
@@ -118,6 +134,15 @@ class TaskLoop {
   Dims axes_of(std::size_t position) const {
     const Program& body = loop_.body();
     return members_.axes_of(AxisClasses::kBody, body, body.inputs[kFirstCarryInput + position]);
+  }
+
+  bool is_too_large_to_copy(std::size_t carry) const {
+    if (!axes_of(carry).empty()) return false;
+    const auto& types = loop_.result_types();
+    std::int64_t room = kFreeCopiesBytes;
+    for (std::size_t i = 0; i < types.size(); ++i)
+      room += axes_of(i).empty() ? 0 : types[i].bytes();
+    return types[carry].bytes() > room / tasks_;
   }
 
   bool starts_with_any_member(const ValueIds& operands) const {
@@ -197,9 +222,11 @@ std::optional<ValueIds> add_split_loop(ProgramBuilder& builder, const Program& p
     const Members members{axes, std::move(classes), members_per_task(count, work, target)};
     const std::int64_t tasks = count / members.per_task;
     const std::optional<NarrowLoop> narrow = narrow_loop(operation, members);
-    if (narrow && StepWork(narrow->operation.body()).total * static_cast<double>(tasks) <=
-                      kMostRepeatedWork * work.total) {
-      return TaskLoop(builder, operation, members, tasks).add(*narrow, operands);
+    TaskLoop task_loop(builder, operation, members, tasks);
+    if (narrow && task_loop.has_room_for(*narrow) &&
+        StepWork(narrow->operation.body()).total * static_cast<double>(tasks) <=
+            kMostRepeatedWork * work.total) {
+      return task_loop.add(*narrow, operands);
     }
   }
   return {};

@@ -153,3 +153,17 @@ def test_one_members_error_is_raised():
 
 def test_one_launch_whatever_the_steps():
     assert frit.explain(frit.vmap(normalise), members(4096)).launches <= 3
+
+
+def test_an_output_that_all_members_share_is_not_copied_for_each_task():
+    def run(x):
+        def step(carry, _):
+            x, time = carry
+            return (x - time * x.mean(axis=1, keepdims=True), time + 1e-4), time * frit.ones(4)
+
+        return frit.scan(step, (x, 0.0), None, length=100)
+
+    x = frit.asarray(np.random.default_rng(0).normal(size=(1009, LENGTH)))
+    assert uses_tasks(run, x)
+    assert frit.explain(run, x).temporary_bytes < 4 * x.nbytes
+    assert_same_as_reference(run, x)
