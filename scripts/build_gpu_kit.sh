@@ -1,17 +1,36 @@
 #!/usr/bin/env bash
 # Builds the folder that checks frit on an offline host with a GPU: see docs/cuda.md.
-#   PYTHON  the host's version of Python, for which the wheel is built (default: python3.12)
+#   PYTHON  the host's version of Python, for which the wheel is built (default: any Python 3.12)
 #   WHEEL   a wheel to take instead of building one
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 kit=gpu-kit
 limit_bytes=55000000
-export PYTHON=${PYTHON:-python3.12}
-if ! command -v "$PYTHON" >/dev/null; then
+
+# A name on the PATH may be a version manager's shim for a Python that is installed but not chosen.
+find_python() {
+  local candidate
+  while read -r candidate; do
+    "$candidate" -c 'import ensurepip, sys; assert sys.version_info[:2] == (3, 12)' \
+      </dev/null 2>/dev/null && echo "$candidate" && return
+  done < <(
+    type -a -p python3.12 python3 || true
+    printf '%s\n' "${PYENV_ROOT:-$HOME/.pyenv}"/versions/3.12*/bin/python
+    uv python find 3.12 2>/dev/null
+  )
+  return 1
+}
+
+if [[ -z ${PYTHON:-} ]] && ! PYTHON=$(find_python); then
   echo "The kit needs Python 3.12. Install it, and run: make gpu-kit KIT_PYTHON=/path/to/python" >&2
   exit 1
 fi
+if ! "$PYTHON" --version; then
+  echo "$PYTHON does not run. Give KIT_PYTHON the full path of one that does, or leave it out." >&2
+  exit 1
+fi
+export PYTHON
 
 rm -rf $kit
 mkdir -p $kit/wheels

@@ -2,13 +2,14 @@
 """Installs frit in a temporary folder, and checks and times it on the first NVIDIA GPU.
 
 It needs no network. The host needs Python 3.12 with pip, NumPy, SciPy, pytest and Hypothesis, and
-CUDA 13. JAX, PyTorch and CuPy are used if they are there.
+CUDA 13. JAX, PyTorch, CuPy and compute-sanitizer are used if they are there.
 """
 
 import argparse
 import contextlib
 import gzip
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -24,7 +25,8 @@ KIT = Path(__file__).resolve().parent
 DEVICE = "cuda:0"
 # The most important first: those that wait for a free core may run out of time.
 TEST_FILES = ("gpu/test_*.py", "python/devices/test_*.py", "python/ops/test_*.py")
-PASSED, FAILED, OUT_OF_TIME = "passed", "FAILED", "OUT OF TIME"
+SANITIZER_TOOLS = ("memcheck", "racecheck", "synccheck")
+PASSED, SKIPPED, FAILED, OUT_OF_TIME = "passed", "skipped", "FAILED", "OUT OF TIME"
 # Kept back from the time allowed, for starting Python and cleaning up.
 MARGIN_SECONDS = 10
 POLL_SECONDS = 0.05
@@ -38,6 +40,8 @@ class Job:
     name: str
     command: Sequence[str | Path]
     environment: Mapping[str, str] = field(default_factory=dict)
+    # For a tool that a host may lack: what it prints where it is installed but cannot work.
+    excuse: str | None = None
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,8 @@ def run_job(job: Job, deadline: float) -> tuple[str, str]:
     start = time.monotonic()
     if not has_time(deadline):
         return OUT_OF_TIME, "It did not start.\n"
+    if not shutil.which(job.command[0]):
+        return SKIPPED if job.excuse else FAILED, f"{job.command[0]} is not installed.\n"
     with tempfile.TemporaryFile("w+", errors="replace") as log:
         process = subprocess.Popen(
             job.command,
@@ -78,14 +84,18 @@ def run_job(job: Job, deadline: float) -> tuple[str, str]:
             os.killpg(process.pid, signal.SIGKILL)
         process.wait()
         log.seek(0)
+        output = log.read()
+        if job.excuse and job.excuse in output:
+            verdict = SKIPPED
         print(f"{job.name:48}{verdict:12}{time.monotonic() - start:6.1f} s", flush=True)
-        return verdict, log.read()
+        return verdict, output
 
 
 def run_stages(stages: Sequence[Stage], seconds: float, output: Path) -> bool:
-    """Whether every job passed."""
+    """Whether every job passed, or was skipped for want of a tool."""
     start = time.monotonic()
-    problems = []
+    problems: list[str] = []
+    skips: list[str] = []
     for stage in stages:
         deadlines = [start + stage.ends_by * seconds] * len(stage.jobs)
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
@@ -94,11 +104,12 @@ def run_stages(stages: Sequence[Stage], seconds: float, output: Path) -> bool:
             for job, (verdict, text) in zip(stage.jobs, outcomes, strict=True):
                 log.write(f"==== {job.name}: {verdict}\n{text}\n")
                 if verdict != PASSED:
-                    problems.append(f"{verdict}: {job.name}. See {log.name}")
+                    notes = skips if verdict == SKIPPED else problems
+                    notes.append(f"{verdict}: {job.name}. See {log.name}")
         if problems and stage.is_essential:
             break
-    summary = [*(problems or ["Everything passed."]), f"{time.monotonic() - start:.0f} s in all."]
-    print(*summary, sep="\n")
+    success = "Everything else passed." if skips else "Everything passed."
+    print(*skips, *(problems or [success]), f"{time.monotonic() - start:.0f} s in all.", sep="\n")
     return not problems
 
 
@@ -106,21 +117,46 @@ def python_job(name: str, *arguments: str | Path, **environment: str) -> Job:
     return Job(name, [sys.executable, "-u", *arguments], environment)
 
 
-def test_jobs(folder: Path, is_small: bool) -> list[Job]:
-    program = folder / "frit_tests"
-    program.write_bytes(gzip.decompress((KIT / "frit_tests.gz").read_bytes()))
-    program.chmod(0o700)
-    files = [file for pattern in TEST_FILES for file in sorted((KIT / "tests").glob(pattern))]
-    pytest = ("-m", "pytest", "-p", "no:cacheprovider", "--tb=short", "-q", "-rfEs")
-    jobs = [python_job(str(file.relative_to(KIT)), *pytest, file) for file in files]
-    # A C++ program does not look in Python's packages for NVIDIA's libraries.
+def random_programs(folder: Path, count: int) -> Job:
+    """The C++ tests that compare the GPU's bits with the reference engine's."""
+    # A C++ program does not look in Python's packages for its libraries.
     wheels = [str(path) for root in sys.path for path in Path(root).glob("nvidia/cu13/lib")]
     search = os.pathsep.join(filter(None, [*wheels, os.environ.get("LD_LIBRARY_PATH")]))
-    settings = {"LD_LIBRARY_PATH": search, "FRIT_FUZZ_COUNT": "10" if is_small else "200"}
-    return [Job("random programs", [program, "--gtest_filter=GpuBits.*:GpuRun.*"], settings), *jobs]
+    blas = folder / "packages" / "scipy_openblas32" / "lib" / "libscipy_openblas.so"
+    settings = {"LD_LIBRARY_PATH": search, "FRIT_BLAS": str(blas), "FRIT_FUZZ_COUNT": str(count)}
+    command = [str(folder / "frit_tests"), "--gtest_filter=GpuBits.*:GpuRun.*"]
+    return Job("random programs", command, settings)
+
+
+def pytest_job(file: Path) -> Job:
+    options = ("-p", "no:cacheprovider", "--tb=short", "-q", "-rfEs")
+    return python_job(str(file.relative_to(KIT)), "-m", "pytest", *options, file)
+
+
+def test_jobs(folder: Path, is_small: bool) -> list[Job]:
+    files = [file for pattern in TEST_FILES for file in sorted((KIT / "tests").glob(pattern))]
+    return [random_programs(folder, 10 if is_small else 200), *map(pytest_job, files)]
+
+
+def sanitized(tool: str, job: Job) -> Job:
+    toolkit = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"), "bin", "compute-sanitizer")
+    program = shutil.which(toolkit.name) or str(toolkit)
+    # Some calls are meant to fail, such as a request for more memory than there is.
+    options = ("--tool", tool, "--error-exitcode", "1", "--report-api-errors", "no")
+    command = [program, *options, *job.command]
+    return Job(f"{tool}: {job.name}", command, job.environment, excuse="Device not supported")
+
+
+def sanitizer_jobs(folder: Path) -> list[Job]:
+    kernels = [sanitized(tool, random_programs(folder, 10)) for tool in SANITIZER_TOOLS]
+    libraries = pytest_job(KIT / "tests" / "gpu" / "test_gpu_linalg.py")
+    return [*kernels, sanitized("memcheck", libraries)]
 
 
 def kit_stages(folder: Path, output: Path, is_small: bool) -> list[Stage]:
+    program = folder / "frit_tests"
+    program.write_bytes(gzip.decompress((KIT / "frit_tests.gz").read_bytes()))
+    program.chmod(0o700)
     install = ("-m", "pip", "install", "--no-index", "--no-deps", "--target", folder / "packages")
     wheels = sorted((KIT / "wheels").glob("*.whl"))
     find = python_job("find the GPU", "-c", f"import frit; print(frit.device('{DEVICE}').name)")
@@ -134,7 +170,9 @@ def kit_stages(folder: Path, output: Path, is_small: bool) -> list[Stage]:
         Stage("install", 0.1, [python_job("install", *install, *wheels)], is_essential=True),
         Stage("gpu", 0.15, [find], is_essential=True),
         Stage("doctor", 0.25, [python_job("frit doctor", "-m", "frit", "doctor", *doctor)]),
-        Stage("tests", 0.55, test_jobs(folder, is_small)),
+        Stage("tests", 0.5, test_jobs(folder, is_small)),
+        # The sanitizer works only with NVIDIA's own driver.
+        *([] if is_small else [Stage("sanitizer", 0.65, sanitizer_jobs(folder))]),
         Stage("bench", 1, [python_job("frit bench", *bench)]),
     ]
 

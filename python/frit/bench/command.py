@@ -105,7 +105,9 @@ def bench(arguments: argparse.Namespace) -> int:
     show_tables = arguments.json != "-"
 
     settings = Settings(scale=arguments.scale, turns=arguments.turns, device=device)
-    run = run_workloads(workloads, names, settings, show_tables=show_tables, with_targets=True)
+    run = run_workloads(
+        workloads, names, settings, show_tables=show_tables, with_targets=True, json_file=json_file
+    )
     if with_operations:
         with frit.default_device(device):
             run.operations = time_operations(settings)
@@ -116,7 +118,8 @@ def bench(arguments: argparse.Namespace) -> int:
     else:
         print(json.dumps(run.as_json(), indent=2))
     if json_file:
-        save(json_file, json.dumps(run.as_json(), indent=2).encode())
+        write_json(json_file, run)
+        print(f"Wrote {json_file}", file=sys.stderr)
     if arguments.html:
         from frit.bench.report import html_report
 
@@ -157,7 +160,9 @@ def run_workloads(
     *,
     show_tables: bool,
     with_targets: bool,
+    json_file: Path | None = None,
 ) -> Run:
+    """`json_file` gets the results so far after each workload, in case the run is cut short."""
     from tqdm import tqdm
 
     layout = "{n}/{total} |{bar:20}| {elapsed} {desc}{postfix}"
@@ -175,6 +180,9 @@ def run_workloads(
             bar.set_description_str(workload.name)
             run.outcomes.append(measure(workload, libraries, settings, bar.set_postfix_str))
             show(text.table(run.outcomes[-1], with_targets=with_targets))
+            # A pipe would get one document after another.
+            if json_file and (json_file.is_file() or not json_file.exists()):
+                write_json(json_file, run)
             bar.update()
     return run
 
@@ -205,6 +213,10 @@ def prepare_to_write(file: Path) -> None:
     file.open("ab").close()
     if not existed:
         file.unlink()
+
+
+def write_json(file: Path, run: Run) -> None:
+    file.write_text(json.dumps(run.as_json(), indent=2))
 
 
 def save(file: Path, content: bytes) -> None:
