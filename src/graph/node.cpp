@@ -31,27 +31,17 @@ Node::Node(Operation operation, Type type, Nodes operands)
       serial(next_serial()),
       operands(std::move(operands)) {
   std::int32_t depth = 0;
-  std::int64_t behind = 0;
-  std::int64_t beside = 0;
+  std::int64_t largest = 0;
   for (const NodePtr& operand : this->operands) {
     trace = std::max(trace, operand->trace);
     abstract |= operand->abstract;
-    // A sum would count shared operands twice, and double at every step of x * (1 - x).
-    const std::int64_t bytes = operand->backlog.bytes.load(kRelaxed);
-    const std::int32_t operand_depth = operand->backlog.depth.load(kRelaxed);
-    if (operand_depth > depth) {
-      if (depth <= 1) beside += behind;
-      behind = depth <= 1 ? bytes : std::max(behind, bytes);
-      depth = operand_depth;
-    } else if (operand_depth <= 1) {
-      beside += bytes;
-    } else {
-      behind = std::max(behind, bytes);
-    }
-    beside = std::min(beside, kBorrowedBacklog);
+    depth = std::max(depth, operand->backlog.depth.load(kRelaxed));
+    largest = std::max(largest, operand->backlog.bytes.load(kRelaxed));
+    if (!operand->is_stored())
+      largest = std::max(largest, std::min(operand->type.bytes(), kBorrowedBacklog - 1));
   }
   backlog.depth.store(depth + 1, kRelaxed);
-  backlog.bytes.store(std::min(behind + beside, kBorrowedBacklog), kRelaxed);
+  backlog.bytes.store(largest, kRelaxed);
   choose_device(*this);
 }
 

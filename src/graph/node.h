@@ -19,7 +19,7 @@ using Nodes = SmallVector<NodePtr, 3>;
 struct Backlog {
   /// The longest chain of pending nodes.
   std::atomic<std::int32_t> depth = 0;
-  /// The stored bytes that such a chain keeps alive.
+  /// The largest array that such a chain reads.
   std::atomic<std::int64_t> bytes = 0;
 };
 

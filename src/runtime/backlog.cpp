@@ -6,14 +6,12 @@
 #include "graph/trace.h"
 #include "runtime/evaluate.h"
 #include "runtime/pending.h"
+#include "runtime/unread_results.h"
 
 namespace frit::runtime {
 namespace {
 
 using namespace graph;
-
-// Pending work may always keep this many copies of its largest argument alive.
-constexpr std::int64_t kCopiesAllowed = 2;
 
 // Tells the places in a loop's body apart. Cutting at the same one each time makes equal pieces.
 std::uint64_t signature(const Node& node) {
@@ -30,30 +28,15 @@ std::uint64_t signature(const Node& node) {
   return hash;
 }
 
-struct Measured {
-  bool is_too_deep;
-  bool holds_too_much;
-};
-
-// Replaces the estimates behind `node`, which go stale as parts of the graph are evaluated.
-Measured measure(const NodePtr& node, Nodes& garbage) {
-  const PendingGraph pending = find_pending({&node, 1}, garbage);
-  std::int64_t kept_alive = 0;
-  std::int64_t largest = 0;
-  for (const auto& entry : pending.entries) {
+// Replaces the depths behind `node`, which go stale as parts of the graph are evaluated.
+void measure_depth(const NodePtr& node, Nodes& garbage) {
+  for (const auto& entry : find_pending({&node, 1}, garbage).entries) {
     Node& each = **entry.node;
     std::int32_t depth = 0;
     for (const NodePtr& operand : each.operands)
       depth = std::max<int>(depth, operand->backlog.depth);
     if (is_pending(each)) each.backlog.depth = depth + 1;
-    // Each array is counted once, or one that every step uses would cause a walk at every step.
-    if (each.backlog.bytes < kBorrowedBacklog) each.backlog.bytes = 0;
-    if (!each.is_stored() || entry.is_held) continue;
-    kept_alive += each.storage.buffer->bytes();
-    largest = std::max(largest, each.storage.buffer->bytes());
   }
-  return {.is_too_deep = node->backlog.depth > kDepthBudget,
-          .holds_too_much = kept_alive > kHeldBytesBudget + (kCopiesAllowed * largest)};
 }
 
 // Where to cut next. A place that comes several times in each step of a loop, as in a bisection,
@@ -89,16 +72,17 @@ bool is_due(const NodePtr& node) {
   static thread_local std::uint64_t last_cut = 0;
   if (node->backlog.bytes >= kBorrowedBacklog) return true;
   // Storing a broadcast could take far more memory than the backlog does.
-  if (node->primitive() == Primitive::Broadcast) return false;
+  if (node->backlog.depth <= kDepthBudget || node->primitive() == Primitive::Broadcast)
+    return false;
   Nodes garbage;
   const auto lock = hold(Lock::Graph);
   const std::uint64_t place = signature(*node);
   const auto is_cut = [&] {
     return place == last_cut || node->backlog.depth > kDepthBudget + (kDepthBudget / 4);
   };
-  if (node->backlog.bytes <= kHeldBytesBudget && !is_cut()) return false;
-  const Measured measured = measure(node, garbage);
-  if (!measured.holds_too_much && !(measured.is_too_deep && is_cut())) return false;
+  if (!is_cut()) return false;
+  measure_depth(node, garbage);
+  if (node->backlog.depth <= kDepthBudget || !is_cut()) return false;
   last_cut = rarest_place(*node);
   return true;
 }
@@ -107,7 +91,10 @@ bool is_due(const NodePtr& node) {
 
 void settle_backlog(const NodePtr& node) {
   if (Trace::current() != nullptr || node->trace != 0) return;
-  if (std::ranges::any_of(held_by(node), is_due)) evaluate({&node, 1});
+  if (std::ranges::any_of(held_by(node), is_due)) return evaluate({&node, 1});
+  for (const NodePtr& part : held_by(node)) {
+    if (is_pending(*part) && part->backlog.bytes >= kWatchedFromBytes) watch_unread(part);
+  }
 }
 
 }  // namespace frit::runtime

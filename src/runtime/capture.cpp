@@ -34,42 +34,6 @@ int own_cost(const Node& node) {
   return node.primitive() <= Primitive::Slice ? 0 : kCostOfStoring;
 }
 
-Flags choose_outputs(const PendingGraph& pending) {
-  struct History {
-    int cost = 0;
-    bool is_repeated = false;
-  };
-  const std::size_t count = pending.entries.size();
-  std::int64_t modest_bytes = kModestBytes;
-  for (std::size_t slot = 0; slot < count; ++slot) {
-    const Node& node = pending[slot];
-    if (node.is_stored()) modest_bytes = std::max(modest_bytes, node.type.bytes());
-  }
-  Flags is_output(count, false);
-  SmallVector<History, 16> histories(count, {});
-  for (std::size_t slot = 0; slot < count; ++slot) {
-    Node& node = pending[slot];
-    if (!is_pending(node)) continue;
-    History history{.is_repeated = std::exchange(node.computed_before, true) && own_cost(node) > 0};
-    for (const NodePtr& operand : node.operands) {
-      history.cost = std::max(history.cost, histories[operand->slot].cost);
-      history.is_repeated |= histories[operand->slot].is_repeated;
-    }
-    history.cost = std::min(history.cost + own_cost(node), kCostOfStoring);
-    const auto is_worth_storing = [&] {
-      if (history.cost == 0 || has_several_results(node.primitive())) return false;
-      const std::int64_t bytes = node.type.bytes();
-      return bytes <= kAlwaysStoredBytes || node.primitive() == Primitive::Result ||
-             (history.cost == kCostOfStoring && bytes <= modest_bytes) ||
-             (history.is_repeated && bytes <= std::max(modest_bytes, affordable_bytes()));
-    };
-    const PendingGraph::Entry& entry = pending.entries[slot];
-    is_output[slot] = entry.is_root || (entry.is_held && is_worth_storing());
-    if (!is_output[slot]) histories[slot] = history;
-  }
-  return is_output;
-}
-
 // The nodes that something can still reach once the outputs are stored.
 Flags find_survivors(const PendingGraph& pending, const Flags& is_output) {
   Flags survives(pending.entries.size(), false);
@@ -132,8 +96,43 @@ device::Argument as_argument(const Node& node, bool is_finished) {
                      node.type.bytes() >= kDonatedFromBytes};
 }
 
-Capture capture(const PendingGraph& pending) {
-  const Flags is_output = choose_outputs(pending);
+OutputFlags choose_outputs(const PendingGraph& pending) {
+  struct History {
+    int cost = 0;
+    bool is_repeated = false;
+  };
+  const std::size_t count = pending.entries.size();
+  std::int64_t modest_bytes = kModestBytes;
+  for (std::size_t slot = 0; slot < count; ++slot) {
+    const Node& node = pending[slot];
+    if (node.is_stored()) modest_bytes = std::max(modest_bytes, node.type.bytes());
+  }
+  Flags is_output(count, false);
+  SmallVector<History, 16> histories(count, {});
+  for (std::size_t slot = 0; slot < count; ++slot) {
+    const Node& node = pending[slot];
+    if (!is_pending(node)) continue;
+    History history{.is_repeated = node.computed_before && own_cost(node) > 0};
+    for (const NodePtr& operand : node.operands) {
+      history.cost = std::max(history.cost, histories[operand->slot].cost);
+      history.is_repeated |= histories[operand->slot].is_repeated;
+    }
+    history.cost = std::min(history.cost + own_cost(node), kCostOfStoring);
+    const auto is_worth_storing = [&] {
+      if (history.cost == 0 || has_several_results(node.primitive())) return false;
+      const std::int64_t bytes = node.type.bytes();
+      return bytes <= kAlwaysStoredBytes || node.primitive() == Primitive::Result ||
+             (history.cost == kCostOfStoring && bytes <= modest_bytes) ||
+             (history.is_repeated && bytes <= std::max(modest_bytes, affordable_bytes()));
+    };
+    const PendingGraph::Entry& entry = pending.entries[slot];
+    is_output[slot] = entry.is_root || (entry.is_held && is_worth_storing());
+    if (!is_output[slot]) histories[slot] = history;
+  }
+  return is_output;
+}
+
+Capture capture(const PendingGraph& pending, const OutputFlags& is_output) {
   const Flags survives = find_survivors(pending, is_output);
 
   // The key describes the program without building it, which a cache hit never has to.
@@ -143,7 +142,7 @@ Capture capture(const PendingGraph& pending) {
   Numbers values;
   ValueId next_value = 0;
   for (std::size_t slot = 0; slot < pending.entries.size(); ++slot) {
-    const Node& node = pending[slot];
+    Node& node = pending[slot];
     values.push_back(node.literal ? literals.value_of(node, next_value) : next_value);
     if (values.back() != next_value) continue;
     ++next_value;
@@ -154,6 +153,7 @@ Capture capture(const PendingGraph& pending) {
       captured.arguments.push_back(as_argument(node, !survives[slot]));
       continue;
     }
+    node.computed_before = true;
     hash_operation(key, node.operation, node.type);
     key.add((2 * node.operands.size()) + (is_output[slot] ? 1 : 0));
     for (const NodePtr& operand : node.operands) key.add(values[operand->slot]);

@@ -18,8 +18,12 @@ struct Capture {
   graph::Nodes outputs;
 };
 
+/// For each entry of the graph, whether it is stored.
+using OutputFlags = SmallVector<bool, 16>;
+OutputFlags choose_outputs(const PendingGraph& pending);
+
 /// Call under Lock::Graph. The executable is null if nothing is left to compute.
-Capture capture(const PendingGraph& pending);
+Capture capture(const PendingGraph& pending, const OutputFlags& is_output);
 
 /// A stored or immediate node as an argument. It is donated if the node `is_finished` with and has
 /// its buffer to itself.

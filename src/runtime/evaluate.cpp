@@ -17,6 +17,7 @@
 #include "runtime/direct.h"
 #include "runtime/faults.h"
 #include "runtime/transfer.h"
+#include "runtime/unread_results.h"
 
 namespace frit::runtime {
 namespace {
@@ -49,10 +50,35 @@ bool is_being_overwritten(const PendingGraph& pending) {
   return true;
 }
 
+void wait_a_moment() {
+  if (is_handling_signal()) {
+    fail(ErrorKind::Value, "a signal handler read an array that is being computed in place. ",
+         "Set a flag in the handler, and read the array once it has returned");
+  }
+  raise_if_interrupted();
+  const BlockingScope blocking;
+  std::this_thread::sleep_for(std::chrono::milliseconds(1));
+}
+
+// The outputs that nobody has asked for, if they are large enough to be worth a second look.
+Nodes large_by_products(const PendingGraph& pending, const OutputFlags& is_output) {
+  const auto is_by_product = [&](std::size_t slot) {
+    return is_output[slot] && !pending.entries[slot].is_root;
+  };
+  std::int64_t bytes = 0;
+  for (std::size_t slot = 0; bytes <= kRetainedBytesBudget && slot < is_output.size(); ++slot)
+    bytes += is_by_product(slot) ? pending[slot].type.bytes() : 0;
+  Nodes nodes;
+  for (std::size_t slot = 0; bytes > kRetainedBytesBudget && slot < is_output.size(); ++slot) {
+    if (is_by_product(slot)) nodes.push_back(*pending.entries[slot].node);
+  }
+  return nodes;
+}
+
 // Nodes are dropped only outside the lock: the owner of borrowed memory may run any code.
 Capture capture_when_free(Nodes& roots) {
   Nodes garbage;
-  for (;;) {
+  for (bool may_finish_others = true;;) {
     auto lock = hold(Lock::Graph);
     PendingGraph pending = find_pending(roots, garbage);
     if (add_sibling_results(pending, roots)) pending = find_pending(roots, garbage);
@@ -62,21 +88,24 @@ Capture capture_when_free(Nodes& roots) {
       garbage.clear();
       continue;
     }
-    if (!is_being_overwritten(pending)) {
-      Capture captured = capture(pending);
-      for (std::size_t i = 0; i < captured.inputs.size(); ++i) {
-        if (captured.arguments[i].donated) captured.inputs[i]->lent_in = getpid();
-      }
-      return captured;
+    if (is_being_overwritten(pending)) {
+      lock.unlock();
+      wait_a_moment();
+      continue;
     }
-    lock.unlock();
-    if (is_handling_signal()) {
-      fail(ErrorKind::Value, "a signal handler read an array that is being computed in place. ",
-           "Set a flag in the handler, and read the array once it has returned");
+    const OutputFlags is_output = choose_outputs(pending);
+    if (std::exchange(may_finish_others, false)) garbage = large_by_products(pending, is_output);
+    if (!garbage.empty()) {
+      // They may be held only by other pending results, which would then keep them alive.
+      lock.unlock();
+      finish_unread(std::exchange(garbage, {}));
+      continue;
     }
-    raise_if_interrupted();
-    const BlockingScope blocking;
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    Capture captured = capture(pending, is_output);
+    for (std::size_t i = 0; i < captured.inputs.size(); ++i) {
+      if (captured.arguments[i].donated) captured.inputs[i]->lent_in = getpid();
+    }
+    return captured;
   }
 }
 

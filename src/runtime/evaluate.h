@@ -25,17 +25,19 @@ Storage read_on_device(const graph::NodePtr& node);
 
 // Longer chains compile slowly unless they repeat; shorter ones pass over memory more often.
 inline constexpr std::int32_t kDepthBudget = 1024;
-inline constexpr std::int64_t kHeldBytesBudget = std::int64_t{64} << 20;
+// Smaller arrays take little more memory than the nodes that keep them alive.
+inline constexpr std::int64_t kWatchedFromBytes = 4096;
 
 void settle_backlog(const graph::NodePtr& node);
 
 /// Call it on the result of each operation that a user asks for. Outside a trace, it evaluates the
-/// node if too much work is pending behind it, or if it reads borrowed memory.
+/// node if too much work is pending behind it, or if it reads borrowed memory. It may evaluate
+/// other results too, if they keep too much memory alive.
 inline void settle(const graph::NodePtr& node) {
   note_for_streams(node);
   const std::int32_t depth = node->backlog.depth.load(std::memory_order_relaxed);
   const std::int64_t bytes = node->backlog.bytes.load(std::memory_order_relaxed);
-  if (depth > kDepthBudget || (depth > 0 && bytes > kHeldBytesBudget)) settle_backlog(node);
+  if (depth > kDepthBudget || (depth > 0 && bytes >= kWatchedFromBytes)) settle_backlog(node);
 }
 
 /// Lets an interpreter give up its lock while frit compiles, waits or runs anything long. `leave`

@@ -6,11 +6,11 @@
 #include "base/locks.h"
 #include "device/allocation.h"
 #include "frit/stream.h"
-#include "graph/walk.h"
 #include "runtime/blocking.h"
 #include "runtime/devices.h"
 #include "runtime/evaluate.h"
 #include "runtime/pending.h"
+#include "runtime/weak_nodes.h"
 
 namespace frit {
 
@@ -19,8 +19,7 @@ struct Stream::State {
   /// Null on the CPU.
   std::shared_ptr<device::Queue> queue;
   // Guarded by Lock::Graph.
-  std::vector<std::weak_ptr<graph::Node>> recorded;
-  std::size_t prune_at = 0;
+  runtime::WeakNodes recorded;
 };
 
 namespace {
@@ -28,27 +27,17 @@ namespace {
 using graph::NodePtr;
 using graph::Nodes;
 
-constexpr std::size_t kFewestToPrune = 1024;
-
 thread_local std::vector<std::pair<const StreamScope*, Stream::State*>> open_scopes;
 
 // The stream's pending nodes that something refers to, other than pending work of the stream.
 Nodes take_held(Stream::State& stream) {
   Nodes alive;
   const auto lock = hold(Lock::Graph);
-  for (const std::weak_ptr<graph::Node>& each : std::exchange(stream.recorded, {})) {
-    if (NodePtr node = each.lock()) alive.push_back(std::move(node));
-  }
-  const auto reached =
-      graph::reach(alive, [](const graph::Node& node) { return runtime::is_pending(node); });
-  std::vector<std::int64_t> uses(reached.size());
-  for (const NodePtr& node : alive) ++uses[node->slot];
-  for (const NodePtr* node : reached) {
-    for (const NodePtr& operand : (*node)->operands) ++uses[operand->slot];
-  }
+  alive = stream.recorded.take_alive();
+  const runtime::PendingGraph pending = runtime::survey_pending(alive, /*references_per_root=*/1);
   Nodes held;
   for (const NodePtr& node : alive) {
-    if (runtime::is_pending(*node) && node.use_count() > uses[node->slot]) held.push_back(node);
+    if (runtime::is_pending(*node) && pending.entries[node->slot].is_held) held.push_back(node);
   }
   return held;
 }
@@ -111,11 +100,7 @@ void add_to_open_stream(const NodePtr& node) {
   if (innermost == open_scopes.rend()) return;
   Stream::State& stream = *innermost->second;
   const auto lock = hold(Lock::Graph);
-  if (stream.recorded.size() >= stream.prune_at) {
-    std::erase_if(stream.recorded, [](const auto& each) { return each.expired(); });
-    stream.prune_at = kFewestToPrune + (2 * stream.recorded.size());
-  }
-  stream.recorded.emplace_back(node);
+  stream.recorded.add(node);
 }
 
 void queue_live_work(std::span<const NodePtr> nodes, Device device) {

@@ -9,6 +9,7 @@
 #include "backends/cpu/plan_writer.h"
 #include "base/counters.h"
 #include "base/float_mode.h"
+#include "base/small_part.h"
 #include "base/text.h"
 #include "frit/runtime.h"
 
@@ -74,7 +75,8 @@ class CpuPlan final : public device::LoadedPlan {
   }
 
   static Storage passed_through(const device::Argument& argument, std::int64_t bytes) {
-    if (argument.storage != nullptr && !argument.storage->buffer->borrowed()) {
+    if (argument.storage != nullptr && !argument.storage->buffer->borrowed() &&
+        !is_small_part(bytes, *argument.storage->buffer)) {
       return {argument.storage->buffer, argument.storage->offset};
     }
     Storage copy = Storage::allocate(bytes);

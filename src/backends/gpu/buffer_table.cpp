@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/fail.h"
+#include "base/small_part.h"
 #include "device/allocation.h"
 
 namespace frit::gpu {
@@ -55,9 +56,11 @@ BufferTable::Entry BufferTable::take_argument(BufferId input,
   const auto& [buffer, offset, fault] = *argument.storage;
   ensure(&buffer->allocation()->driver() == &driver_, "an argument is on another device");
   Entry stored = entry_of(buffer);
-  // Wide loads need aligned memory, and an output must not follow changes to borrowed memory.
+  // Wide loads need aligned memory. An output must not follow changes to borrowed memory, nor keep
+  // a far larger array alive.
   const bool is_output = std::ranges::count(schedule_.outputs, input) > 0;
-  if (offset == 0 && !(is_output && buffer->borrowed())) return stored;
+  if (offset == 0 && !(is_output && (buffer->borrowed() || is_small_part(wanted.bytes, *buffer))))
+    return stored;
   Entry copy = allocate(input);
   if (wanted.bytes > 0) queue_->copy({copy.memory}, {stored.memory, offset}, wanted.bytes);
   return copy;

@@ -7,6 +7,7 @@
 #include "backends/reference/views.h"
 #include "base/counters.h"
 #include "base/fail.h"
+#include "base/small_part.h"
 #include "math/small_matrices.h"
 #include "routines/run.h"
 
@@ -56,9 +57,8 @@ bool has_layout_of(const Type& part, const View& x) {
 }  // namespace
 
 bool is_storable(const Value& value) {
-  // A small part is copied, so that it does not keep the whole alive.
   return value.buffer && value.view.is_dense() &&
-         2 * value.view.type.bytes() >= value.buffer->bytes();
+         !is_small_part(value.view.type.bytes(), *value.buffer);
 }
 
 Frame::Frame(const graph::Program& program, Journal& journal)
