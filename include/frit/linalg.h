@@ -9,17 +9,19 @@
 /// Bools and integers are taken as float64. For complex matrices, read Hermitian for symmetric, and
 /// conjugate transpose for transpose.
 ///
-/// A matrix that cannot be factored gives an error of kind LinearAlgebra when the result is read.
+/// A matrix that cannot be factored is an error of kind LinearAlgebra. That is raised at the call,
+/// or from a traced function when the result is read. With `check` false there is no error, and
+/// that matrix's result is NaN.
 namespace frit::linalg {
 
 enum class Triangle : std::uint8_t { Lower, Upper };
 
 /// The x with a @ x = b. `b` is one vector, or matrices whose batch broadcasts with that of `a`.
-Array solve(const Array& a, const Array& b);
+Array solve(const Array& a, const Array& b, bool check = true);
 /// The same, reading one triangle of `a`. With `unit_diagonal`, its diagonal is taken to be ones.
 Array solve_triangular(const Array& a, const Array& b, Triangle triangle = Triangle::Upper,
-                       bool unit_diagonal = false);
-Array inv(const Array& a);
+                       bool unit_diagonal = false, bool check = true);
+Array inv(const Array& a, bool check = true);
 /// a @ a @ ... with `exponent` factors, of the inverse if it is negative.
 Array matrix_power(const Array& a, std::int64_t exponent);
 
@@ -32,7 +34,7 @@ struct SignedLogarithm {
 SignedLogarithm slogdet(const Array& a);
 
 /// The factor L of L @ L.T, or its transpose. It reads only that triangle of `a`.
-Array cholesky(const Array& a, Triangle triangle = Triangle::Lower);
+Array cholesky(const Array& a, Triangle triangle = Triangle::Lower, bool check = true);
 
 struct Qr {
   Array q;
@@ -66,7 +68,8 @@ Svd svd(const Array& a, bool full_matrices = true);
 Array svdvals(const Array& a);
 
 // These three take a singular value for 0 unless it exceeds `rtol` times the greatest. By default
-// that is max(m, n) times the dtype's epsilon. It may differ along the batch.
+// that is max(m, n) times the dtype's epsilon. It may differ along the batch. `lstsq` and `pinv`
+// work in double precision, and by default also drop what rounding single-precision data explains.
 struct LeastSquares {
   /// Of the x that minimise |a @ x - b|, the shortest.
   Array solution;

@@ -1,6 +1,7 @@
 """Linear algebra, as in numpy.linalg. The last two axes are a matrix, and the others a batch.
 
-A matrix that cannot be factored raises LinAlgError when the result is read.
+A matrix that cannot be factored raises LinAlgError at the call, or from a traced function when the
+result is read. With check=False there is no error, and that matrix's result is NaN.
 """
 
 from __future__ import annotations
@@ -101,9 +102,9 @@ def library() -> str:
     return _linalg.library_description()
 
 
-def solve(a: ArrayLike, b: ArrayLike) -> Array:
+def solve(a: ArrayLike, b: ArrayLike, *, check: bool = True) -> Array:
     """The x with a @ x = b. b is one vector, or matrices whose batch broadcasts with a's."""
-    return _linalg.solve(a, b)
+    return _linalg.solve(a, b, bool(check))
 
 
 def solve_triangular(
@@ -114,6 +115,8 @@ def solve_triangular(
     unit_diagonal: bool = False,
     overwrite_b: bool = False,
     check_finite: bool = True,
+    *,
+    check: bool = True,
 ) -> Array:
     """Solve with one triangle of a, as SciPy does. trans "T" transposes, and "C" conjugates too.
 
@@ -121,21 +124,23 @@ def solve_triangular(
     """
     if trans in (2, "C"):
         a = _core.conj(a)
+    options = bool(unit_diagonal), bool(check)
     if trans in (1, 2, "T", "C"):
-        return _linalg.solve_triangular(matrix_transpose(a), b, bool(lower), bool(unit_diagonal))
+        return _linalg.solve_triangular(matrix_transpose(a), b, bool(lower), *options)
     if trans not in (0, "N"):
         raise ValueError(f"solve_triangular: trans must be 'N', 'T' or 'C', not {trans!r}")
-    return _linalg.solve_triangular(a, b, not lower, bool(unit_diagonal))
+    return _linalg.solve_triangular(a, b, not lower, *options)
 
 
-def inv(a: ArrayLike) -> Array:
+def inv(a: ArrayLike, *, check: bool = True) -> Array:
     """The inverse. To apply it to something, solve is faster and more accurate."""
-    return _linalg.inv(a)
+    return _linalg.inv(a, bool(check))
 
 
 def matrix_power(a: ArrayLike, n: int) -> Array:
     """a @ a @ ... with n factors, of the inverse if n is negative."""
-    return _linalg.matrix_power(a, n)
+    power = _linalg.matrix_power(a, n)
+    return a if n == 1 and isinstance(a, Array) else power
 
 
 def det(a: ArrayLike) -> Array:
@@ -148,9 +153,9 @@ def slogdet(a: ArrayLike) -> SlogdetResult:
     return SlogdetResult(*_linalg.slogdet(a))
 
 
-def cholesky(a: ArrayLike, /, *, upper: bool = False) -> Array:
+def cholesky(a: ArrayLike, /, *, upper: bool = False, check: bool = True) -> Array:
     """The factor L of L @ L.T, or its transpose. Only that triangle of a is read."""
-    return _linalg.cholesky(a, bool(upper))
+    return _linalg.cholesky(a, bool(upper), bool(check))
 
 
 @overload
@@ -235,7 +240,7 @@ def lstsq(
     if a.ndim == 2 and b.ndim in (1, 2) and a.shape[0] != b.shape[0]:
         raise LinAlgError(f"lstsq: shapes {a.shape} and {b.shape} must have as many rows")
     if rcond is not None and rcond < 0:
-        rcond = float(np.finfo(np.result_type(a.dtype, b.dtype, 1.0)).eps)
+        rcond = float(np.finfo(np.float64).eps)
     x, residuals, rank, values = _linalg.lstsq(a, b, rcond)
     if a.ndim == 2 and (a.shape[0] <= a.shape[1] or _is_known_below(rank, a.shape[1])):
         residuals = residuals[..., :0]

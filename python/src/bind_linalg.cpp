@@ -28,8 +28,8 @@ void bind_systems(nb::module_& module) {
   const auto rtol = "rtol"_a.none();
   module.def("solve", linalg::solve);
   module.def("solve_triangular",
-             [](const Array& a, const Array& b, bool upper, bool unit_diagonal) {
-               return linalg::solve_triangular(a, b, triangle(upper), unit_diagonal);
+             [](const Array& a, const Array& b, bool upper, bool unit_diagonal, bool check) {
+               return linalg::solve_triangular(a, b, triangle(upper), unit_diagonal, check);
              });
   module.def("inv", linalg::inv);
   module.def("matrix_power", linalg::matrix_power);
@@ -50,8 +50,9 @@ void bind_decompositions(nb::module_& module) {
     const auto [sign, logarithm] = linalg::slogdet(a);
     return {sign, logarithm};
   });
-  module.def("cholesky",
-             [](const Array& a, bool upper) { return linalg::cholesky(a, triangle(upper)); });
+  module.def("cholesky", [](const Array& a, bool upper, bool check) {
+    return linalg::cholesky(a, triangle(upper), check);
+  });
   module.def("qr", [](const Array& a, bool complete) -> Arrays {
     const auto [q, r] = linalg::qr(a, complete);
     return {q, r};

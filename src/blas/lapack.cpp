@@ -1,6 +1,7 @@
 #include "blas/lapack.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <complex>
 #include <numbers>
@@ -8,6 +9,7 @@
 #include "blas/library.h"
 #include "blas/operand.h"
 #include "blas/scratch.h"
+#include "math/pivot_noise.h"
 
 namespace frit::blas {
 namespace {
@@ -24,6 +26,22 @@ struct PivotedLu {
     getrf(factors.rows, factors.columns, factors.data(), factors.pitch, pivots.data(), &zero_pivot);
   }
 
+  bool has_cancelled_pivot() const {
+    // In blocks of pivots, so that the rows of the lower factor are read along its columns.
+    for (std::int64_t first = 0; first < factors.rows; first += kTileSide) {
+      const std::int64_t end = std::min<std::int64_t>(first + kTileSide, factors.rows);
+      std::array<double, kTileSide> taken{};
+      for (std::int64_t j = 0; j < end; ++j) {
+        for (std::int64_t k = std::max(first, j + 1); k < end; ++k)
+          taken[k - first] += std::abs(double{factors(k, j)} * factors(j, k));
+      }
+      for (std::int64_t k = first; k < end; ++k) {
+        if (std::abs(factors(k, k)) < taken[k - first] * math::kPivotNoise<Float>) return true;
+      }
+    }
+    return false;
+  }
+
   WorkMatrix<Float> factors;
   Scratch<Int> pivots;
   Int zero_pivot = 0;
@@ -35,7 +53,7 @@ template <class Float>
 bool Lapack<Float>::solve(Operand a, Operand b, Float* x) {
   static const Fortran<Float> getrs("getrs");
   const PivotedLu lu(a);
-  if (lu.zero_pivot != 0) return false;
+  if (lu.zero_pivot != 0 || lu.has_cancelled_pivot()) return false;
   const WorkMatrix<Float> right(b);
   Int info = 0;
   getrs('N', right.rows, right.columns, lu.factors.data(), lu.factors.pitch, lu.pivots.data(),

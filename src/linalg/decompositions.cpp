@@ -44,10 +44,11 @@ SignedLogarithm slogdet(const Array& a) {
   return {Array(results[0]), Array(results[1])};
 }
 
-Array cholesky(const Array& a, Triangle triangle) {
+Array cholesky(const Array& a, Triangle triangle, bool check) {
   const Array lower = oriented(as_square_matrices("cholesky", a), triangle);
-  return oriented(checked_results("cholesky", "the matrix is not positive definite",
-                                  graph::cholesky(lower.node()))[0],
+  const auto results = graph::cholesky(lower.node());
+  constexpr std::string_view kProblem = "the matrix is not positive definite";
+  return oriented(check ? checked_results("cholesky", kProblem, results)[0] : Array(results[0]),
                   triangle);
 }
 

@@ -1,12 +1,28 @@
 #include "linalg/matrices.h"
 
+#include <algorithm>
+
 #include "base/fail.h"
 #include "frit/manipulation.h"
 #include "graph/build.h"
 #include "graph/routine_calls.h"
 #include "ops/operands.h"
+#include "runtime/evaluate.h"
+#include "transforms/derivative_trace.h"
 
 namespace frit::linalg {
+namespace {
+
+void raise_failure(const graph::Failure& failure, const graph::NodePtr& status) {
+  const Storage storage = runtime::read(status);
+  const std::span faults(reinterpret_cast<const std::int64_t*>(storage.data()),
+                         status->type.size());
+  if (faults.empty()) return;
+  if (const std::int64_t fault = std::ranges::max(faults); fault != graph::kNoFault)
+    throw failure.error(fault);
+}
+
+}  // namespace
 
 Array as_matrices(std::string_view operation, const Array& a) {
   if (a.ndim() < 2) {
@@ -45,6 +61,10 @@ std::vector<Array> checked_results(std::string_view operation, std::string_view 
   const graph::Failure failure{
       ErrorKind::LinearAlgebra,
       concat(operation, ": ", problem, status->type.rank() > 0 ? " (number {} of the batch)" : "")};
+  if (const graph::NodePtr known = transforms::value_at_call(status)) {
+    raise_failure(failure, known);
+    return {results.begin(), results.end() - 1};
+  }
   std::vector<Array> checked;
   for (std::size_t i = 0; i + 1 < results.size(); ++i)
     checked.emplace_back(graph::check(results[i], status, failure));

@@ -28,7 +28,8 @@ Array as_square_matrices(std::string_view operation, const Array& a);
 std::pair<Array, Array> as_system(std::string_view operation, const Array& matrices,
                                   const Array& b);
 
-/// The results of a routine but its status, each carrying an error that states `problem`.
+/// The results of a routine but its status. If it fails, the error states `problem`. That is raised
+/// at once if the status can be read, and is otherwise carried by each result.
 std::vector<Array> checked_results(std::string_view operation, std::string_view problem,
                                    const std::vector<graph::NodePtr>& results);
 

@@ -26,8 +26,12 @@ Array extreme(const Array& magnitudes, bool greatest, const Axes& axes, bool kee
 Array power_norm(const Array& x, double order, const Dims& axes, bool keepdims) {
   if (std::isinf(order)) return extreme(abs(x), order > 0, axes, keepdims);
   if (order == 0) return count_nonzero(x, axes, keepdims).astype(real_dtype(x.dtype()));
-  const Array total =
-      sum(order == 2 ? ops::squared_magnitude(x) : power(abs(x), order), axes, keepdims);
+  if (order == 2) {
+    // Derivative rules know that a distance has gradient 0 at 0, so this is one from the origin.
+    const Array offsets = x.node()->trace == 0 ? x : x - constant(0);
+    return sqrt(sum(ops::squared_magnitude(offsets), axes, keepdims));
+  }
+  const Array total = sum(power(abs(x), order), axes, keepdims);
   const Array root = power(total, 1 / order);
   // The root is infinitely steep at 0, and the branch that is not taken has no gradient.
   return order > 1 ? where(total == constant(0), constant(0), root) : root;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "graph/operation.h"
+#include "math/pivot_noise.h"
 
 /// The routines that frit defines itself when the matrices are small, so that they can run inside a
 /// kernel, with the same bits everywhere. They have no branches.
@@ -46,10 +47,16 @@ class SmallSystem {
   /// Calls `put(result, element)` for the elements of each float result, in row-major order, and
   /// returns whether the matrix was singular, or for Cholesky not positive definite.
   template <class Put>
-  Flag run(const graph::Operation& operation, double smallest_normal, const Put& put) {
-    if (operation.routine == graph::Routine::Determinant) return determinant(smallest_normal, put);
+  Flag run(const graph::Operation& operation, const Put& put) {
+    const bool is_single = operation.result_types()[0].dtype == DType::Float32;
+    if (operation.routine == graph::Routine::Determinant) {
+      return determinant(
+          is_single ? std::numeric_limits<float>::min() : std::numeric_limits<double>::min(), put);
+    }
     const bool is_cholesky = operation.routine == graph::Routine::Cholesky;
-    const Flag failed = is_cholesky ? cholesky() : solve(operation);
+    const Flag failed =
+        is_cholesky ? cholesky()
+                    : solve(operation, is_single ? kPivotNoise<float> : kPivotNoise<double>);
     const Number nan = calculator_.constant(std::numeric_limits<double>::quiet_NaN());
     for (int i = 0; i < side_; ++i) {
       for (int j = is_cholesky ? 0 : side_; j < columns_; ++j) {
@@ -62,7 +69,8 @@ class SmallSystem {
  private:
   Number magnitude(Number x) { return calculator_.apply(graph::ScalarOp::Abs, x); }
 
-  // Gaussian elimination with row exchanges. Returns the sign of their permutation.
+  // Gaussian elimination with row exchanges. Returns the sign of their permutation, and leaves the
+  // multipliers below the diagonal.
   Number make_upper_triangular() {
     auto& a = elements_;
     Number sign = calculator_.constant(1);
@@ -70,14 +78,14 @@ class SmallSystem {
       for (int i = k + 1; i < side_; ++i) {
         const Flag is_larger = magnitude(a[k][k]) < magnitude(a[i][k]);
         sign = calculator_.select(is_larger, -sign, sign);
-        for (int j = k; j < columns_; ++j) {
+        for (int j = 0; j < columns_; ++j) {
           const Number lower = calculator_.select(is_larger, a[k][j], a[i][j]);
           a[k][j] = calculator_.select(is_larger, a[i][j], a[k][j]);
           a[i][j] = lower;
         }
       }
       for (int i = k + 1; i < side_; ++i) {
-        const Number factor = a[i][k] / a[k][k];
+        const Number factor = a[i][k] = a[i][k] / a[k][k];
         for (int j = k + 1; j < columns_; ++j) a[i][j] = a[i][j] - factor * a[k][j];
       }
     }
@@ -91,7 +99,18 @@ class SmallSystem {
     return found;
   }
 
-  Flag solve(const graph::Operation& operation) {
+  Flag has_cancelled_pivot(double noise) {
+    const auto& a = elements_;
+    Flag found = has_zero_on_diagonal();
+    for (int k = 1; k < side_; ++k) {
+      Number taken = magnitude(a[k][0] * a[0][k]);
+      for (int j = 1; j < k; ++j) taken = taken + magnitude(a[k][j] * a[j][k]);
+      found = found || magnitude(a[k][k]) < taken * calculator_.constant(noise);
+    }
+    return found;
+  }
+
+  Flag solve(const graph::Operation& operation, double noise) {
     auto& a = elements_;
     const bool is_general = operation.routine == graph::Routine::Solve;
     if (is_general) make_upper_triangular();
@@ -106,7 +125,7 @@ class SmallSystem {
         if (!has_unit_diagonal) a[i][j] = a[i][j] / a[i][i];
       }
     }
-    return has_zero_on_diagonal();
+    return is_general ? has_cancelled_pivot(noise) : has_zero_on_diagonal();
   }
 
   Flag cholesky() {

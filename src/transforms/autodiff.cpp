@@ -102,7 +102,7 @@ NodeList on_basis(const Type& type, FunctionRef<NodeList(const NodePtr&)> functi
                                    repeat_along(positions, {1}, {size, size}));
   const NodePtr basis =
       graph::reshape(graph::convert(diagonal, type.dtype), concatenated({size}, type.shape));
-  return run_stacked(*closure.program, {.size = size},
+  return run_stacked(*closure.program, {.size = size, .has_own_rules = false},
                      with_batched({{basis, 0}}, closure.captures, kUnbatched));
 }
 
@@ -169,10 +169,13 @@ flat::ValueAndGradient flat::value_and_grad(const Differentiable& problem) {
     fail(ErrorKind::Type, problem.caller, ": the function returns ", type, place_of_value(problem),
          ", but a gradient needs a float scalar. ", gradient_remedy(type));
   }
-  const Pullback pull_back = recording.pull_back();
-  const NodeList gradients = pull_back(NodeList{graph::constant(type.dtype, 1)});
-  raise_nans(joined({pull_back.outputs()[0]}, gradients));
-  return {recording.outputs(pull_back.outputs()),
+  // The pullback is gone before anything is computed, or its residuals would all be stored.
+  const auto [outputs, gradients] = [&] {
+    const Pullback pull_back = recording.pull_back();
+    return std::pair(pull_back.outputs(), pull_back(NodeList{graph::constant(type.dtype, 1)}));
+  }();
+  raise_nans(joined({outputs[0]}, gradients));
+  return {recording.outputs(outputs),
           ops::beside(problem.primals, conjugated(arrays_like(problem.primals, gradients)))};
 }
 

@@ -4,10 +4,13 @@
 #include <map>
 
 #include "base/fail.h"
+#include "base/interrupts.h"
 #include "base/shape_math.h"
 #include "graph/origin.h"
 #include "graph/routine_calls.h"
 #include "transforms/batch_loop.h"
+#include "transforms/custom_call.h"
+#include "transforms/dataflow.h"
 
 // The batch axis stays where each rule finds it cheapest. Moving it is only a view, but one around
 // an update would keep a loop from updating its carry in place.
@@ -238,6 +241,7 @@ NodePtr Batch::filling(const Batched& value, const Shape& member_shape, int axis
 
 BatchedList run_batched(const graph::Program& program, const Batch& batch, BatchedSpan arguments,
                         const std::vector<bool>& guarded) {
+  raise_if_interrupted();
   BatchedList values(program.size());
   std::map<graph::ValueId, BatchedList> results;
   for (graph::ValueId value = 0; value < program.size(); ++value) {
@@ -258,11 +262,11 @@ BatchedList run_batched(const graph::Program& program, const Batch& batch, Batch
     } else if (!graph::has_several_results(operation.primitive)) {
       values[value] = varies ? batch_instruction(program[value], batch, operands)
                              : Batched{graph::make_node(operation, type, std::move(nodes))};
-    } else if (!varies) {
+    } else if (!varies && !needs_own_rules(operation, batch, operands)) {
       results[value] =
           with_batched({}, graph::make_results(operation, std::move(nodes)), kUnbatched);
     } else if (operation.primitive == Primitive::Loop) {
-      results[value] = batch_loop(operation, batch, operands, is_guarded);
+      results[value] = batch_loop(without_shortcut(operation), batch, operands, is_guarded);
     } else {
       results[value] = batch_library(operation, batch, operands);
     }
@@ -278,6 +282,13 @@ NodeList run_stacked(const graph::Program& program, const Batch& batch, BatchedS
     outputs.push_back(batch.along(output, 0));
   }
   return outputs;
+}
+
+Batched shared_if_equal(const Batched& output, const graph::Program& program, std::size_t position,
+                        std::size_t mapped) {
+  if (!output.varies() || dependents(program, Mask(mapped, true))[program.outputs[position]])
+    return output;
+  return {graph::reshape(slice_along(output.node, output.axis, 0, 1), output.member().shape)};
 }
 
 BatchedList with_batched(BatchedList list, NodeSpan nodes, int axis) {

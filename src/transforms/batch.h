@@ -31,7 +31,12 @@ struct Batch {
   /// Null, or a Bool for each member, of which at least one is true. The others' results will be
   /// thrown away, so they must raise nothing and keep no loop running.
   NodePtr active;
+  /// False where the members are the unit vectors of a Jacobian, and share one computation of the
+  /// function. Otherwise each has a call of its own of a `custom_vjp` rule.
+  bool has_own_rules = true;
 
+  /// The same batch, with other members active.
+  Batch masked_by(NodePtr mask) const { return {size, std::move(mask), has_own_rules}; }
   /// `shape` with the batch inserted as `axis`.
   Shape shape_with(Shape shape, int axis) const;
   /// The members, stacked along `axis`.
@@ -48,6 +53,11 @@ BatchedList run_batched(const graph::Program& program, const Batch& batch, Batch
 
 /// The same, with every output stacked along its first axis.
 NodeList run_stacked(const graph::Program& program, const Batch& batch, BatchedSpan arguments);
+
+/// Output number `position` of a program whose first `mapped` inputs vary, as one value if it is
+/// stacked only for the sake of a `custom_vjp` rule.
+Batched shared_if_equal(const Batched& output, const graph::Program& program, std::size_t position,
+                        std::size_t mapped);
 
 /// Appends nodes that all have their batch on one axis.
 BatchedList with_batched(BatchedList list, NodeSpan nodes, int axis);

@@ -131,7 +131,7 @@ class LoopBatcher {
       const NodePtr& active = carries[1].node;
       const Batched counter{lower_.varies() ? lower_.node + position : position, lower_.axis};
       const BatchedList results =
-          step({batch_.size, active}, counter, carries.subspan(2), updated.updates);
+          step(batch_.masked_by(active), counter, carries.subspan(2), updated.updates);
       BatchedList next = mask_carries(goes_on(active, counter.node + 1, results[0]));
       for (std::size_t i = 0; i < results.size(); ++i) {
         next.push_back(updated.carries[i] ? results[i]
@@ -154,7 +154,7 @@ class LoopBatcher {
       const NodePtr lanes = batch_.along(carries[1], 0);
       const NodePtr members =
           graph::reduce(Combine::Maximum, lanes, other_axes(lanes->type.rank(), {0}));
-      BatchedList next = step({batch_.size, members}, {counter}, carries);
+      BatchedList next = step(batch_.masked_by(members), {counter}, carries);
       next[1] = {batch_.along(next[1], 0), 0};
       next[0] = {any_of(next[1].node)};
       return next;
@@ -211,8 +211,10 @@ BatchedList batch_loop(const Operation& loop, const Batch& batch, BatchedSpan op
   // Guards make what they write vary, and the flag may depend on that.
   for (std::size_t i = kFirstCarryOperand; is_guarded && i < varies.size(); ++i)
     varies[i] = varies[i] || operands[i].member().size() > kRegisterElements;
-  if (!loop.stops_early() || !dependent_body_inputs(loop, varies)[kFirstCarryInput])
-    return batcher.in_step(is_guarded);
+  const bool stops_together =
+      !loop.stops_early() || (!dependent_body_inputs(loop, varies)[kFirstCarryInput] &&
+                              !needs_own_rules(loop, batch, operands));
+  if (stops_together) return batcher.in_step(is_guarded);
   return has_trait(loop, kMasked) ? batcher.masked_again() : batcher.masked();
 }
 

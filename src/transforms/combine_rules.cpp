@@ -1,5 +1,7 @@
 #include "transforms/combine_rules.h"
 
+#include <functional>
+
 #include "base/shape_math.h"
 
 namespace frit::transforms {
@@ -79,15 +81,21 @@ NodePtr scatter_product_tangent(const Pair& values, const Pair& tangents,
                      select(is_zero.updates, one, values.updates)};
   const NodePtr product = combined(Combine::Multiply, factors, indices);
   const NodePtr zeros = count_of(is_zero, dtype, indices);
-  const auto others = [&](const NodePtr& all, const NodePtr& all_zeros, const NodePtr& own,
-                          const NodePtr& own_zero) {
-    return keep_where(compute(ScalarOp::Equal, all_zeros, graph::convert(own_zero, dtype)),
-                      all / own);
+  // A single zero among the others stays in their product, for the sake of its own derivative.
+  const Pair vanishing{keep_where(is_zero.array, values.array),
+                       keep_where(is_zero.updates, values.updates)};
+  const NodePtr sum_of_zeros = combined(Combine::Add, vanishing, indices);
+  const auto others = [&](NodePtr Pair::* side, const auto& at) {
+    const NodePtr count = at(zeros) - graph::convert(is_zero.*side, dtype);
+    const NodePtr lone =
+        keep_where(compute(ScalarOp::Equal, count, 1), at(sum_of_zeros) - vanishing.*side);
+    return scale(select(compute(ScalarOp::Equal, count, 0), one, lone),
+                 at(product) / factors.*side);
   };
-  const Pair terms{
-      scale(tangents.array, others(product, zeros, factors.array, is_zero.array)),
-      scale(tangents.updates, others(graph::gather(product, indices), graph::gather(zeros, indices),
-                                     factors.updates, is_zero.updates))};
+  const Pair terms{scale(tangents.array, others(&Pair::array, std::identity())),
+                   scale(tangents.updates, others(&Pair::updates, [&](const NodePtr& x) {
+                           return graph::gather(x, indices);
+                         }))};
   return combined(Combine::Add, terms, indices);
 }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/fail.h"
-#include "transforms/dataflow.h"
 #include "transforms/linear_rule.h"
 #include "transforms/loop_parts.h"
 #include "transforms/reverse.h"
@@ -18,7 +17,9 @@ struct CustomDetails : graph::Details {
   ProgramPtr forward;
   ProgramPtr backward;
   std::size_t argument_count = 0;
+  std::size_t residual_count = 0;
   bool takes_tangents = false;
+  BackwardRule shortcut;
 };
 
 const CustomDetails& details_of(const Operation& call) {
@@ -69,20 +70,21 @@ NodeList replay_on_first(const Program& program, NodeSpan nodes) {
 
 // Stands for the tangents until they are transposed. Its invariants are the arguments' tangents,
 // then the residuals, then what the backward rule captures.
-NodeList tangent_marker(const Operation& call, NodeSpan tangents, NodeSpan known) {
+NodeList tangent_marker(const Operation& call, const CustomDetails& details, NodeSpan tangents,
+                        NodeSpan known) {
   const auto nothing = [&](NodeSpan) {
     NodeList zeros;
     for (const Type& type : call.result_types()) zeros.push_back(graph::zeros(type));
     return zeros;
   };
-  return one_step(kCustomTangent, details_of(call), call.result_types(),
-                  joined(joined({}, tangents), known), nothing);
+  return one_step(kCustomTangent, details, call.result_types(), joined(joined({}, tangents), known),
+                  nothing);
 }
 
 // The backward rule as a function of the cotangents alone. `known` are its other inputs.
 NodeList apply_backward(const Operation& call, NodeSpan known, NodeSpan cotangents) {
   const CustomDetails& details = details_of(call);
-  const std::size_t residual_count = details.forward->outputs.size() - cotangents.size();
+  const std::size_t residual_count = details.residual_count;
   NodeList arguments = joined({}, known.first(residual_count));
   for (std::size_t i = 0; i < cotangents.size(); ++i) {
     arguments.push_back(in_full(cotangents[i], call.result_types()[i]));
@@ -108,8 +110,9 @@ Duals apply_vjp_rules(const Operation& call, const Invariants<NodePtr>& values, 
                                    joined(joined({}, values.arguments), values.of_forward));
   const NodeList known = joined(joined({}, NodeSpan(results).subspan(count)), values.of_backward);
   results.resize(count);
-  return {results, purpose == Purpose::Transpose ? tangent_marker(call, tangents, known)
-                                                 : computed_tangents(call, tangents, known)};
+  return {results, purpose == Purpose::Transpose
+                       ? tangent_marker(call, details_of(call), tangents, known)
+                       : computed_tangents(call, tangents, known)};
 }
 
 // A linear rule equals its derivative at zero tangents, and that is in a form that can be
@@ -138,6 +141,80 @@ Duals apply_jvp_rule(const Operation& call, const Invariants<NodePtr>& values, N
     fail(ErrorKind::Type, "custom_jvp: the rule's first result must not depend on the tangents");
   return {joined({}, NodeSpan(outputs.values).first(count)),
           joined({}, NodeSpan(outputs.tangents).last(count))};
+}
+
+// The arguments are the residuals.
+NodeList shortcut_tangents(const Operation& call, NodeSpan arguments, NodeSpan tangents) {
+  CustomDetails details = details_of(call);
+  std::vector<Type> types = types_of(arguments);
+  types.insert(types.end(), call.result_types().begin(), call.result_types().end());
+  const graph::Closure backward = trace_on(types, [&](NodeSpan inputs) {
+    NodeList cotangents = details.shortcut(inputs.first(arguments.size()), present(tangents),
+                                           inputs.subspan(arguments.size()));
+    for (std::size_t i = 0; i < cotangents.size(); ++i)
+      cotangents[i] = in_full(cotangents[i], types[i]);
+    return cotangents;
+  });
+  details.backward = backward.program;
+  details.residual_count = arguments.size();
+  NodeList full;
+  for (std::size_t i = 0; i < tangents.size(); ++i) full.push_back(in_full(tangents[i], types[i]));
+  return tangent_marker(call, details, full, joined(joined({}, arguments), backward.captures));
+}
+
+bool holds_backward_rule(const Operation& operation) {
+  if (has_trait(operation, kCustomCall)) return details_of(operation).backward != nullptr;
+  return is_plain_loop(operation) &&
+         std::ranges::any_of(operation.body().instructions, holds_backward_rule,
+                             &graph::Instruction::operation);
+}
+
+// The function runs once, and its float results are repeated. The backward rule runs on each
+// member's cotangents, and what it gives is summed.
+BatchedList batch_shared_call(const Operation& call, const Batch& batch, BatchedSpan operands) {
+  const CustomDetails& details = details_of(call);
+  NodeList nodes;
+  for (const Batched& operand : operands) nodes.push_back(operand.node);
+  const Invariants<NodePtr> invariants(call, nodes);
+  const std::size_t count = call.result_types().size();
+  const auto as_result = [](const NodePtr& node) {
+    return Batched{node, is_float(node->dtype()) ? 0 : kUnbatched};
+  };
+  const auto repeated = [&](const Program& program, NodeSpan captures) {
+    return trace_on(types_of(invariants.arguments), [&](NodeSpan inputs) {
+      NodeList outputs = graph::replay(program, joined(joined({}, inputs), captures));
+      for (NodePtr& output : std::span(outputs).first(count)) {
+        if (is_float(output->dtype())) output = batch.along({output}, 0);
+      }
+      return outputs;
+    });
+  };
+  CustomRules rules{.forward = repeated(*details.forward, invariants.of_forward)};
+  std::vector<Type> types = output_types(*rules.forward.program);
+  std::ranges::rotate(types, types.begin() + std::ssize(call.result_types()));
+  rules.backward = trace_on(types, [&](NodeSpan inputs) {
+    BatchedList all = with_batched({}, inputs.first(inputs.size() - count), kUnbatched);
+    for (const NodePtr& cotangent : inputs.last(count)) all.push_back(as_result(cotangent));
+    NodeList sums = run_stacked(*details.backward, batch.masked_by(nullptr),
+                                with_batched(all, invariants.of_backward, kUnbatched));
+    for (NodePtr& each : sums) {
+      if (!is_float(each->dtype())) {
+        each = graph::zeros(Batched{each, 0}.member());
+        continue;
+      }
+      if (batch.active)
+        each =
+            keep_where(batch.filling({batch.active, 0}, Batched{each, 0}.member().shape, 0), each);
+      each = graph::reduce(Combine::Add, each, {0});
+    }
+    return sums;
+  });
+  BatchedList results;
+  for (const NodePtr& result : custom_call(
+           invariants.arguments, repeated(*details.function, invariants.of_function), rules)) {
+    results.push_back(as_result(result));
+  }
+  return results;
 }
 
 }  // namespace
@@ -170,6 +247,8 @@ NodeList custom_call(NodeSpan arguments, const graph::Closure& function, const C
   details.backward = rules.backward.program;
   details.argument_count = arguments.size();
   details.takes_tangents = rules.takes_tangents;
+  if (details.backward)
+    details.residual_count = details.forward->outputs.size() - details.function->outputs.size();
   const NodeList invariants = joined(joined(joined({}, arguments), function.captures),
                                      joined(rules.forward.captures, rules.backward.captures));
   return one_step(kCustomCall, std::move(details), output_types(*function.program), invariants,
@@ -182,11 +261,30 @@ NodeList call_as_loop(NodeSpan arguments, const graph::Closure& function, std::i
                   [&](NodeSpan inputs) { return graph::replay(*function.program, inputs); });
 }
 
+NodeList call_with_shortcut(NodeSpan arguments, const graph::Closure& function, BackwardRule rule) {
+  CustomDetails details;
+  details.function = function.program;
+  details.argument_count = arguments.size();
+  details.shortcut = std::move(rule);
+  return one_step(kCustomCall, std::move(details), output_types(*function.program),
+                  joined(joined({}, arguments), function.captures),
+                  [&](NodeSpan inputs) { return graph::replay(*function.program, inputs); });
+}
+
+Operation without_shortcut(const Operation& operation) {
+  const bool has_shortcut = has_trait(operation, kCustomCall) && details_of(operation).shortcut;
+  return has_shortcut ? graph::loop_operation(operation.details->body, false) : operation;
+}
+
 Duals push_through_custom_call(const Operation& call, const Duals& operands, Purpose purpose) {
   const Invariants<NodePtr> values(call, operands.values);
   const Invariants<NodePtr> tangents(call, operands.tangents);
   const std::size_t count = call.result_types().size();
   const CustomDetails& details = details_of(call);
+  if (details.shortcut) {
+    return {graph::make_results(call, graph::Nodes(operands.values)),
+            shortcut_tangents(call, values.arguments, tangents.arguments)};
+  }
   const std::string_view caller = details.takes_tangents ? "custom_jvp" : "custom_vjp";
   if (any(present(tangents.of_function))) {
     fail(ErrorKind::Tracer, caller,
@@ -221,9 +319,17 @@ NodeList transpose_custom_tangent(const Operation& call, NodeSpan operands, Node
   return results;
 }
 
+bool needs_own_rules(const Operation& operation, const Batch& batch, BatchedSpan operands) {
+  const auto is_traced = [](const Batched& operand) { return operand.node->trace != 0; };
+  return batch.has_own_rules && batch.size > 0 && std::ranges::any_of(operands, is_traced) &&
+         holds_backward_rule(operation);
+}
+
 // Every argument is stacked, so that transposing that sums the cotangents of a shared one.
 BatchedList batch_custom_call(const Operation& call, const Batch& batch, BatchedSpan operands) {
   const CustomDetails& details = details_of(call);
+  if (std::ranges::none_of(operands, &Batched::varies) && needs_own_rules(call, batch, operands))
+    return batch_shared_call(call, batch, operands);
   const Invariants<Batched> invariants(call, operands);
   const auto batched = [&](const Program& program, std::span<const Type> types,
                            BatchedSpan captures) {

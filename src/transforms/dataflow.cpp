@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <map>
+#include <unordered_map>
 
 #include "base/fail.h"
+#include "base/interrupts.h"
 #include "transforms/loop_parts.h"
 
 namespace frit::transforms {
@@ -14,6 +16,25 @@ using graph::kFirstCarryInput;
 
 // For each Loop, the results that are used.
 using UsedResults = std::map<ValueId, Mask>;
+
+// An analysis repeats itself on a loop's body until nothing changes. Its answers are remembered, or
+// each level of nested loops would multiply the work.
+class Answers {
+ public:
+  Mask find(const Digest& question, FunctionRef<Mask()> work_out) {
+    if (const auto known = answers_.find(question); known != answers_.end()) return known->second;
+    raise_if_interrupted();
+    Mask answer = work_out();
+    if (answers_.size() >= kMostAnswers) answers_.clear();
+    answers_.emplace(question, answer);
+    return answer;
+  }
+
+ private:
+  static constexpr std::size_t kMostAnswers = 1 << 13;
+
+  std::unordered_map<Digest, Mask, DigestHash> answers_;
+};
 
 std::vector<ValueId> marked_outputs(const Program& program, const Mask& mask) {
   std::vector<ValueId> outputs;
@@ -72,6 +93,13 @@ NodeList replay_loop(const Operation& loop, const Mask& kept, NodeSpan operands)
 
 bool any(const Mask& mask) { return std::ranges::find(mask, true) != mask.end(); }
 
+Digest digest_of(const Program& program, const Mask& mask) {
+  Hasher hasher;
+  hasher.add(program.digest);
+  for (const bool is_marked : mask) hasher.add(is_marked ? 1 : 0);
+  return hasher.finish();
+}
+
 Mask present(NodeSpan nodes) {
   Mask mask;
   for (const NodePtr& node : nodes) mask.push_back(node != nullptr);
@@ -127,19 +155,24 @@ Mask dependents(const Program& program, const Mask& inputs) {
 }
 
 Mask dependent_body_inputs(const Operation& loop, const Mask& operands) {
+  thread_local Answers answers;
   const Program& body = loop.body();
-  Mask inputs(operands.begin() + 1, operands.end());
-  inputs[0] = operands[0];
-  for (Mask before; before != inputs;) {
-    before = inputs;
-    const bool count_depends =
-        operands[0] || operands[1] || (loop.stops_early() && inputs[kFirstCarryInput]);
-    const Mask marked = dependents(body, inputs);
-    for (std::size_t i = 0; i < body.outputs.size(); ++i) {
-      if (count_depends || marked[body.outputs[i]]) inputs[kFirstCarryInput + i] = true;
+  Mask question = operands;
+  question.push_back(loop.stops_early());
+  return answers.find(digest_of(body, question), [&] {
+    Mask inputs(operands.begin() + 1, operands.end());
+    inputs[0] = operands[0];
+    for (Mask before; before != inputs;) {
+      before = inputs;
+      const bool count_depends =
+          operands[0] || operands[1] || (loop.stops_early() && inputs[kFirstCarryInput]);
+      const Mask marked = dependents(body, inputs);
+      for (std::size_t i = 0; i < body.outputs.size(); ++i) {
+        if (count_depends || marked[body.outputs[i]]) inputs[kFirstCarryInput + i] = true;
+      }
     }
-  }
-  return inputs;
+    return inputs;
+  });
 }
 
 Mask needed_values(const Program& program, std::span<const ValueId> wanted, const Mask& known) {
@@ -148,17 +181,21 @@ Mask needed_values(const Program& program, std::span<const ValueId> wanted, cons
 }
 
 Mask needed_carries(const Program& body, Mask carries) {
-  for (Mask before; before != carries;) {
-    before = carries;
-    const Mask needed = needed_values(body, marked_outputs(body, carries));
-    for (std::size_t i = 0; i < carries.size(); ++i) {
-      if (needed[body.inputs[kFirstCarryInput + i]]) carries[i] = true;
+  thread_local Answers answers;
+  return answers.find(digest_of(body, carries), [&] {
+    for (Mask before; before != carries;) {
+      before = carries;
+      const Mask needed = needed_values(body, marked_outputs(body, carries));
+      for (std::size_t i = 0; i < carries.size(); ++i) {
+        if (needed[body.inputs[kFirstCarryInput + i]]) carries[i] = true;
+      }
     }
-  }
-  return carries;
+    return carries;
+  });
 }
 
 NodeList replay_needed(const Program& program, std::span<const ValueId> wanted, NodeList table) {
+  raise_if_interrupted();
   UsedResults used;
   const Mask needed = find_needed(program, wanted, present(table), used);
   std::map<ValueId, NodeList> results;

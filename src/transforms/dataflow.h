@@ -17,6 +17,9 @@ using Mask = std::vector<bool>;
 
 bool any(const Mask& mask);
 
+/// Names the answer to a question about the marked inputs or outputs of a sealed program.
+Digest digest_of(const Program& program, const Mask& mask);
+
 /// Which nodes are not null.
 Mask present(NodeSpan nodes);
 

@@ -9,13 +9,29 @@
 namespace frit::transforms {
 namespace {
 
-thread_local std::vector<std::uint64_t> open_traces;
+using graph::NodePtr;
+
+thread_local std::vector<DerivativeTrace*> open_traces;
+
+bool are_all_traces_derivatives() {
+  std::size_t count = 0;
+  for (const auto* trace = graph::Trace::current(); trace != nullptr; trace = trace->enclosing())
+    ++count;
+  return count == open_traces.size();
+}
 
 }  // namespace
 
-DerivativeTrace::DerivativeTrace() : Trace(Kind::Derivative) { open_traces.push_back(id()); }
+DerivativeTrace::DerivativeTrace() : Trace(Kind::Derivative) { open_traces.push_back(this); }
 DerivativeTrace::~DerivativeTrace() { open_traces.pop_back(); }
 int DerivativeTrace::depth() { return static_cast<int>(open_traces.size()); }
+
+NodePtr value_at_call(const NodePtr& node) {
+  if (node->abstract || !are_all_traces_derivatives()) return nullptr;
+  if (node->trace == 0) return node;
+  if (open_traces.empty()) return graph::without_parameters(node);
+  return open_traces.front()->values_.find(node);
+}
 
 bool carries_derivative(const graph::NodePtr& node) {
   if (node->trace == 0 || node->abstract) return false;
@@ -24,7 +40,8 @@ bool carries_derivative(const graph::NodePtr& node) {
   };
   const auto is_varied = [](const graph::NodePtr* each) {
     return (*each)->primitive() == graph::Primitive::Input &&
-           std::ranges::find(open_traces, (*each)->trace) != open_traces.end();
+           std::ranges::find(open_traces, (*each)->trace, &DerivativeTrace::id) !=
+               open_traces.end();
   };
   const auto lock = hold(Lock::Graph);
   return std::ranges::any_of(graph::reach(graph::held_by(node), passes_derivatives), is_varied);

@@ -16,7 +16,6 @@ using std::numbers::pi;
 constexpr double kSlopeOfErf = 2 * std::numbers::inv_sqrtpi;
 
 NodePtr square(const NodePtr& x) { return x * x; }
-NodePtr is_zero(const NodePtr& x) { return compute(Equal, x, 0); }
 NodePtr one_minus_square(const NodePtr& x) { return (1 - x) * (x + 1); }
 NodePtr one_for_zero(const NodePtr& x) { return select(is_zero(x), number_like(x, 1), x); }
 
@@ -45,6 +44,13 @@ NodePtr trigamma(const NodePtr& x) {
   return select(reflects, square(pi / sine) - sum, sum);
 }
 
+// 1 - r^2 loses its digits as r nears 1. There it is exp(-2 |x|) (1 + |r|)^2.
+NodePtr tanh_slope(const NodePtr& x, const NodePtr& r) {
+  const NodePtr size = compute(Abs, r);
+  return select(compute(Less, size, 0.75), 1 - square(r),
+                compute(Exp, compute(Abs, x) * -2) * square(size + 1));
+}
+
 // The derivative of r = op(x), for the operations whose tangent is t times that.
 NodePtr slope(ScalarOp op, const NodePtr& x, const NodePtr& r) {
   switch (op) {
@@ -65,7 +71,7 @@ NodePtr slope(ScalarOp op, const NodePtr& x, const NodePtr& r) {
     case Atan: return 1 / (square(x) + 1);
     case Sinh: return compute(Cosh, x);
     case Cosh: return compute(Sinh, x);
-    case Tanh: return one_minus_square(r);
+    case Tanh: return tanh_slope(x, r);
     case Asinh: return 1 / compute(Hypot, x, 1);
     case Acosh: return 1 / (compute(Sqrt, x - 1) * compute(Sqrt, x + 1));
     case Atanh: return 1 / one_minus_square(x);
@@ -86,6 +92,10 @@ struct Binary {
   NodePtr r;
   NodePtr dx;
   NodePtr dy;
+  TermMaker term;
+
+  NodePtr along_x(const NodePtr& slope) const { return dx ? term(0, dx, slope) : nullptr; }
+  NodePtr along_y(const NodePtr& slope) const { return dy ? term(1, dy, slope) : nullptr; }
 };
 
 NodePtr difference(const NodePtr& first, const NodePtr& second) {
@@ -95,41 +105,52 @@ NodePtr difference(const NodePtr& first, const NodePtr& second) {
 
 NodePtr product_tangent(const Binary& at) {
   // A square costs one product for each element: the tangent, or its transpose, is often a scalar.
-  if (at.x == at.y) return scale(add_tangents(at.dx, at.dy), at.x);
-  return add_tangents(scale(at.dx, at.y), scale(at.dy, at.x));
+  if (at.x == at.y && at.dx && at.dy) return at.term(0, at.dx + at.dy, at.x);
+  return add_tangents(at.along_x(at.y), at.along_y(at.x));
 }
 
 NodePtr quotient_tangent(const Binary& at) {
-  return difference(scale(at.dx, 1 / at.y), scale(at.dy, at.r / at.y));
+  return difference(at.along_x(1 / at.y), at.along_y(at.r / at.y));
 }
 
-// x is itself a tangent here, and its zeros must hide whatever y and its tangent hold.
-NodePtr scale_tangent(const Binary& at) {
-  return add_tangents(scale(at.dx, at.y), scale(drop_where(is_zero(at.x), at.dy), at.x));
+// A known exponent stays known, so that the next derivative can tell a polynomial from a root.
+NodePtr one_less(const NodePtr& exponent) {
+  if (!exponent->is_immediate()) return exponent - 1;
+  const DType dtype = exponent->dtype();
+  const double less = decode<double>(dtype, exponent->operation.bits) - 1;
+  return exponent->literal ? graph::literal(dtype, encode(dtype, less))
+                           : graph::constant(dtype, less);
 }
 
-// x^0 does not vary with x, nor 0^y with y.
+// x^0 does not vary with x, nor a power that is 0 with y.
 NodePtr power_tangent(const Binary& at) {
-  const NodePtr by_base = compute(Scale, at.y, compute(Power, at.x, at.y - 1));
-  const NodePtr by_exponent = compute(Log, one_for_zero(at.x)) * at.r;
-  return add_tangents(scale(at.dx, by_base), scale(at.dy, by_exponent));
+  const NodePtr by_base = compute(Scale, at.y, compute(Power, at.x, one_less(at.y)));
+  const NodePtr by_exponent = compute(Scale, at.r, compute(Log, one_for_zero(at.x)));
+  return add_tangents(at.along_x(by_base), at.along_y(by_exponent));
 }
 
 NodePtr extremum_tangent(const Binary& at, const NodePtr& x_loses, const NodePtr& y_loses) {
   const NodePtr share =
       select(compute(Equal, at.x, at.y), number_like(at.x, 0.5), number_like(at.x, 1));
-  return scale(add_tangents(drop_where(x_loses, at.dx), drop_where(y_loses, at.dy)), share);
+  return at.term(0, add_tangents(drop_where(x_loses, at.dx), drop_where(y_loses, at.dy)), share);
+}
+
+// The cosine or the sine of a point's direction. The origin has 0 for both.
+NodePtr direction(const NodePtr& coordinate, const NodePtr& radius) {
+  const NodePtr is_axial = compute(Or, is_zero(radius), is_infinite(coordinate));
+  return select(is_axial, sign(coordinate), coordinate / radius);
 }
 
 // Dividing twice by the radius cannot overflow as its square can.
 NodePtr angle_tangent(const Binary& at) {
   const NodePtr radius = compute(Hypot, at.x, at.y);
-  return difference(scale(at.dx, at.y / radius / radius), scale(at.dy, at.x / radius / radius));
+  const NodePtr divisor = one_for_zero(radius);
+  return difference(at.along_x(direction(at.y, radius) / divisor),
+                    at.along_y(direction(at.x, radius) / divisor));
 }
 
 NodePtr radius_tangent(const Binary& at) {
-  const NodePtr radius = one_for_zero(at.r);
-  return add_tangents(scale(at.dx, at.x / radius), scale(at.dy, at.y / radius));
+  return add_tangents(at.along_x(direction(at.x, at.r)), at.along_y(direction(at.y, at.r)));
 }
 
 NodePtr select_tangent(const NodePtr& condition, const NodePtr& if_true, const NodePtr& if_false) {
@@ -140,13 +161,14 @@ NodePtr select_tangent(const NodePtr& condition, const NodePtr& if_true, const N
 }  // namespace
 
 NodePtr elementwise_tangent(ScalarOp op, NodeSpan operands, const NodePtr& result,
-                            NodeSpan tangents) {
+                            NodeSpan tangents, TermMaker term) {
   const std::size_t second = operands.size() > 1 ? 1 : 0;
   const Binary at{.x = operands[0],
                   .y = operands[second],
                   .r = result,
                   .dx = tangents[0],
-                  .dy = tangents[second]};
+                  .dy = tangents[second],
+                  .term = term};
   switch (op) {
     case Convert: return graph::convert(at.dx, result->dtype());
     case Select: return select_tangent(at.x, tangents[1], tangents[2]);
@@ -157,7 +179,7 @@ NodePtr elementwise_tangent(ScalarOp op, NodeSpan operands, const NodePtr& resul
     case Remainder: return difference(at.dx, scale(at.dy, compute(FloorDivide, at.x, at.y)));
     case Power: return power_tangent(at);
     case Fma: return add_tangents(product_tangent(at), tangents[2]);
-    case Scale: return scale_tangent(at);
+    case Scale: return add_tangents(at.along_x(at.y), at.along_y(at.x));
     case Negate: return -at.dx;
     case Minimum: return extremum_tangent(at, compute(Less, at.y, at.x), compute(Less, at.x, at.y));
     case Maximum: return extremum_tangent(at, compute(Less, at.x, at.y), compute(Less, at.y, at.x));
@@ -191,7 +213,7 @@ NodePtr elementwise_tangent(ScalarOp op, NodeSpan operands, const NodePtr& resul
     case Erfc:
     case Erfinv:
     case Lgamma:
-    case Digamma: return scale(at.dx, slope(op, at.x, result));
+    case Digamma: return at.along_x(slope(op, at.x, result));
 
     case Bitcast:
     case FloorDivide:

@@ -1,5 +1,7 @@
 #include "transforms/expression.h"
 
+#include <limits>
+
 namespace frit::transforms {
 
 NodePtr number_like(const NodePtr& node, double value) {
@@ -20,6 +22,18 @@ NodePtr compute(ScalarOp op, const NodePtr& x, double y) {
 
 NodePtr select(const NodePtr& condition, const NodePtr& if_true, const NodePtr& if_false) {
   return graph::elementwise(ScalarOp::Select, {condition, if_true, if_false});
+}
+
+NodePtr is_zero(const NodePtr& x) { return compute(ScalarOp::Equal, x, 0); }
+
+NodePtr is_finite(const NodePtr& x) {
+  return compute(ScalarOp::Less, compute(ScalarOp::Abs, x),
+                 std::numeric_limits<double>::infinity());
+}
+
+NodePtr is_infinite(const NodePtr& x) {
+  return compute(ScalarOp::Equal, compute(ScalarOp::Abs, x),
+                 std::numeric_limits<double>::infinity());
 }
 
 NodePtr operator-(const NodePtr& x) { return compute(ScalarOp::Negate, x); }

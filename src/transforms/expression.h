@@ -28,6 +28,10 @@ NodePtr compute(ScalarOp op, const NodePtr& x, const NodePtr& y);
 NodePtr compute(ScalarOp op, const NodePtr& x, double y);
 NodePtr select(const NodePtr& condition, const NodePtr& if_true, const NodePtr& if_false);
 
+NodePtr is_zero(const NodePtr& x);
+NodePtr is_finite(const NodePtr& x);
+NodePtr is_infinite(const NodePtr& x);
+
 NodePtr operator-(const NodePtr& x);
 NodePtr operator+(const NodePtr& x, const NodePtr& y);
 NodePtr operator-(const NodePtr& x, const NodePtr& y);

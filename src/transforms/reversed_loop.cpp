@@ -4,7 +4,9 @@
 
 #include "base/shape_math.h"
 #include "transforms/checkpoints.h"
+#include "transforms/derivative_trace.h"
 #include "transforms/transpose.h"
+#include "transforms/transposed_loop_rule.h"
 
 namespace frit::transforms {
 namespace {
@@ -216,8 +218,27 @@ NodeList ReversedLoop::pull_back(NodeSpan cotangents, NodeSpan invariant_sums) c
   NodeList sums = gather_marked(joined(joined({}, cotangents), invariant_sums), is_linear_);
   for (std::size_t i = 0; i < sums.size(); ++i)
     sums[i] = in_full(sums[i], step.type(step.outputs[i]));
-  sums = stack_length_ ? reverse_from_stacks(sums) : reverse_from_checkpoints(sums);
+  if (stack_length_) {
+    sums = reverse_from_stacks(sums);
+  } else if (loop_.stops_early() && DerivativeTrace::depth() > 0) {
+    sums = reverse_for_next_order(sums);
+  } else {
+    sums = reverse_from_checkpoints(sums);
+  }
   return replace_marked(NodeList(is_linear_.size()), is_linear_, sums);
+}
+
+NodeList ReversedLoop::reverse_for_next_order(NodeSpan sums) const {
+  BackwardRule rule = rule_of_transposed_loop(loop_, is_linear_);
+  if (!rule) return reverse_from_checkpoints(sums);
+  Mask is_known = is_linear_;
+  is_known.flip();
+  const NodeList known = gather_marked(joined(operands_.carries, operands_.invariants), is_known);
+  const NodeList arguments = joined(joined({operands_.lower, operands_.upper}, known), sums);
+  const graph::Closure reversal = trace_on(types_of(arguments), [&](NodeSpan inputs) {
+    return reverse_from_checkpoints(inputs.last(sums.size()));
+  });
+  return call_with_shortcut(arguments, reversal, std::move(rule));
 }
 
 NodeList ReversedLoop::reverse_from_stacks(NodeSpan sums) const {

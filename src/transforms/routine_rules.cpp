@@ -1,6 +1,7 @@
 #include "transforms/routine_rules.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "base/fail.h"
 #include "base/shape_math.h"
@@ -116,11 +117,72 @@ NodePtr mirrored(const NodePtr& square) {
   return is_complex(square->dtype()) ? graph::with_real_diagonal(whole) : whole;
 }
 
-// tangent[i, j] / (values[j] - values[i]) off the diagonal. Equal values are harmless unless the
-// derivative of their own vectors is asked for.
-NodePtr over_gaps(const NodePtr& tangent, const NodePtr& values) {
-  const NodePtr gaps = as_rows(values, tangent->shape()) - as_columns(values, tangent->shape());
-  return scaled(drop_where(region(ScalarOp::Equal, tangent), tangent), reciprocal(gaps));
+NodePtr magnitude(const NodePtr& x) {
+  if (!is_complex(x->dtype())) return compute(ScalarOp::Abs, x);
+  const auto [real, imag] = graph::parts(x);
+  return compute(ScalarOp::Hypot, real, imag);
+}
+
+double epsilon_of(const NodePtr& x) {
+  return x->dtype() == DType::Float32 ? std::numeric_limits<float>::epsilon()
+                                      : std::numeric_limits<double>::epsilon();
+}
+
+// A real tangent for each column of a matrix of tangents.
+NodePtr nan_unless_zero(const NodePtr& tangent) {
+  NodePtr sum;
+  for (const NodePtr& part : graph::split_complex({&tangent, 1}))
+    sum =
+        add_tangents(sum, scale(part, number_like(part, std::numeric_limits<double>::quiet_NaN())));
+  return graph::reduce(Combine::Add, sum, {last_axis(sum) - 1});
+}
+
+// The differences between a matrix's eigenvalues or singular values, which the tangents of their
+// vectors are divided by. Rounding splits equal values, and a quotient by such a gap is noise.
+class Gaps {
+ public:
+  Gaps(const NodePtr& values, const Shape& square)
+      : gaps_(as_rows(values, square) - as_columns(values, square)) {
+    const NodePtr sizes = magnitude(values);
+    // In units of epsilon: beside the two values, and beside the greatest. float32 has so few
+    // digits that wider bounds would take distinct values for equal ones.
+    const bool is_single = sizes->dtype() == DType::Float32;
+    const double relative = (is_single ? 64 : 0x1p20) * epsilon_of(sizes);
+    const double absolute = (is_single ? 1 : 64) * epsilon_of(sizes);
+    const int last = last_axis(gaps_);
+    const NodePtr greatest = graph::reduce(Combine::Maximum, sizes, {last - 1});
+    const NodePtr noise = compute(
+        ScalarOp::Maximum, repeat_along(greatest * absolute, {last - 1, last}, square),
+        compute(ScalarOp::Maximum, as_rows(sizes, square), as_columns(sizes, square)) * relative);
+    is_closed_ = compute(ScalarOp::LessEqual, magnitude(gaps_), noise);
+  }
+
+  /// tangent[i, j] / (values[j] - values[i]), or 0 where the two are equal.
+  NodePtr divide(const NodePtr& tangent) const {
+    return scaled(drop_where(is_closed_, tangent),
+                  reciprocal(select(is_closed_, number_like(gaps_, 1), gaps_)));
+  }
+
+  /// For each column, NaN if `rotated` mixes its vector with another of the same value, or else 0.
+  NodePtr undefined_columns(const NodePtr& rotated) const {
+    return nan_unless_zero(
+        keep_where(compute(ScalarOp::And, is_closed_, region(ScalarOp::NotEqual, gaps_)), rotated));
+  }
+
+ private:
+  NodePtr gaps_;
+  NodePtr is_closed_;
+};
+
+// The tangent of a matrix of vectors, and the part of it that has an infinite slope.
+struct VectorsTangent {
+  NodePtr tangent;
+  NodePtr undefined_columns;
+};
+
+RoutineTangents with_vectors(NodePtr values, const VectorsTangent& vectors) {
+  return {{std::move(values), vectors.tangent},
+          {nullptr, as_rows(vectors.undefined_columns, vectors.tangent->shape())}};
 }
 
 // Extends the tangent of the leading columns of an orthogonal `basis` to the others, which are free
@@ -179,13 +241,23 @@ NodeList determinant_tangents(const NodePtr& a, NodeSpan results, const NodePtr&
           weighted_sum(cofactors(Array(a), Array(inverse)).node())};
 }
 
-NodeList qr_tangents(NodeSpan results, const NodePtr& tangent) {
+// `r`, with 0 for each diagonal element that is only the rounding left by a dependent column.
+NodePtr with_exact_rank(const NodePtr& r) {
+  const NodePtr sizes = magnitude(r);
+  const NodePtr greatest = graph::reduce(Combine::Maximum, sizes, {last_axis(r) - 1});
+  const NodePtr is_noise =
+      compute(ScalarOp::LessEqual, sizes, as_rows(greatest * (4 * epsilon_of(sizes)), r->shape()));
+  return drop_where(compute(ScalarOp::And, is_noise, region(ScalarOp::Equal, r)), r);
+}
+
+RoutineTangents qr_tangents(NodeSpan results, const NodePtr& tangent) {
   const std::int64_t count = std::min(rows(tangent), columns(tangent));
   const int row_axis = last_axis(tangent) - 1;
   const NodePtr r = slice_along(results[0], row_axis, 0, count);
   const NodePtr q = first_columns(results[1], count);
-  const NodePtr divided = transposed(
-      solve_lower(transposed(first_columns(r, count)), transposed(first_columns(tangent, count))));
+  const NodePtr divided =
+      transposed(solve_lower(transposed(with_exact_rank(first_columns(r, count))),
+                             transposed(first_columns(tangent, count))));
   const NodePtr rotated = product(adjoint(q), divided);
   const NodePtr below = keep_where(region(ScalarOp::Less, rotated), rotated);
   NodePtr turn = below - adjoint(below);
@@ -199,32 +271,43 @@ NodeList qr_tangents(NodeSpan results, const NodePtr& tangent) {
         {r_tangent, graph::zeros({r->dtype(), graph::batched_shape(r, {extra, columns(r)})})},
         row_axis);
   }
-  return {r_tangent, completed(product(q, turn - rotated) + divided, results[1])};
+  return {{r_tangent, completed(product(q, turn - rotated) + divided, results[1])}};
 }
 
-NodeList eigen_tangents(NodeSpan results, const NodePtr& tangent) {
+RoutineTangents eigen_tangents(NodeSpan results, const NodePtr& tangent) {
   const NodePtr& vectors = results[1];
   const NodePtr rotated = product(adjoint(vectors), product(mirrored(tangent), vectors));
-  return {graph::real_part(diagonal(rotated)), product(vectors, over_gaps(rotated, results[0]))};
+  const Gaps gaps(results[0], rotated->shape());
+  return with_vectors(graph::real_part(diagonal(rotated)),
+                      {product(vectors, gaps.divide(rotated)), gaps.undefined_columns(rotated)});
 }
 
 // A vector keeps its length, and its phase turns as little as it can.
-NodeList general_eigen_tangents(NodeSpan results, const NodePtr& tangent) {
+RoutineTangents general_eigen_tangents(NodeSpan results, const NodePtr& tangent) {
   const NodePtr& vectors = results[1];
   const NodePtr rotated = graph::solve(vectors, product(tangent, vectors))[0];
-  const NodePtr moved = product(vectors, over_gaps(rotated, results[0]));
+  const Gaps gaps(results[0], rotated->shape());
+  const NodePtr moved = product(vectors, gaps.divide(rotated));
   const NodePtr along =
       graph::reduce(Combine::Add, scaled(moved, graph::conjugate(vectors)), {last_axis(moved) - 1});
-  return {diagonal(rotated), moved - scaled(as_rows(along, moved->shape()), vectors)};
+  return with_vectors(diagonal(rotated), {moved - scaled(as_rows(along, moved->shape()), vectors),
+                                          gaps.undefined_columns(rotated)});
 }
 
 // The tangent of the singular vectors on one side. `moved` is the matrix's tangent times the
 // vectors of the other side, and `rotated` is that in this side's basis.
-NodePtr singular_vectors_tangent(const NodePtr& basis, const NodePtr& values, const NodePtr& moved,
-                                 const NodePtr& rotated) {
+VectorsTangent singular_vectors_tangent(const NodePtr& basis, const NodePtr& values,
+                                        const NodePtr& moved, const NodePtr& rotated) {
+  const Shape& square = rotated->shape();
   const NodePtr vectors = first_columns(basis, columns(rotated));
-  const NodePtr weighted = scaled(rotated, as_rows(values, rotated->shape()));
-  NodePtr tangent = product(vectors, over_gaps(weighted + adjoint(weighted), values * values));
+  const Gaps gaps(values, square);
+  // Dividing by the sum and by the difference in turn needs no squares, which could overflow.
+  const NodePtr halves = values * 0.5;
+  const NodePtr sums = as_rows(halves, square) + as_columns(halves, square);
+  const NodePtr weighted =
+      scaled(rotated, as_rows(halves, square) / select(is_zero(sums), number_like(sums, 1), sums));
+  NodePtr tangent = product(vectors, gaps.divide(weighted + adjoint(weighted)));
+  NodePtr undefined = gaps.undefined_columns(rotated) + gaps.undefined_columns(adjoint(rotated));
   if (is_complex(basis->dtype())) {
     // The singular values stay real, so the two sides share their change of phase.
     const NodePtr phase = scaled(imaginary(diagonal(rotated)), 0.5 / values);
@@ -233,32 +316,38 @@ NodePtr singular_vectors_tangent(const NodePtr& basis, const NodePtr& values, co
   if (rows(vectors) > columns(vectors)) {
     tangent =
         tangent + scaled(moved - product(vectors, rotated), as_rows(1.0 / values, moved->shape()));
+    // The vector of a value of zero is one among many outside the span of the others.
+    undefined = undefined + keep_where(is_zero(values), nan_unless_zero(moved));
   }
-  return completed(tangent, basis);
+  if (const std::int64_t extra = columns(basis) - columns(vectors); extra > 0) {
+    const NodePtr zeros = graph::zeros({undefined->dtype(), graph::batched_shape(basis, {extra})});
+    undefined = graph::concatenate({undefined, zeros}, last_axis(undefined));
+  }
+  return {completed(tangent, basis), undefined};
 }
 
-NodeList svd_tangents(NodeSpan results, const NodePtr& tangent) {
+RoutineTangents svd_tangents(NodeSpan results, const NodePtr& tangent) {
   const NodePtr& values = results[0];
   const NodePtr v = adjoint(results[2]);
   const NodePtr left = first_columns(results[1], values->shape().back());
   const NodePtr moved = product(tangent, first_columns(v, values->shape().back()));
   const NodePtr rotated = product(adjoint(left), moved);
-  return {graph::real_part(diagonal(rotated)),
-          singular_vectors_tangent(results[1], values, moved, rotated),
-          adjoint(singular_vectors_tangent(v, values, product(adjoint(tangent), left),
-                                           adjoint(rotated)))};
+  RoutineTangents all = with_vectors(graph::real_part(diagonal(rotated)),
+                                     singular_vectors_tangent(results[1], values, moved, rotated));
+  const VectorsTangent right =
+      singular_vectors_tangent(v, values, product(adjoint(tangent), left), adjoint(rotated));
+  all.tangents.push_back(adjoint(right.tangent));
+  all.undefined.push_back(as_columns(right.undefined_columns, results[2]->shape()));
+  return all;
 }
 
 // A rule needs the orthogonal factors, even where the caller has no use for them.
-NodeList decomposition_tangents(const Operation& operation, const NodePtr& a, NodeSpan results,
-                                const NodePtr& tangent,
-                                NodeList (*decompose)(const NodePtr&, Factors),
-                                NodeList (*rule)(NodeSpan, const NodePtr&)) {
-  const bool has_factors = static_cast<Factors>(operation.dims[0]) != Factors::None;
-  NodeList tangents = has_factors ? rule(results, tangent)
-                                  : NodeList{rule(decompose(a, Factors::Reduced), tangent)[0]};
-  tangents.resize(results.size());
-  return tangents;
+RoutineTangents decomposition_tangents(const Operation& operation, const NodePtr& a,
+                                       NodeSpan results, const NodePtr& tangent,
+                                       NodeList (*decompose)(const NodePtr&, Factors),
+                                       RoutineTangents (*rule)(NodeSpan, const NodePtr&)) {
+  if (static_cast<Factors>(operation.dims[0]) != Factors::None) return rule(results, tangent);
+  return {{rule(decompose(a, Factors::Reduced), tangent).tangents[0]}};
 }
 
 NodePtr sort_tangent(const Operation& call, const NodePtr& x, const NodePtr& tangent) {
@@ -283,19 +372,28 @@ NodePtr transpose_running_sum(const Operation& call, const NodePtr& cotangent) {
   return reversed(graph::accumulate(Combine::Add, reversed(cotangent), axis));
 }
 
+// A column of zeros stays one, even if the matrix is singular or not finite.
+NodePtr transpose_solve(const Operation& call, const NodePtr& matrix, const NodePtr& cotangent) {
+  const NodePtr solution = solve_like(call, matrix, cotangent, true);
+  const NodePtr is_unused =
+      graph::reduce(Combine::Minimum, is_zero(cotangent), {last_axis(cotangent) - 1});
+  return drop_where(compute(ScalarOp::And, as_rows(is_unused, solution->shape()),
+                            compute(ScalarOp::NotEqual, solution, solution)),
+                    solution);
+}
+
 // Complex operands, results and tangents are pairs here.
-NodeList joined_tangents(const Operation& operation, NodeSpan operands, NodeSpan results,
-                         NodeSpan tangents) {
+RoutineTangents joined_tangents(const Operation& operation, NodeSpan operands, NodeSpan results,
+                                NodeSpan tangents) {
   const NodePtr& a = operands[0];
   switch (operation.routine) {
     case Routine::MatrixProduct:
-      return {product_tangent(operation.tangent_side(), operands, tangents)};
+      return {{product_tangent(operation.tangent_side(), operands, tangents)}};
     case Routine::Solve:
-    case Routine::SolveTriangular:
-      return {solve_tangent(operation, a, results[0], tangents), nullptr};
-    case Routine::Cholesky: return {cholesky_tangent(results[0], tangents[0]), nullptr};
+    case Routine::SolveTriangular: return {{solve_tangent(operation, a, results[0], tangents)}};
+    case Routine::Cholesky: return {{cholesky_tangent(results[0], tangents[0])}};
     case Routine::Determinant:
-    case Routine::ComplexDeterminant: return determinant_tangents(a, results, tangents[0]);
+    case Routine::ComplexDeterminant: return {determinant_tangents(a, results, tangents[0])};
     case Routine::Qr:
     case Routine::ComplexQr:
       return decomposition_tangents(operation, a, results, tangents[0], graph::qr, qr_tangents);
@@ -310,9 +408,9 @@ NodeList joined_tangents(const Operation& operation, NodeSpan operands, NodeSpan
     case Routine::ComplexEigen:
       return decomposition_tangents(operation, a, results, tangents[0], graph::eigen,
                                     general_eigen_tangents);
-    case Routine::Sort: return {sort_tangent(operation, a, tangents[0])};
-    case Routine::ArgSort: return {nullptr};
-    case Routine::Accumulate: return {accumulate_tangent(operation, a, tangents[0])};
+    case Routine::Sort: return {{sort_tangent(operation, a, tangents[0])}};
+    case Routine::ArgSort: return {};
+    case Routine::Accumulate: return {{accumulate_tangent(operation, a, tangents[0])}};
   }
   internal_error("a routine has no derivative rule");
 }
@@ -330,12 +428,8 @@ NodePtr paired_tangent(NodeSpan parts) {
   return graph::pair(parts[0] ? parts[0] : zeros, parts[1] ? parts[1] : zeros);
 }
 
-}  // namespace
-
-NodeList routine_tangents(const Operation& operation, NodeSpan operands, NodeSpan results,
-                          NodeSpan tangents) {
-  if (!has_complex_results(operation.routine))
-    return joined_tangents(operation, operands, results, tangents);
+RoutineTangents tangents_of_parts(const Operation& operation, NodeSpan operands, NodeSpan results,
+                                  NodeSpan tangents) {
   const DType dtype = promote_types(operands[0]->dtype(), DType::Complex64);
   const NodePtr a = operands.size() == 1 ? operands[0] : graph::take_joined(dtype, operands);
   NodeList values;
@@ -344,12 +438,27 @@ NodeList routine_tangents(const Operation& operation, NodeSpan operands, NodeSpa
         !is_float(rest[0]->dtype()) || is_real_result(operation.routine, values.size());
     values.push_back(graph::take_joined(is_real ? rest[0]->dtype() : dtype, rest));
   }
-  NodeList joined = joined_tangents(operation, {&a, 1}, values, NodeList{paired_tangent(tangents)});
-  // Only a status, which comes last, has no tangent.
-  std::erase(joined, nullptr);
-  NodeList parts = graph::split_complex(joined);
-  parts.resize(results.size());
+  RoutineTangents whole =
+      joined_tangents(operation, {&a, 1}, values, NodeList{paired_tangent(tangents)});
+  whole.undefined.resize(whole.tangents.size());
+  RoutineTangents parts{graph::split_complex(whole.tangents)};
+  for (std::size_t i = 0; i < whole.tangents.size(); ++i) {
+    parts.undefined.insert(parts.undefined.end(), is_complex(whole.tangents[i]->dtype()) ? 2 : 1,
+                           whole.undefined[i]);
+  }
   return parts;
+}
+
+}  // namespace
+
+RoutineTangents routine_tangents(const Operation& operation, NodeSpan operands, NodeSpan results,
+                                 NodeSpan tangents) {
+  const auto rule = has_complex_results(operation.routine) ? tangents_of_parts : joined_tangents;
+  RoutineTangents found = rule(operation, operands, results, tangents);
+  // A status comes last, and has no tangent.
+  found.tangents.resize(results.size());
+  found.undefined.resize(results.size());
+  return found;
 }
 
 NodeList transpose_routine(const Operation& operation, NodeSpan operands, NodeSpan cotangents) {
@@ -361,7 +470,7 @@ NodeList transpose_routine(const Operation& operation, NodeSpan operands, NodeSp
       return {scaling_product(cotangents[0], transposed(operands[1]), TangentSide::Left), nullptr};
     case Routine::Solve:
     case Routine::SolveTriangular:
-      return {nullptr, solve_like(operation, operands[0], cotangents[0], true)};
+      return {nullptr, transpose_solve(operation, operands[0], cotangents[0])};
     case Routine::Cholesky:
     case Routine::Determinant:
     case Routine::Qr:

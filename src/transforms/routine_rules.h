@@ -6,11 +6,18 @@
 /// shape.
 namespace frit::transforms {
 
+/// Each list has an entry for each result.
+struct RoutineTangents {
+  NodeList tangents;
+  /// Null, or a further tangent, whose slope is infinite: that of vectors whose values are equal.
+  NodeList undefined;
+};
+
 /// The tangent of each result. At least one operand has a tangent. A rule may apply to tangents
 /// only what has a transpose: sums, `scale`, `select`, views, and the routines that
 /// `transpose_routine` knows.
-NodeList routine_tangents(const Operation& operation, NodeSpan operands, NodeSpan results,
-                          NodeSpan tangents);
+RoutineTangents routine_tangents(const Operation& operation, NodeSpan operands, NodeSpan results,
+                                 NodeSpan tangents);
 
 /// For a call that is linear in its null operands, the cotangent of each of those. At least one
 /// result has a cotangent.

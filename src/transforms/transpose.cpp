@@ -1,11 +1,13 @@
 #include "transforms/transpose.h"
 
 #include "base/fail.h"
+#include "base/interrupts.h"
 #include "base/shape_math.h"
 #include "graph/origin.h"
 #include "transforms/custom_call.h"
 #include "transforms/reversed_loop.h"
 #include "transforms/routine_rules.h"
+#include "transforms/zeros.h"
 
 namespace frit::transforms {
 namespace {
@@ -106,6 +108,13 @@ class Transposition::BackwardPass {
   }
 
  private:
+  // What the marks on a Scale have said. See zeros.h.
+  struct Notes {
+    NodePtr is_reached;
+    NodePtr is_flat;
+    Mark absorbs = Mark::None;
+  };
+
   bool is_linear(ValueId value) const { return forward_.linear_[value]; }
 
   const NodePtr& known(ValueId value) const {
@@ -137,7 +146,9 @@ class Transposition::BackwardPass {
       case Primitive::Input:
       case Primitive::Constant:
       case Primitive::Iota: return;
-      case Primitive::Elementwise: return transpose_elementwise(instruction, cotangent);
+      case Primitive::Elementwise:
+        return mark_of(operation) == Mark::None ? transpose_elementwise(value, cotangent)
+                                                : transpose_mark(instruction, cotangent);
       case Primitive::Broadcast:
       case Primitive::Reshape:
       case Primitive::Transpose:
@@ -156,7 +167,33 @@ class Transposition::BackwardPass {
     }
   }
 
-  void transpose_elementwise(const Instruction& instruction, const NodePtr& cotangent) {
+  void transpose_mark(const Instruction& instruction, const NodePtr& cotangent) {
+    const auto& [operation, type, operands] = instruction;
+    const Mark mark = mark_of(operation);
+    if (mark == Mark::ReachStarts) {
+      notes_[operands[0]].is_reached = compute(ScalarOp::NotEqual, cotangent, 0);
+    } else if (mark == Mark::ReachEnds) {
+      add(operands[0], graph::convert(compute(ScalarOp::NotEqual, cotangent, 0), type.dtype));
+    } else {
+      notes_[operands[1]].absorbs = mark;
+      notes_[operands[1]].is_flat = known(operands[0]);
+      add(operands[1], cotangent);
+    }
+  }
+
+  // The cotangent of the first operand of a Scale, before it is summed.
+  NodePtr times_slope(ValueId term, const NodePtr& cotangent) const {
+    const NodePtr& slope = known(program_[term].operands[1]);
+    const auto found = notes_.find(term);
+    if (found == notes_.end()) return scale(cotangent, slope);
+    const auto& [is_reached, is_flat, absorbs] = found->second;
+    const NodePtr product =
+        is_reached ? strict_scale(is_reached, cotangent, slope) : scale(cotangent, slope);
+    return is_flat ? absorbing_scale(absorbs, is_flat, cotangent, slope, product) : product;
+  }
+
+  void transpose_elementwise(ValueId value, const NodePtr& cotangent) {
+    const Instruction& instruction = program_[value];
     const auto& operands = instruction.operands;
     const Shape& shape = instruction.type.shape;
     const auto give = [&](std::size_t i, const NodePtr& part) {
@@ -176,13 +213,13 @@ class Transposition::BackwardPass {
       case ScalarOp::Multiply:
         if (is_linear(operands[0])) return give(0, scale(cotangent, known(operands[1])));
         return give(1, scale(cotangent, known(operands[0])));
-      case ScalarOp::Scale: {
-        const NodePtr& derivative = known(operands[1]);
-        if (!is_scalar(cotangent) || program_.type(operands[0]).rank() > 0) {
-          return give(0, scale(cotangent, derivative));
+      case ScalarOp::Scale:
+        if (!is_linear(operands[0])) return give(1, scale(cotangent, known(operands[0])));
+        if (!is_scalar(cotangent) || program_.type(operands[0]).rank() > 0 ||
+            notes_.contains(value)) {
+          return give(0, times_slope(value, cotangent));
         }
-        return add(operands[0], scale(cotangent, sum_to(derivative, shape, {})));
-      }
+        return add(operands[0], scale(cotangent, sum_to(known(operands[1]), shape, {})));
       default: internal_error("an elementwise operation to transpose is not linear");
     }
   }
@@ -305,10 +342,12 @@ class Transposition::BackwardPass {
   const Program& program_;
   NodeList sums_;
   std::map<ValueId, NodeList> result_sums_;
+  std::map<ValueId, Notes> notes_;
 };
 
 Transposition::Transposition(graph::ProgramPtr program, NodeSpan arguments)
     : program_(std::move(program)), values_(bind_inputs(*program_, arguments)) {
+  raise_if_interrupted();
   Mask linear_inputs = present(arguments);
   linear_inputs.flip();
   linear_ = dependents(*program_, linear_inputs);
@@ -329,6 +368,19 @@ Transposition::Transposition(graph::ProgramPtr program, NodeSpan arguments)
       values_[value] = graph::make_node(operation, type, graph::Nodes(operands));
     }
   }
+  keep_only_residuals();
+}
+
+// The runtime stores the intermediate results that anyone holds. These could be every version of an
+// array that a Python loop fills.
+void Transposition::keep_only_residuals() {
+  NodeList kept(values_.size());
+  for (const ValueId output : program_->outputs) kept[output] = values_[output];
+  for (ValueId value = 0; value < program_->size(); ++value) {
+    if (!linear_[value]) continue;
+    for (const ValueId operand : (*program_)[value].operands) kept[operand] = values_[operand];
+  }
+  values_ = std::move(kept);
 }
 
 NodeList Transposition::operator()(NodeSpan cotangents, NodeSpan sums) const {

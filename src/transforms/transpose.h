@@ -26,6 +26,8 @@ class Transposition {
  private:
   class BackwardPass;
 
+  void keep_only_residuals();
+
   graph::ProgramPtr program_;
   Mask linear_;
   NodeList values_;

@@ -87,9 +87,10 @@ Arrays vmap(const Mapped& problem) {
   }
 
   NodeList results;
-  for (const Batched& output : outputs) {
+  for (Batched output : outputs) {
     const std::size_t i = owners[results.size()];
     const MappedAxis axis = traced.out_axes[i];
+    if (!axis) output = shared_if_equal(output, *closure.program, results.size(), inputs.size());
     const int rank = traced.arrays[i].ndim() + 1;
     if (!axis && output.varies()) {
       fail(ErrorKind::Value, "vmap: ", traced.name(i),

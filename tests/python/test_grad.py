@@ -149,7 +149,7 @@ class TestAwkwardPoints:
     def test_zero(self):
         assert float(frit.grad(frit.abs)(0.0)) == 0
         assert float(frit.grad(frit.grad(frit.abs))(0.0)) == 0
-        assert float(frit.grad(lambda x: frit.sqrt(x) ** 2)(0.0)) == 0
+        assert float(frit.grad(lambda x: frit.sqrt(x) ** 2)(0.0)) == 1
         assert float(frit.grad(frit.hypot)(0.0, 0.0)) == 0
         assert frit.grad(lambda x: frit.linalg.norm(x) ** 2)(np.zeros(2)).tolist() == [0, 0]
         assert [float(g) for g in frit.grad(frit.power, (0, 1))(0.0, 2.0)] == [0, 0]

@@ -79,6 +79,18 @@ extern "C" __global__ void fail_on_info(Long* status, Long members, const int* i
   }
 }
 
+// Marks the `info` of column-major LU factors in which a pivot is only the rounding of a cancellation.
+extern "C" __global__ void find_cancelled_pivots(int* info, Long pivots, const Float* factors,
+                                                 Long side, double noise) {
+  FOR_EACH(i, pivots) {
+    const Long k = i % side;
+    const Float* lu = factors + (i - k) * side;
+    double taken = 0;
+    for (Long j = 0; j < k; ++j) taken += fabs(double(lu[j * side + k]) * lu[k * side + j]);
+    if (fabs(double(lu[k * side + k])) < taken * noise) info[i / side] = 1;
+  }
+}
+
 extern "C" __global__ void list_members(Float** list, Long members, Float* first, Long stride) {
   FOR_EACH(i, members) list[i] = first + i * stride;
 }

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "backends/cuda/routines.h"
+#include "math/pivot_noise.h"
 
 namespace frit::cuda {
 namespace {
@@ -77,6 +78,9 @@ void solve(LibraryCall& call, const DeviceView& a, const DeviceView& b, Results 
   const PivotedLu lu(call, system.a);
   const std::int64_t side = rows_of(a);
   const std::int64_t systems = batch_size(system.a);
+  call.launch(
+      "find_cancelled_pivots", systems * side, data(lu.info), systems * side, data(system.a), side,
+      a.type.dtype == DType::Float32 ? math::kPivotNoise<float> : math::kPivotNoise<double>);
   // The `info` of getrs only repeats its status.
   if (suits_batched_call(system.a)) {
     const Address list = call.list_members(system.b);

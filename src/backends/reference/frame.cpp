@@ -21,6 +21,8 @@ using graph::ValueId;
 constexpr std::int64_t kBytesPerSlotVisit = 32;
 // Dispatching an instruction costs about as much as this many elements.
 constexpr std::int64_t kElementsPerDispatch = 128;
+// Copying a part this many times smaller than its array costs little beside keeping the array.
+constexpr std::int64_t kSmallPartRatio = 16;
 
 bool does_work(Primitive primitive) {
   return primitive == Primitive::Elementwise || primitive == Primitive::Library ||
@@ -115,7 +117,10 @@ Value Frame::compute(const Instruction& instruction) {
     case Primitive::Broadcast: return seen_as(broadcast(view(operands[0]), type.shape));
     case Primitive::Reshape: return reshape(take(instruction, 0), type.shape);
     case Primitive::Transpose: return seen_as(with_axes(view(operands[0]), operation.dims));
-    case Primitive::Slice: return seen_as(window(view(operands[0]), operation, type.shape));
+    case Primitive::Slice: {
+      const View part = window(view(operands[0]), operation, type.shape);
+      return is_small_part_of_updated(instruction) ? dense_copy(part) : seen_as(part);
+    }
     case Primitive::Concatenate: {
       Value result = allocate(type);
       concatenate(views(instruction), operation.dims[0], result.view);
@@ -260,6 +265,17 @@ Value Frame::take_for_update(const Instruction& instruction) {
       journal_.has_room(program_.type(instruction.operands[1]).bytes(), x.view);
   if (!x.is_exclusive() || !can_be_undone) return dense_copy(x.view);
   return x;
+}
+
+// A view that outlived the update would keep the whole of the old array.
+bool Frame::is_small_part_of_updated(const Instruction& slice) const {
+  const ValueId array = slice.operands[0];
+  const ValueId user = slots_[array].last_use;
+  if (user == program_.size() || program_.type(array).size() < kSmallPartRatio * slice.type.size())
+    return false;
+  const Primitive primitive = program_[user].primitive();
+  return (primitive == Primitive::UpdateSlice || primitive == Primitive::Scatter) &&
+         program_[user].operands[0] == array;
 }
 
 // In `x[i] = x[j]`, copying x[j] is cheaper than copying x.

@@ -39,8 +39,8 @@ void run_members(const graph::Operation& operation, std::span<const StridedView>
           system(i, operand == 0 ? j : side + j) = matrix(i, j);
       }
     }
-    const bool failed = system.run(operation, std::numeric_limits<Float>::min(),
-                                   [&](int result, Float element) { *next[result]++ = element; });
+    const bool failed =
+        system.run(operation, [&](int result, Float element) { *next[result]++ = element; });
     if (is_float(operation.result_types().back().dtype)) continue;
     reinterpret_cast<std::int64_t*>(results.back())[member] = failed ? member : graph::kNoFault;
   }

@@ -74,11 +74,8 @@ const std::vector<Ids>* ElementLowering::run_routine(Scope& scope, ValueId call,
 
   std::vector<Ids>& results = scope.results[key];
   results.resize(operation.result_types().size());
-  const double smallest_normal = dtype == DType::Float32 ? std::numeric_limits<float>::min()
-                                                         : std::numeric_limits<double>::min();
-  const Symbol failed = system.run(operation, smallest_normal, [&](int result, Symbol element) {
-    results[result].push_back(element.id);
-  });
+  const Symbol failed = system.run(
+      operation, [&](int result, Symbol element) { results[result].push_back(element.id); });
   if (results.back().empty()) {
     results.back() = {builder_.scalar(ScalarOp::Select, DType::Int64,
                                       {failed.id, key.second, builder_.number(kNoFault)})};

@@ -236,15 +236,16 @@ def test_non_finite_matrices(engine, bad, dtype):
 
 def test_a_failure_follows_its_dependents_and_names_the_member(engine):
     a = frit.asarray([np.eye(2), np.eye(2), [[1, 1], [0, 0]]])
-    for result in (
-        linalg.inv(a),
-        linalg.solve(a, a),
-        linalg.solve_triangular(a, a),
-        linalg.cholesky(a),
+    for f in (
+        linalg.inv,
+        lambda a: linalg.solve(a, a),
+        lambda a: linalg.solve_triangular(a, a),
+        linalg.cholesky,
     ):
-        dependent = result.sum() + 1
         with pytest.raises(LinAlgError, match="number 2 of the batch"):
-            dependent.item()
+            f(a)
+        with pytest.raises(LinAlgError, match="number 2 of the batch"):
+            (frit.jit(f)(a).sum() + 1).item()
     assert linalg.inv(a[:2]).sum() == 4
 
 
