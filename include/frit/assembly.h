@@ -31,7 +31,11 @@ Array fliplr(const Array& x);
 /// Turns by `k` quarters, from the first of two axes towards the second.
 Array rot90(const Array& x, int k = 1, const Dims& axes = {0, 1});
 
-// Without an axis, these three work on the flat array. Positions are read at the call.
+/// `roll`, by an integer or a vector of them that may be traced.
+Array roll_by(const Array& x, const Array& shifts, const Axes& axes = {});
+
+// Without an axis, these three work on the flat array. Positions may be traced where their values
+// do not decide the length.
 Array append(const Array& x, const Array& values, std::optional<int> axis = {});
 /// `x` with `values` before each of `positions`.
 Array insert(const Array& x, const Array& positions, const Array& values,

@@ -28,6 +28,7 @@
 #include "frit/linalg.h"
 #include "frit/manipulation.h"
 #include "frit/numbers.h"
+#include "frit/padding.h"
 #include "frit/piecewise.h"
 #include "frit/placing.h"
 #include "frit/products.h"

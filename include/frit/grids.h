@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "frit/array.h"
+#include "frit/indexing.h"
 
 /// Sequences, and arrays of positions.
 namespace frit {
@@ -20,9 +21,11 @@ Array vander(const Array& x, std::optional<std::int64_t> columns = {}, bool incr
 
 /// Element (i, p...) is p[i].
 Array indices(const Shape& shape, DType dtype = DType::Int64);
-/// The positions along each axis of `shape`, from row-major positions; and the reverse.
+/// The positions along each axis of `shape`, from row-major positions.
 std::vector<Array> unravel_index(const Array& flat, const Shape& shape);
-Array ravel_multi_index(const std::vector<Array>& positions, const Shape& shape);
+/// The reverse. `modes` has one for each axis, or is empty. Raise refuses negative positions too.
+Array ravel_multi_index(const std::vector<Array>& positions, const Shape& shape,
+                        const std::vector<TakeMode>& modes = {});
 /// The rows and the columns of the elements on and below, or on and above, diagonal `k`.
 std::vector<Array> tril_indices(std::int64_t rows, std::int64_t k = 0,
                                 std::optional<std::int64_t> columns = {});

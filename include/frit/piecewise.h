@@ -32,6 +32,9 @@ Array isneginf(const Array& x);
 Array nan_to_num(const Array& x, const Array& nan = 0.0, const std::optional<Array>& posinf = {},
                  const std::optional<Array>& neginf = {});
 
+/// `isclose`, for tolerances that are traced or differ between elements.
+Array isclose(const Array& x, const Array& y, const Array& rtol, const Array& atol, bool equal_nan);
+
 /// The choice whose condition is the first to hold, or `otherwise`.
 Array select(const std::vector<Array>& conditions, const std::vector<Array>& choices,
              const Array& otherwise = 0);

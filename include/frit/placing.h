@@ -30,8 +30,9 @@ Array put(const Array& x, const Array& indices, const Array& values,
 Array putmask(const Array& x, const Array& mask, const Array& values);
 /// `x` with value i in the i-th place where `mask` holds.
 Array place(const Array& x, const Array& mask, const Array& values);
-/// `x` with `values` on its main diagonal.
-Array fill_diagonal(const Array& x, const Array& values);
+/// `x` with `values` on its main diagonal. With `wrap`, that of a tall matrix starts again after
+/// a row's gap.
+Array fill_diagonal(const Array& x, const Array& values, bool wrap = false);
 
 /// `x` with `values`, which broadcast, in the places that `take_along_axis` reads.
 Array put_along_axis(const Array& x, const Array& indices, const Array& values,

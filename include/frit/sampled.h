@@ -14,6 +14,9 @@ namespace frit {
 Array interp(const Array& x, const Array& xp, const Array& fp,
              const std::optional<Array>& left = {}, const std::optional<Array>& right = {});
 
+/// The same for a function with this period. The points may come in any order.
+Array interp_periodic(const Array& x, const Array& xp, const Array& fp, const Array& period);
+
 /// The derivative along one axis: central differences inside, and one-sided ones of order 1 or 2
 /// at the ends. `spacing` is the distance between samples, or a vector of their coordinates.
 Array gradient(const Array& samples, const Array& spacing, int axis, int edge_order = 1);
@@ -23,9 +26,9 @@ Array trapezoid(const Array& samples, const std::optional<Array>& x = {}, const 
                 int axis = -1);
 
 /// Adds multiples of `period` along an axis, to shorten each jump that is longer than both half of
-/// it and `discontinuity`.
-Array unwrap(const Array& phases, std::optional<double> discontinuity = {}, int axis = -1,
-             double period = 2 * std::numbers::pi);
+/// it and `discontinuity`. Integers with an integer period stay integers.
+Array unwrap(const Array& phases, const std::optional<Array>& discontinuity = {}, int axis = -1,
+             const Array& period = 2 * std::numbers::pi);
 
 /// Which shifts of two vectors count: all that overlap, as many as the longer one has elements, or
 /// those that overlap completely.

@@ -26,6 +26,19 @@ Array nancumprod(const Array& x, std::optional<int> axis = {}, std::optional<DTy
 Array nanargmin(const Array& x, std::optional<int> axis = {}, bool keepdims = false);
 Array nanargmax(const Array& x, std::optional<int> axis = {}, bool keepdims = false);
 
+/// The rarer options of `var` and `nanvar`.
+struct VarianceOptions {
+  bool keepdims = false;
+  Array ddof = 0;
+  std::optional<DType> dtype;
+  /// Only the elements where it holds count.
+  std::optional<Array> mask;
+  /// The mean if it is known, in the shape that `keepdims` gives.
+  std::optional<Array> mean;
+  bool skips_nan = false;
+};
+Array variance(const Array& x, const Axes& axes, const VarianceOptions& options);
+
 /// max - min.
 Array ptp(const Array& x, const Axes& axes = {}, bool keepdims = false);
 
@@ -34,8 +47,15 @@ Array ptp(const Array& x, const Axes& axes = {}, bool keepdims = false);
 Array average(const Array& x, const Axes& axes = {}, const std::optional<Array>& weights = {},
               bool keepdims = false);
 
-/// The covariances of the rows of `x` and of `y`, or with `rowvar` false of their columns.
-Array cov(const Array& x, const std::optional<Array>& y = {}, bool rowvar = true, double ddof = 1);
+/// The sum of the weights that `average` divides by, in the shape of its result.
+Array total_weight(const Array& x, const Axes& axes = {}, const std::optional<Array>& weights = {},
+                   bool keepdims = false);
+
+/// The covariances of the rows of `x` and of `y`, or with `rowvar` false of their columns. For each
+/// observation, `counts` says how often it occurred and `weights` how reliable it is.
+Array cov(const Array& x, const std::optional<Array>& y = {}, bool rowvar = true,
+          const Array& ddof = 1, const std::optional<Array>& counts = {},
+          const std::optional<Array>& weights = {});
 /// Pearson's correlation coefficients of the same variables.
 Array corrcoef(const Array& x, const std::optional<Array>& y = {}, bool rowvar = true);
 

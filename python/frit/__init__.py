@@ -2,7 +2,7 @@
 
 import typing as _typing
 
-from frit import _through_numpy, linalg as linalg
+from frit import _hand_over, _through_numpy, linalg as linalg
 from frit._array_api import (
     VERSION as _ARRAY_API_VERSION,
     NamespaceInfo as _NamespaceInfo,
@@ -37,7 +37,7 @@ __array_namespace_info__ = _NamespaceInfo
 # Hidden from type checkers, which would otherwise accept any name.
 if not _typing.TYPE_CHECKING:
     __getattr__ = _through_numpy.borrow_name
-    for _name in _through_numpy.PARTIAL:
-        globals()[_name] = _through_numpy.with_numpys_options(globals()[_name])
+    _hand_over.wrap_namesakes(frit)
+    _hand_over.wrap_namesakes(linalg)
 
 del frit

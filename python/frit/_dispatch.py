@@ -1,16 +1,21 @@
 """NumPy's dispatch protocols: frit's function where it has one, or else NumPy's on a host copy."""
 
+import functools
+import importlib
+import sys
 from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
 
 import frit
+from frit import _labels, _parameters
 from frit._core import Array, TracerError, _find_ufunc, asarray, stop_gradient
 
-_UFUNC_OPTIONS = {"out", "dtype", "where"}
+_UFUNC_OPTIONS = {"out", "dtype", "where", "casting", "order", "subok"}
 _UFUNC_METHODS = {"reduce", "accumulate", "outer", "at"}
-_TWO_RESULTS = {np.divmod, np.frexp, np.modf}
+_PLAIN_TYPES = frozenset({Array, np.ndarray})
+_LIKE = {np.array, np.asarray}
 
 # NumPy's functions that update their first argument, with its name.
 _UPDATING: dict[Any, str] = {
@@ -27,15 +32,22 @@ def array_ufunc(ufunc: Any, method: str, inputs: tuple[Any, ...], options: dict[
     operands = inputs + options.get("out", ())
     if any(map(_has_own_dispatch, operands)):
         return NotImplemented
-    own = _find_ufunc(ufunc.__name__)
-    if own is not None and all(map(_is_supported, operands)):
-        if method == "__call__" and options.keys() <= _UFUNC_OPTIONS:
+    if method == "at":
+        operands = (inputs[0], *inputs[2:])
+    if all(map(_is_operand, operands)) and _parameters.is_dtype(options.get("dtype")):
+        own = _find_ufunc(ufunc.__name__)
+        if own is not None and method == "__call__" and options.keys() <= _UFUNC_OPTIONS:
             return own(*inputs, **options)
-        if method in _UFUNC_METHODS:
+        if own is not None and method in _UFUNC_METHODS:
             return getattr(own, method)(*inputs, **options)
-    if ufunc in _TWO_RESULTS and not options and all(map(_is_supported, operands)):
-        return getattr(frit, ufunc.__name__)(*inputs)
-    return on_host(getattr(ufunc, method), inputs, options, inputs[0] if method == "at" else None)
+        # Those with core axes or two results are plain functions in frit.
+        if own is None and method == "__call__" and ufunc is getattr(np, ufunc.__name__, None):
+            own = vars(frit).get(ufunc.__name__)
+            result = _parameters.call_if_possible(own, inputs, options) if own else NotImplemented
+            if result is not NotImplemented:
+                return result
+    function = ufunc if method == "__call__" else getattr(ufunc, method)
+    return on_host(function, inputs, options, inputs[0] if method == "at" else None)
 
 
 def array_function(
@@ -45,37 +57,25 @@ def array_function(
     arguments: tuple[Any, ...],
     options: dict[str, Any],
 ) -> Any:
-    if not all(issubclass(each, Array | np.ndarray) for each in types):
+    is_plain = _PLAIN_TYPES.issuperset(types)
+    if not is_plain and not all(issubclass(each, Array | np.ndarray) for each in types):
         return NotImplemented
+    if function in _LIKE and "dask.array" in sys.modules:
+        # Dask passes `like=` a chunk before it looks its type up, as for a percentile.
+        importlib.import_module("frit.dask")
     target = None
     if function in _UPDATING:
         target = arguments[0] if arguments else options[_UPDATING[function]]
     own = _counterpart(function)
-    is_plain = all(each in (Array, np.ndarray) for each in types)
-    if own is None or not is_plain or isinstance(target, np.ndarray):
-        return on_host(function, arguments, options, target)
-    return own_or_on_host(own, function, arguments, options, target)
-
-
-def own_or_on_host(
-    own: Callable[..., Any],
-    function: Callable[..., Any],
-    arguments: tuple[Any, ...],
-    options: dict[str, Any],
-    target: Any = None,
-) -> Any:
-    """Call frit's function or, if that lacks an option or a dtype, NumPy's on host arrays."""
-    try:
-        return own(*arguments, **options)
-    except (TypeError, ValueError) as error:
-        if type(error) not in (TypeError, ValueError):
-            raise
-        try:
-            return on_host(function, arguments, options, target)
-        except Exception as refusal:
-            if isinstance(refusal, TracerError | type(error)):
-                raise error from None
-            raise
+    if own is not None and is_plain and not isinstance(target, np.ndarray):
+        # Without subclasses among the arguments, `subok` has nothing to decide.
+        wanted = (
+            {k: v for k, v in options.items() if k != "subok"} if "subok" in options else options
+        )
+        result = _parameters.call_if_possible(own, arguments, wanted)
+        if result is not NotImplemented:
+            return result
+    return on_host(function, arguments, options, target)
 
 
 def on_host(
@@ -87,7 +87,9 @@ def on_host(
     """Call a NumPy function on host arrays. What it writes to `target` or `out` is copied back."""
     out = options.get("out")
     outputs = (target, *out) if isinstance(out, tuple) else (target, out)
-    written = [(each, np.array(each)) for each in outputs if isinstance(each, Array)]
+    written = [
+        (each, np.array(_read(function, each))) for each in outputs if isinstance(each, Array)
+    ]
     # Results that are arguments must stay the objects that the caller passed.
     originals: dict[int, Any] = {id(copy): each for each, copy in written}
     originals |= {id(each): each for each in (*outputs, *arguments) if isinstance(each, np.ndarray)}
@@ -102,7 +104,7 @@ def on_host(
             followed.append(value)
         if id(value) in copies:
             return copies[id(value)]
-        host = np.asarray(stop_gradient(value) if value._is_followed else value)
+        host = _read(function, value)
         if value._is_scalar:
             return host[()]
         views.append(host)
@@ -113,7 +115,7 @@ def on_host(
         if id(value) in originals:
             return originals[id(value)]
         # A read-only result views an argument. A write to a copy of it would be lost in silence.
-        if type(value) is np.ndarray and value.flags.writeable and _is_supported(value):
+        if type(value) is np.ndarray and value.flags.writeable and _parameters.is_array(value):
             return asarray(value)
         return value
 
@@ -126,6 +128,28 @@ def on_host(
     return _map_nested(from_host, result)
 
 
+def _name_of(function: Any) -> str:
+    owner = getattr(function, "__self__", None)
+    if isinstance(owner, np.ufunc):
+        return f"{owner.__name__}.{function.__name__}"
+    return str(function.__name__)
+
+
+def _read(function: Callable[..., Any], array: Array) -> Any:
+    try:
+        return np.asarray(stop_gradient(array) if array._is_followed else array)
+    except TracerError:
+        if not array._is_abstract:
+            raise
+    is_partial = getattr(function, "__name__", None) in vars(frit)
+    raise TracerError(
+        f"{_name_of(function)}: NumPy runs this on a host copy"
+        f"{', since frit lacks an option or a dtype of this call' if is_partial else ''}, so it "
+        f"cannot take a traced {array.dtype} array of shape {array.shape}. Call it outside the "
+        "traced function and pass the result in, or write it with frit's own functions"
+    )
+
+
 def _refuse_floats(function: Callable[..., Any], results: list[Any]) -> None:
     """Positions and counts have no derivative, but that of a float would be lost."""
 
@@ -133,13 +157,14 @@ def _refuse_floats(function: Callable[..., Any], results: list[Any]) -> None:
         is_numeric = isinstance(value, np.ndarray | np.generic | float)
         if is_numeric and np.result_type(value).kind in "fc":
             raise TracerError(
-                f"{function.__name__}: NumPy runs this on a host copy, so it has no derivative. "
+                f"{_name_of(function)}: NumPy runs this on a host copy, so it has no derivative. "
                 "Use frit's own functions, or pass frit.stop_gradient(x) to treat x as a constant"
             )
 
     _map_nested(check, results)
 
 
+@functools.cache
 def _counterpart(function: Callable[..., Any]) -> Any:
     modules = {"numpy": frit, "numpy.lib.stride_tricks": frit, "numpy.linalg": frit.linalg}
     module = modules.get(function.__module__)
@@ -157,11 +182,12 @@ def _map_nested(convert: Callable[[Any], Any], value: Any) -> Any:
 def _has_own_dispatch(value: Any) -> bool:
     default = np.ndarray.__array_ufunc__
     handler = getattr(type(value), "__array_ufunc__", default)
-    return not isinstance(value, Array) and handler is not default
+    # pandas has it too, but leaves to frit whatever has a frit array in it.
+    return not isinstance(value, Array) and handler is not default and not _labels.is_table(value)
 
 
-def _is_supported(value: Any) -> bool:
-    """Whether frit can take the value without losing anything, such as a mask."""
-    if type(value) is np.ndarray or isinstance(value, np.generic):
-        return value.dtype.kind in "biu" or value.dtype.char in "fdFD"
-    return isinstance(value, Array | int | float | complex | list | tuple | slice)
+def _is_operand(value: Any) -> bool:
+    """A subclass of NumPy's array is left to NumPy."""
+    if isinstance(value, np.ndarray) and type(value) is not np.ndarray:
+        return False
+    return _parameters.is_array(value)

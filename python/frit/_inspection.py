@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import ArrayLike, DTypeLike
 
 from frit._core import Array, asarray
@@ -21,9 +22,12 @@ def ndim(a: ArrayLike) -> int:
     return len(shape(a))
 
 
-def size(a: ArrayLike, axis: int | None = None) -> int:
-    """The number of elements, in all or along one axis."""
-    return math.prod(shape(a)) if axis is None else shape(a)[axis]
+def size(a: ArrayLike, axis: int | tuple[int, ...] | None = None) -> int:
+    """The number of elements, in all or along some axes."""
+    lengths = shape(a)
+    if axis is None:
+        return math.prod(lengths)
+    return math.prod(lengths[each] for each in normalize_axis_tuple(axis, len(lengths)))
 
 
 def isscalar(element: object) -> bool:

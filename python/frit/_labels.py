@@ -40,6 +40,13 @@ def require_same_labels(operation: str, inputs: Iterable[Any]) -> None:
         distinct.append(new)
 
 
+def without_positions(value: Any, axis: int) -> Any:
+    """None of an axis, so that only the labels of the others are left to compare."""
+    if is_table(value):
+        return value.take([], axis % value.ndim)
+    return value.isel({value.dims[axis]: slice(0)})
+
+
 def _indexes(value: Any) -> list[Any]:
     """A pandas Index for each axis, or None where it has no labels."""
     if is_table(value):

@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 
 from frit._core import Array
-from frit._dispatch import on_host, own_or_on_host
+from frit._dispatch import on_host
+from frit._hand_over import check_borrowed_call
 
 __all__ = [
     "frombuffer",
@@ -27,12 +28,6 @@ __all__ = [
     "savez_compressed",
 ]
 
-# frit's own functions of these names lack some rare options.
-PARTIAL = (
-    *("allclose", "average", "corrcoef", "cov", "cross", "einsum", "geomspace", "hstack"),
-    *("indices", "interp", "isclose", "logspace", "nanstd", "nanvar", "pad", "ravel_multi_index"),
-    *("std", "trace", "unravel_index", "var", "vstack"),
-)
 # They describe NumPy's own installation.
 _NOT_LENT = {"core", "f2py", "get_include", "info", "show_config", "show_runtime", "test"}
 
@@ -42,7 +37,9 @@ def _through_numpy(name: str, source: ModuleType = np) -> Callable[..., Any]:
     function = getattr(source, name)
 
     def call(*arguments: Any, **options: Any) -> Any:
-        return on_host(function, arguments, options)
+        result = on_host(function, arguments, options)
+        check_borrowed_call(name, arguments, options, result)
+        return result
 
     call.__name__ = call.__qualname__ = name
     call.__module__ = source.__name__.replace("numpy", "frit")
@@ -64,18 +61,6 @@ savez_compressed = _through_numpy("savez_compressed")
 
 def to_file(array: Array, *arguments: Any, **options: Any) -> None:
     np.asarray(array).tofile(*arguments, **options)
-
-
-def with_numpys_options(own: Callable[..., Any]) -> Callable[..., Any]:
-    """frit's function, which hands NumPy the calls that use an option it lacks."""
-    function = getattr(np, own.__name__)
-
-    @functools.wraps(own)
-    def call(*arguments: Any, **options: Any) -> Any:
-        return own_or_on_host(own, function, arguments, options)
-
-    call.__module__ = "frit"
-    return call
 
 
 def borrow_name(name: str, source: ModuleType = np) -> Any:

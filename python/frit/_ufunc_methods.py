@@ -1,10 +1,12 @@
 """The methods of a ufunc, as in `add.reduce`. Those that frit lacks run on a host copy."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import ArrayLike, DTypeLike
 
 from frit import _core
@@ -31,6 +33,20 @@ _ACCUMULATIONS: dict[Any, Callable[..., Array]] = {
 _UPDATES = (_core.add, _core.multiply, _core.minimum, _core.maximum)
 
 
+def operand_dtypes(
+    name: str, operands: tuple[Array, ...], dtype: np.dtype[Any] | None, casting: Any
+) -> tuple[np.dtype[Any], ...] | None:
+    """The operands' dtypes for a result of `dtype`, or None if nothing is set."""
+    namesake = getattr(np, name, None)
+    if not isinstance(namesake, np.ufunc):
+        return None if dtype is None else (dtype,) * len(operands)
+    weak = {"i": int, "u": int, "f": float, "c": complex}
+    given = [weak.get(x.dtype.kind, x.dtype) if x._is_weak else x.dtype for x in operands]
+    wanted = (*[None] * len(operands), dtype)
+    dtypes = namesake.resolve_dtypes((*given, None), signature=wanted, casting=casting)
+    return None if dtype is None else dtypes[:-1]
+
+
 def reduce(
     ufunc: Any,
     array: ArrayLike,
@@ -45,13 +61,32 @@ def reduce(
         options["dtype"] = dtype
     if ufunc in _REDUCTIONS:
         return _REDUCTIONS[ufunc](values, axis, out=out, keepdims=keepdims, **options)
-    if axis is None and values.ndim == 1:
-        axis = 0
-    is_plain = isinstance(axis, int) and out is None and not keepdims and values.size > 0
-    if is_plain and options.keys() <= {"initial"}:
-        return _core._fold(ufunc, values, axis, **options)
-    options |= {"axis": axis, "dtype": dtype, "out": out, "keepdims": keepdims}
-    return on_host(getattr(np, ufunc.__name__).reduce, (values,), options)
+    axes = normalize_axis_tuple(range(values.ndim) if axis is None else axis, values.ndim)
+    if len(axes) != 1 and ufunc.identity is None and ufunc is not _core.lcm:
+        raise ValueError(
+            f"{ufunc.__name__}.reduce: the order of the elements matters, so name one axis"
+        )
+    initial, mask = options.pop("initial", None), options.pop("where", True)
+    if options:
+        raise TypeError(f"{ufunc.__name__}.reduce: there is no option {next(iter(options))}")
+    if mask is not True:
+        if ufunc.identity is None:
+            options = {"axis": axis, "out": out, "keepdims": keepdims, "initial": initial}
+            return on_host(getattr(np, ufunc.__name__).reduce, (values,), options | {"where": mask})
+        values = _core.where(mask, values, _identity(ufunc, values))
+    front = _core.moveaxis(values, axes, range(len(axes)))
+    rows = front.reshape(math.prod(front.shape[: len(axes)]), *front.shape[len(axes) :])
+    if initial is None and len(rows) == 0 and ufunc.identity is not None:
+        initial = _identity(ufunc, values)
+    result = _core._fold(ufunc, rows, 0, initial)
+    return _core._deliver("reduce", _core.expand_dims(result, axes) if keepdims else result, out)
+
+
+def _identity(ufunc: Any, values: Array) -> Array:
+    """That of `bitwise_and` is -1, which stands for all bits in any dtype."""
+    identity = _core.asarray(ufunc.identity)
+    is_float = identity.dtype.kind == "f" and values.dtype.kind != "f"
+    return identity if is_float else identity.astype(values.dtype)
 
 
 def accumulate(

@@ -5,7 +5,10 @@ it, because it would then have to import Dask.
 """
 
 import dask.array
+import numpy as np
+from dask.array.dispatch import percentile_lookup
 
 from frit._core import Array
 
 dask.array.register_chunk_type(Array)
+percentile_lookup.register(Array, percentile_lookup.dispatch(np.ndarray))

@@ -317,7 +317,7 @@ def cond(x: ArrayLike, p: float | str | None = None) -> Array:
 
 def cross(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> Array:
     """The cross products of vectors of length 3."""
-    return _core.cross(x1, x2, axis=axis)
+    return _core._cross_in_space(x1, x2, axis)
 
 
 def diagonal(x: ArrayLike, /, *, offset: int = 0) -> Array:

@@ -3,6 +3,7 @@
 #include "frit/elementwise.h"
 #include "frit/indexing.h"
 #include "frit/piecewise.h"
+#include "frit/reductions.h"
 #include "frit/special.h"
 #include "ufunc.h"
 
@@ -171,6 +172,16 @@ Anything where_or_nonzero(const Array& condition, const std::optional<Array>& x,
   return nb::cast(nonzero(condition));
 }
 
+Array is_close(const Array& x, const Array& y, const Array& rtol, const Array& atol,
+               bool equal_nan) {
+  return isclose(x, y, rtol, atol, equal_nan);
+}
+
+Array all_close(const Array& x, const Array& y, const Array& rtol, const Array& atol,
+                bool equal_nan) {
+  return all(isclose(x, y, rtol, atol, equal_nan));
+}
+
 }  // namespace
 
 void bind_elementwise(nb::module_& module) {
@@ -191,9 +202,9 @@ void bind_elementwise(nb::module_& module) {
   module.def("where", where_or_nonzero, "condition"_a, "x"_a = nb::none(), "y"_a = nb::none(),
              "x where the condition holds and y elsewhere. Without them, nonzero(condition).");
   module.def("fma", fma, "x"_a, "y"_a, "z"_a, "x * y + z, rounded once.");
-  module.def("isclose", isclose, "a"_a, "b"_a, "rtol"_a = 1e-5, "atol"_a = 1e-8,
+  module.def("isclose", is_close, "a"_a, "b"_a, "rtol"_a = 1e-5, "atol"_a = 1e-8,
              "equal_nan"_a = false, "Whether |a - b| <= atol + rtol * |b|, for each element.");
-  module.def("allclose", allclose, "a"_a, "b"_a, "rtol"_a = 1e-5, "atol"_a = 1e-8,
+  module.def("allclose", all_close, "a"_a, "b"_a, "rtol"_a = 1e-5, "atol"_a = 1e-8,
              "equal_nan"_a = false, "Whether isclose holds everywhere, as a bool scalar.");
   module.def("array_equal", array_equal, "a1"_a, "a2"_a, "equal_nan"_a = false,
              "Whether the shapes and all the elements are equal, as a bool scalar.");

@@ -114,44 +114,8 @@ void def_transposing(nb::module_& module) {
              "A view with the elements reversed along the axes.");
 }
 
-std::vector<Array> converted(std::vector<Array> arrays, std::optional<DType> dtype) {
-  for (Array& array : arrays) array = asarray(array, dtype);
-  return arrays;
-}
-
-ArrayObject joined(const std::vector<Array>& arrays, std::optional<int> axis, const Anything& out,
-                   std::optional<DType> dtype) {
-  return deliver("concatenate", concatenate(converted(arrays, dtype), axis), out);
-}
-
-ArrayObject stacked(const std::vector<Array>& arrays, int axis, const Anything& out,
-                    std::optional<DType> dtype) {
-  return deliver("stack", stack(converted(arrays, dtype), axis), out);
-}
-
 nb::typed<nb::tuple, ArrayObject, nb::ellipsis> unstacked(const ArrayLike& x, int axis) {
   return nb::tuple(viewing(unstack)(x, axis));
-}
-
-// NumPy broadcasts the widths and the values to one (before, after) pair for each axis.
-Array padded(const Array& x, const Anything& widths, const char* mode, const Array& values) {
-  using Widths = std::vector<std::pair<std::int64_t, std::int64_t>>;
-  const auto how =
-      choose<PadMode>("pad", mode, {"constant", "edge", "reflect", "symmetric", "wrap"});
-  const nb::object pairs = numpy().attr("broadcast_to")(widths, nb::make_tuple(x.ndim(), 2));
-  Widths all;
-  for (const nb::handle pair : pairs) all.emplace_back(to_integer(pair[0]), to_integer(pair[1]));
-  if (values.ndim() == 0) return pad(x, all, how, values);
-  const Array each = broadcast_to(values, {x.ndim(), 2});
-  Array result = x;
-  for (int axis = 0; axis < x.ndim(); ++axis) {
-    Widths one(x.ndim());
-    one[axis] = {all[axis].first, 0};
-    result = pad(result, one, how, each[{axis, 0}]);
-    one[axis] = {0, all[axis].second};
-    result = pad(result, one, how, each[{axis, 1}]);
-  }
-  return result;
 }
 
 Array differences(const Array& x, int n, int axis, const std::optional<Array>& prepend,
@@ -181,21 +145,11 @@ ArrayObject diag_either(const Array& x, std::int64_t k) {
 void bind_manipulation(nb::module_& module) {
   def_reshaping(module);
   def_transposing(module);
-  module.def("concatenate", joined, "arrays"_a, "axis"_a.none() = 0, "out"_a = nb::none(),
-             nb::kw_only(), "dtype"_a = nb::none(), "Join arrays along an axis that they have.");
-  module.attr("concat") = module.attr("concatenate");
-  module.def("stack", stacked, "arrays"_a, "axis"_a = 0, "out"_a = nb::none(), nb::kw_only(),
-             "dtype"_a = nb::none(), "Join arrays of one shape along a new axis.");
   module.def("unstack", unstacked, "x"_a, nb::kw_only(), "axis"_a = 0,
              "A view for each position along an axis.");
   def_with_method(module, "repeat", repeat, "repeats"_a, "axis"_a = nb::none(),
                   "Repeat each element, of the flat array if there is no axis.");
   module.def("tile", tile, "A"_a, "reps"_a, "Repeat the whole array along each axis.");
-  module.def("roll", roll, "a"_a, "shift"_a, "axis"_a = nb::none(),
-             "Shift the elements. Those that leave one end enter at the other.");
-  module.def("pad", padded, "array"_a, "pad_width"_a, "mode"_a = "constant", nb::kw_only(),
-             "constant_values"_a = 0,
-             "Extend the axes, in mode 'constant', 'edge', 'reflect', 'symmetric' or 'wrap'.");
   module.def("diff", differences, "a"_a, "n"_a = 1, "axis"_a = -1, "prepend"_a = nb::none(),
              "append"_a = nb::none(), "Differences of neighbours along an axis, taken n times.");
   def_with_method(module, "diagonal", diagonal_copy, "offset"_a = 0, "axis1"_a = 0, "axis2"_a = 1,

@@ -43,8 +43,8 @@ void put_along(const ArrayLike& target, const Array& indices, const Array& value
           [&](const Array& x) { return put_along_axis(x, indices, values, axis); });
 }
 
-void fill_main_diagonal(const ArrayLike& target, const Array& values) {
-  rewrite("fill_diagonal", target, [&](const Array& x) { return fill_diagonal(x, values); });
+void fill_main_diagonal(const ArrayLike& target, const Array& values, bool wraps) {
+  rewrite("fill_diagonal", target, [&](const Array& x) { return fill_diagonal(x, values, wraps); });
 }
 
 void copy_to(const ArrayLike& target, const Array& source, const char* casting,
@@ -125,7 +125,7 @@ void bind_patterns(nb::module_& module) {
              "Set the i-th element under the mask to value i, in place. The values repeat.");
   module.def("put_along_axis", put_along, "arr"_a, "indices"_a, "values"_a, "axis"_a.none(),
              "Set the elements that take_along_axis reads, in place.");
-  module.def("fill_diagonal", fill_main_diagonal, "a"_a, "val"_a,
+  module.def("fill_diagonal", fill_main_diagonal, "a"_a, "val"_a, "wrap"_a = false,
              "Set the main diagonal, in place. The values repeat.");
   module.def("copyto", copy_to, "dst"_a, "src"_a, "casting"_a = "same_kind", "where"_a = nb::none(),
              "Write src into dst, everywhere or where a mask holds.");

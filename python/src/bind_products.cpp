@@ -1,16 +1,21 @@
 #include <algorithm>
+#include <string>
 
 #include "base/fail.h"
 #include "binding.h"
 #include "frit/contractions.h"
+#include "frit/creation.h"
+#include "frit/manipulation.h"
 #include "frit/products.h"
+#include "ops/axes.h"
 #include "ufunc.h"
 
 namespace frit::python {
 namespace {
 
 Array contract(const Array& x, const Array& y, const Anything& axes) {
-  if (PySequence_Check(axes.ptr()) != 0) {
+  const Handle* handle = as_handle(axes);
+  if (handle != nullptr ? handle->type().rank() > 0 : PySequence_Check(axes.ptr()) != 0) {
     if (nb::len(axes) != 2) fail(ErrorKind::Value, "tensordot: axes is a count or a pair of lists");
     return tensordot(x, y, to_dims(axes[0]), to_dims(axes[1]));
   }
@@ -40,14 +45,87 @@ bool sums_nothing(std::string_view subscripts) {
   return std::ranges::all_of(given, is_kept);
 }
 
-ArrayObject summation(const char* subscripts, const nb::args& operands, const Anything& out,
-                      const Anything& /*optimize*/) {
-  const Handle* only = operands.size() == 1 ? as_handle(operands[0]) : nullptr;
-  if (only != nullptr && only->type().rank() > 0 && out.is_none() && sums_nothing(subscripts)) {
-    return view_or_frozen_copy(operands[0],
-                               [&](const Array& x) { return einsum(subscripts, {x}); });
+// The letters for a list of axis numbers, in their order.
+std::string letters_for(nb::handle sublist) {
+  constexpr std::int64_t kLetters = 26;
+  std::string text;
+  for (const nb::handle label : sublist) {
+    if (label.is(nb::ellipsis())) {
+      text += "...";
+      continue;
+    }
+    const std::int64_t number = to_integer(label);
+    if (number < 0 || number >= 2 * kLetters) {
+      fail(ErrorKind::Value, "einsum: axis number ", number, " is not from 0 to 51");
+    }
+    text += static_cast<char>(number < kLetters ? 'A' + number : 'a' + number - kLetters);
   }
-  return deliver("einsum", einsum(subscripts, to_arrays(operands)), out);
+  return text;
+}
+
+struct Summation {
+  std::string subscripts;
+  nb::list operands;
+};
+
+// Subscripts and then operands, or each operand followed by its axis numbers and then the result's.
+Summation parse_summation(const nb::args& arguments) {
+  if (arguments.size() < 2) fail(ErrorKind::Value, "einsum: needs subscripts and an operand");
+  Summation parsed;
+  if (PyUnicode_Check(arguments[0].ptr())) {
+    parsed.subscripts = nb::str(arguments[0]).c_str();
+    for (std::size_t i = 1; i < arguments.size(); ++i) parsed.operands.append(arguments[i]);
+    return parsed;
+  }
+  for (std::size_t i = 0; i + 1 < arguments.size(); i += 2) {
+    parsed.operands.append(arguments[i]);
+    parsed.subscripts += (i == 0 ? "" : ",") + letters_for(arguments[i + 1]);
+  }
+  if (arguments.size() % 2 == 1)
+    parsed.subscripts += "->" + letters_for(arguments[arguments.size() - 1]);
+  return parsed;
+}
+
+ArrayObject summation(const nb::args& arguments, const Anything& out, std::optional<DType> dtype,
+                      const char* casting, const Anything& /*optimize*/) {
+  const Summation given = parse_summation(arguments);
+  const Handle* only = given.operands.size() == 1 ? as_handle(given.operands[0]) : nullptr;
+  if (only != nullptr && only->type().rank() > 0 && out.is_none() && !dtype &&
+      sums_nothing(given.subscripts)) {
+    return view_or_frozen_copy(given.operands[0],
+                               [&](const Array& x) { return einsum(given.subscripts, {x}); });
+  }
+  std::vector<Array> operands = to_arrays(given.operands);
+  if (dtype) {
+    for (Array& operand : operands) {
+      check_cast("einsum", operand, *dtype, casting);
+      operand = asarray(operand, dtype);
+    }
+  }
+  Array result = einsum(given.subscripts, operands);
+  if (!out.is_none() && std::string_view(casting) == "unsafe")
+    result = result.astype(to_dtype(out.attr("dtype")));
+  return deliver("einsum", result, out);
+}
+
+Array diagonal_sum(const Array& x, std::int64_t offset, int axis1, int axis2,
+                   std::optional<DType> dtype) {
+  return asarray(trace(asarray(x, dtype), offset, axis1, axis2), dtype);
+}
+
+// A vector of length 2 has the third component 0, and the product of two has no other.
+Array crossed(const Array& x, const Array& y, int x_axis, int y_axis, int result_axis,
+              std::optional<int> axis) {
+  int planar = 0;
+  const auto in_space = [&](const Array& given, int own_axis) {
+    Array vectors = moveaxis(given, axis.value_or(own_axis), -1);
+    if (vectors.shape().back() != 2) return vectors;
+    ++planar;
+    return concatenate({vectors, zeros_like(ops::slice_axis(vectors, vectors.ndim() - 1, 0, 1))},
+                       -1);
+  };
+  const Array product = cross(in_space(x, x_axis), in_space(y, y_axis));
+  return planar == 2 ? unstack(product, -1)[2] : moveaxis(product, -1, axis.value_or(result_axis));
 }
 
 }  // namespace
@@ -60,20 +138,25 @@ void bind_products(nb::module_& module) {
              "Every product of an element of a and an element of b, as a matrix.");
   module.def("tensordot", contract, "a"_a, "b"_a, "axes"_a = 2,
              "Sum products over pairs of axes, or over the last n of a and the first n of b.");
-  def_with_method(module, "trace", trace, "offset"_a = 0, "axis1"_a = 0, "axis2"_a = 1,
+  def_with_method(module, "trace", with_out("trace", diagonal_sum), "offset"_a = 0, "axis1"_a = 0,
+                  "axis2"_a = 1, "dtype"_a = nb::none(), "out"_a = nb::none(),
                   "The sum of a diagonal.");
   module.def("inner", inner, "a"_a, "b"_a, "Sum products over the last axes of a and b.");
   module.def("vdot", vdot, "a"_a, "b"_a, "The dot product of the flat arrays.");
   module.def("vecdot", vecdot, "x1"_a, "x2"_a, nb::kw_only(), "axis"_a = -1,
              "Dot products along one axis. The other axes broadcast.");
-  module.def("cross", cross, "a"_a, "b"_a, nb::kw_only(), "axis"_a = -1,
-             "Cross products of the 3-vectors along one axis.");
+  module.def("cross", crossed, "a"_a, "b"_a, "axisa"_a = -1, "axisb"_a = -1, "axisc"_a = -1,
+             "axis"_a = nb::none(),
+             "Cross products of the vectors of length 2 or 3 along one axis.");
+  module.def("_cross_in_space", cross, "x1"_a, "x2"_a, "axis"_a);
   module.def("kron", kron, "a"_a, "b"_a, "b scaled by each element of a, in blocks.");
-  module.def("einsum", summation, "subscripts"_a, "operands"_a, "out"_a = nb::none(),
-             "optimize"_a = true,
-             nb::sig("def einsum(subscripts: str, *operands: ArrayLike, out: typing.Any = None, "
+  module.def("einsum", summation, "operands"_a, "out"_a = nb::none(), "dtype"_a = nb::none(),
+             "casting"_a = "safe", "optimize"_a = true,
+             nb::sig("def einsum(*operands: typing.Any, out: typing.Any = None, "
+                     "dtype: numpy.typing.DTypeLike | None = None, casting: str = 'safe', "
                      "optimize: typing.Any = True) -> Array"),
-             "Einstein summation, as in 'ij,jk->ik'. The order of the products is always chosen.");
+             "Einstein summation, as in 'ij,jk->ik' or with lists of axis numbers. The order of "
+             "the products is always chosen.");
 }
 
 }  // namespace frit::python

@@ -6,6 +6,7 @@
 #include "frit/piecewise.h"
 #include "frit/reductions.h"
 #include "frit/statistics.h"
+#include "ops/operands.h"
 
 namespace frit::python {
 namespace {
@@ -15,7 +16,6 @@ using OptionalArray = std::optional<Array>;
 using Binary = Array (*)(const Array&, const Array&);
 using Plain = Array (*)(const Array&, const Axes&, bool);
 using Total = Array (*)(const Array&, const Axes&, bool, OptionalDType);
-using Spread = Array (*)(const Array&, const Axes&, bool, double, OptionalDType);
 using Running = Array (*)(const Array&, std::optional<int>, OptionalDType);
 
 // As in NumPy, those that leave NaN out are not methods.
@@ -100,17 +100,25 @@ void def_extreme(nb::module_& module, const char* name, Plain function, Binary j
                 "keepdims"_a = false, "initial"_a = nb::none(), "where"_a = nb::none(), doc);
 }
 
-void def_spread(nb::module_& module, const char* name, Spread function, const char* doc) {
+void def_spread(nb::module_& module, const char* name, bool is_root, const char* doc) {
+  const bool skips_nan = std::string_view(name).starts_with("nan");
   const auto call = [=](const Array& x, const Axes& axes, OptionalDType dtype, const Anything& out,
-                        double ddof, bool keepdims,
-                        std::optional<double> correction) -> ArrayObject {
-    if (correction && ddof != 0)
+                        const Array& given, bool keepdims, const OptionalArray& mask,
+                        const OptionalArray& mean, const OptionalArray& correction) -> ArrayObject {
+    if (correction && given.item<double>() != 0)
       fail(ErrorKind::Value, name, ": give ddof or correction, not both");
-    return deliver(name, function(x, axes, keepdims, correction.value_or(ddof), dtype), out);
+    const Array ddof = correction.value_or(given);
+    if (!mask && !mean && !skips_nan && ops::is_known(ddof)) {
+      return deliver(
+          name, (is_root ? stddev : var)(x, axes, keepdims, ops::known_value<double>(ddof), dtype),
+          out);
+    }
+    const Array result = variance(x, axes, {keepdims, ddof, dtype, mask, mean, skips_nan});
+    return deliver(name, is_root ? sqrt(result) : result, out);
   };
   def_reduction(module, name, call, "axis"_a = nb::none(), "dtype"_a = nb::none(),
                 "out"_a = nb::none(), "ddof"_a = 0, "keepdims"_a = false, nb::kw_only(),
-                "correction"_a = nb::none(), doc);
+                "where"_a = nb::none(), "mean"_a = nb::none(), "correction"_a = nb::none(), doc);
 }
 
 template <class Axis>
@@ -151,17 +159,29 @@ void def_cumulative(nb::module_& module, const char* name,
              "out"_a = nb::none(), "include_initial"_a = false, doc);
 }
 
-Array covariance(const Array& x, const std::optional<Array>& y, bool rowvar, bool bias,
-                 std::optional<double> ddof) {
-  return cov(x, y, rowvar, ddof.value_or(bias ? 0 : 1));
+Array covariance(const Array& x, const OptionalArray& y, bool rowvar, bool bias,
+                 const OptionalArray& ddof, const OptionalArray& counts,
+                 const OptionalArray& weights, OptionalDType dtype) {
+  return asarray(cov(x, y, rowvar, ddof.value_or(bias ? 0 : 1), counts, weights), dtype);
+}
+
+Array correlation(const Array& x, const OptionalArray& y, bool rowvar, OptionalDType dtype) {
+  return asarray(corrcoef(x, y, rowvar), dtype);
+}
+
+Anything averaged(const Array& x, const Axes& axes, const OptionalArray& weights, bool with_total,
+                  bool keepdims) {
+  const Array result = average(x, axes, weights, keepdims);
+  return with_total ? nb::make_tuple(result, total_weight(x, axes, weights, keepdims))
+                    : wrap(result);
 }
 
 void def_statistics(nb::module_& module) {
   def_total(module, "nansum", nansum, add, 0, "sum, leaving NaN out.");
   def_total(module, "nanprod", nanprod, multiply, 1, "prod, leaving NaN out.");
   def_mean(module, "nanmean", nanmean, nansum, "mean, leaving NaN out.");
-  def_spread(module, "nanvar", nanvar, "var, leaving NaN out.");
-  def_spread(module, "nanstd", nanstd, "std, leaving NaN out.");
+  def_spread(module, "nanvar", false, "var, leaving NaN out.");
+  def_spread(module, "nanstd", true, "std, leaving NaN out.");
   def_extreme(module, "nanmin", nanmin, fmin, "min, leaving NaN out.");
   def_extreme(module, "nanmax", nanmax, fmax, "max, leaving NaN out.");
   def_plain(module, "nanargmin", nanargmin, "argmin, leaving NaN out.");
@@ -169,11 +189,15 @@ void def_statistics(nb::module_& module) {
   def_running(module, "nancumsum", nancumsum, "cumsum, leaving NaN out.");
   def_running(module, "nancumprod", nancumprod, "cumprod, leaving NaN out.");
   def_plain(module, "ptp", ptp, "max - min over the axes.");
-  module.def("average", average, "a"_a, "axis"_a = nb::none(), "weights"_a = nb::none(),
-             nb::kw_only(), "keepdims"_a = false, "The weighted mean over the axes.");
+  module.def("average", averaged, "a"_a, "axis"_a = nb::none(), "weights"_a = nb::none(),
+             "returned"_a = false, nb::kw_only(), "keepdims"_a = false,
+             "The weighted mean over the axes, and on request the sum of the weights.");
   module.def("cov", covariance, "m"_a, "y"_a = nb::none(), "rowvar"_a = true, "bias"_a = false,
-             "ddof"_a = nb::none(), "The covariances of the rows, or else of the columns.");
-  module.def("corrcoef", corrcoef, "x"_a, "y"_a = nb::none(), "rowvar"_a = true,
+             "ddof"_a = nb::none(), "fweights"_a = nb::none(), "aweights"_a = nb::none(),
+             nb::kw_only(), "dtype"_a = nb::none(),
+             "The covariances of the rows, or else of the columns.");
+  module.def("corrcoef", correlation, "x"_a, "y"_a = nb::none(), "rowvar"_a = true, nb::kw_only(),
+             "dtype"_a = nb::none(),
              "The correlation coefficients of the rows, or else of the columns.");
   module.def("digitize", digitize, "x"_a, "bins"_a, "right"_a = false,
              "The bin that each element falls in, between edges that ascend or descend.");
@@ -186,8 +210,8 @@ void bind_reductions(nb::module_& module) {
             "The sum over the axes. Small integers are summed in 64 bits.");
   def_total(module, "prod", prod, multiply, 1, "The product over the axes.");
   def_mean(module, "mean", mean, sum, "The average over the axes.");
-  def_spread(module, "var", var, "The variance over the axes, divided by n - ddof.");
-  def_spread(module, "std", stddev, "The square root of the variance.");
+  def_spread(module, "var", false, "The variance over the axes, divided by n - ddof.");
+  def_spread(module, "std", true, "The square root of the variance.");
   def_extreme(module, "min", min, minimum, "The least element over the axes. NaN wins.");
   def_extreme(module, "max", max, maximum, "The greatest element over the axes. NaN wins.");
   def_logical(module, "any", any, false, "Whether any element is non-zero.");

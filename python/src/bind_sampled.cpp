@@ -21,6 +21,13 @@ Anything gradients(const Array& samples, const nb::args& spacings, const Axes& a
   return each.size() == 1 ? wrap(each[0]) : nb::cast(each);
 }
 
+// As in NumPy, a period leaves no place for `left` and `right`.
+Array interpolated(const Array& x, const Array& xp, const Array& fp,
+                   const std::optional<Array>& left, const std::optional<Array>& right,
+                   const std::optional<Array>& period) {
+  return period ? interp_periodic(x, xp, fp, *period) : interp(x, xp, fp, left, right);
+}
+
 void def_sliding(nb::module_& module, const char* name,
                  Array (*function)(const Array&, const Array&, Overlap), const char* mode,
                  const char* doc) {
@@ -33,8 +40,10 @@ void def_sliding(nb::module_& module, const char* name,
 }  // namespace
 
 void bind_sampled(nb::module_& module) {
-  module.def("interp", interp, "x"_a, "xp"_a, "fp"_a, "left"_a = nb::none(), "right"_a = nb::none(),
-             "The broken line through the points (xp, fp), at x. xp must ascend.");
+  module.def(
+      "interp", interpolated, "x"_a, "xp"_a, "fp"_a, "left"_a = nb::none(), "right"_a = nb::none(),
+      "period"_a = nb::none(),
+      "The broken line through the points (xp, fp), at x. Without a period, xp must ascend.");
   module.def("gradient", gradients, "f"_a, "varargs"_a, "axis"_a = nb::none(), "edge_order"_a = 1,
              nb::sig("def gradient(f: ArrayLike, *varargs: ArrayLike, axis: typing.Any = None, "
                      "edge_order: int = 1) -> typing.Any"),
@@ -43,7 +52,7 @@ void bind_sampled(nb::module_& module) {
              "The integral along an axis, by the trapezoidal rule.");
   module.def("unwrap", unwrap, "p"_a, "discont"_a = nb::none(), "axis"_a = -1, nb::kw_only(),
              "period"_a = 2 * std::numbers::pi,
-             "The phases as floats, shifted by whole periods so that they do not jump.");
+             "The phases, shifted by whole periods so that they do not jump.");
   def_sliding(module, "convolve", convolve, "full",
               "The convolution of two vectors, in mode 'full', 'same' or 'valid'.");
   def_sliding(module, "correlate", correlate, "valid",

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/fail.h"
+#include "foreign.h"
 #include "frit/creation.h"
 #include "frit/elementwise.h"
 #include "frit/manipulation.h"
@@ -73,6 +74,7 @@ nb::object deliver(const char* operation, Array result, nb::handle out) {
   if (Handle* target = as_handle(out)) {
     target->write(fit_into(operation, result, target->type()));
   } else if (is_numpy_value(out)) {
+    require_only_elements(out);
     numpy().attr("copyto")(out, wrap(std::move(result)).attr("__array__")());
   } else {
     fail(ErrorKind::Type, operation, ": out must be an array, not a ", class_name(out));

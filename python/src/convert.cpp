@@ -50,10 +50,6 @@ bool is_instance(nb::handle object, nb::handle type) {
   return PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(type.ptr())) != 0;
 }
 
-bool is_plain_numpy_value(nb::handle object) {
-  return object.type().is(numpy_objects().ndarray) || is_instance(object, numpy_objects().generic);
-}
-
 Array from_integer(nb::handle object) {
   int overflow = 0;
   const std::int64_t value = PyLong_AsLongLongAndOverflow(object.ptr(), &overflow);
@@ -83,7 +79,7 @@ void survey(nb::handle object, Contents& contents, int depth = 0) {
       const nb::handle item = PySequence_Fast_GET_ITEM(object.ptr(), i);
       if (!is_plain_number(item)) survey(item, contents, depth + 1);
     }
-  } else if (!is_plain_numpy_value(object) && offers_array(object)) {
+  } else if (may_mean_more(object)) {
     contents.foreign.push_back(nb::borrow(object));
   }
 }
@@ -163,6 +159,10 @@ bool is_ordinary_numpy_value(nb::handle object) {
   };
   return object.type().is(objects.ndarray) ? is_among(nb::getattr(object, "dtype"), objects.dtypes)
                                            : is_among(object.type(), objects.scalar_types);
+}
+
+bool is_plain_numpy_value(nb::handle object) {
+  return object.type().is(numpy_objects().ndarray) || is_instance(object, numpy_objects().generic);
 }
 
 bool is_numpy_value(nb::handle object) {

@@ -18,10 +18,6 @@ bool has_array_protocol(PyTypeObject* type) {
                              [&](PyObject* name) { return _PyType_Lookup(type, name) != nullptr; });
 }
 
-bool may_mean_more(nb::handle object) {
-  return offers_array(object) && !is_ordinary_numpy_value(object);
-}
-
 void check(const char* module, const char* function, std::string_view operation,
            std::span<const nb::object> inputs) {
   if (std::ranges::none_of(inputs, may_mean_more)) return;
@@ -38,6 +34,10 @@ bool offers_array(nb::handle object) {
     return false;
   }
   return has_array_protocol(Py_TYPE(object.ptr())) && !nb::isinstance<random::Key>(object);
+}
+
+bool may_mean_more(nb::handle object) {
+  return offers_array(object) && !is_plain_numpy_value(object);
 }
 
 void require_only_elements(nb::handle object) {

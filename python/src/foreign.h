@@ -10,9 +10,15 @@ namespace frit::python {
 
 namespace nb = nanobind;
 
+/// Whether it is one of NumPy's scalars, or one of its arrays and of no subclass.
+bool is_plain_numpy_value(nb::handle object);
+
 /// Whether it is another library's array or scalar: its class offers `__array__`, an array
 /// interface or DLPack. Strings, classes, and frit's arrays and keys are not. It runs no Python.
 bool offers_array(nb::handle object);
+
+/// Whether it offers an array, and is not one of NumPy's plain arrays or scalars.
+bool may_mean_more(nb::handle object);
 
 /// Raises if the elements alone would misrepresent the object, as they would a masked array or a
 /// quantity with a unit. `to_array` calls it.

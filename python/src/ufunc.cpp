@@ -8,6 +8,7 @@
 #include "frit/creation.h"
 #include "frit/elementwise.h"
 #include "frit/folding.h"
+#include "function.h"
 #include "operators.h"
 
 namespace frit::python {
@@ -23,12 +24,27 @@ struct Options {
   std::optional<std::string> casting;
 };
 
-Array apply(const Ufunc& ufunc, PyObject* const* operands, std::optional<DType> dtype = {}) {
-  if (ufunc.unary != nullptr) {
-    return ufunc.unary(dtype ? to_array(operands[0], dtype) : to_array(operands[0]));
-  }
+Array apply(const Ufunc& ufunc, PyObject* const* operands) {
+  if (ufunc.unary != nullptr) return ufunc.unary(to_array(operands[0]));
   const auto [x, y] = to_operands(operands[0], operands[1]);
-  return dtype ? ufunc.binary(asarray(x, dtype), asarray(y, dtype)) : ufunc.binary(x, y);
+  return ufunc.binary(x, y);
+}
+
+// `dtype` is the result's, which need not be the operands', as in `less`. NumPy knows theirs.
+Array apply_with_dtype(const Ufunc& ufunc, PyObject* const* given, const Options& options) {
+  std::vector<Array> operands;
+  if (ufunc.unary != nullptr) {
+    operands = {to_array(given[0])};
+  } else {
+    const auto [x, y] = to_operands(given[0], given[1]);
+    operands = {x, y};
+  }
+  const nb::object dtypes = python_helper("_ufunc_methods", "operand_dtypes")(
+      ufunc.names[0], operands, options.dtype, options.casting.value_or("same_kind").c_str());
+  for (std::size_t i = 0; i < operands.size() && !dtypes.is_none(); ++i) {
+    operands[i] = asarray(operands[i], to_dtype(dtypes[i]));
+  }
+  return ufunc.unary != nullptr ? ufunc.unary(operands[0]) : ufunc.binary(operands[0], operands[1]);
 }
 
 Options parse_options(const Ufunc& ufunc, nb::handle keywords) {
@@ -41,7 +57,7 @@ Options parse_options(const Ufunc& ufunc, nb::handle keywords) {
     } else if (name == "dtype") {
       options.dtype = nb::cast<std::optional<DType>>(value);
     } else if (name == "where") {
-      options.where = to_array(value);
+      if (value.ptr() != Py_True) options.where = to_array(value);
     } else if (name == "casting") {
       options.casting = nb::str(value).c_str();
     } else if (name != "order" && name != "subok") {
@@ -72,7 +88,8 @@ nb::object call(const Ufunc& ufunc, PyObject* const* arguments, std::size_t coun
   if (PyTuple_Check(options.out.ptr()) && nb::len(options.out) == 1) {
     options.out = PyTuple_GET_ITEM(options.out.ptr(), 0);
   }
-  Array result = apply(ufunc, arguments, options.dtype);
+  Array result = options.dtype || options.casting ? apply_with_dtype(ufunc, arguments, options)
+                                                  : apply(ufunc, arguments);
   if (options.casting && !options.out.is_none()) {
     const DType target = to_array(options.out).dtype();
     check_cast(ufunc.names[0], result, target, options.casting->c_str());
@@ -81,8 +98,24 @@ nb::object call(const Ufunc& ufunc, PyObject* const* arguments, std::size_t coun
   return deliver(ufunc.names[0], options.where ? masked(result, options) : result, options.out);
 }
 
+bool has_foreign_operand(PyObject* arguments, PyObject* keywords) {
+  if (has_foreign_argument(PySequence_Fast_ITEMS(arguments), PyTuple_GET_SIZE(arguments)))
+    return true;
+  PyObject* value = nullptr;
+  for (Py_ssize_t at = 0;
+       keywords != nullptr && PyDict_Next(keywords, &at, nullptr, &value) != 0;) {
+    if (has_foreign_argument(&value, 1)) return true;
+  }
+  return false;
+}
+
 PyObject* call_slot(PyObject* self, PyObject* arguments, PyObject* keywords) {
   return guard_slot<PyObject*>(nullptr, [&] {
+    if (has_foreign_operand(arguments, keywords)) {
+      nb::object result =
+          hand_over(self, arguments, keywords != nullptr ? nb::borrow(keywords) : nb::dict());
+      if (result.is_valid()) return result.release().ptr();
+    }
     return call(*nb::inst_ptr<Ufunc>(self), PySequence_Fast_ITEMS(arguments),
                 PyTuple_GET_SIZE(arguments), keywords)
         .release()
@@ -173,6 +206,7 @@ void bind_ufunc_class(nb::module_& module) {
   method("at", "indices: typing.Any, b: numpy.typing.ArrayLike | None = None) -> None",
          "Apply the function to a[indices] in place, once for each time that a position is named.");
   def_helpers_of_methods(module);
+  bind_function_class(module);
 
   registry = nb::dict().release();
   module.def(

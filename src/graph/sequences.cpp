@@ -77,7 +77,10 @@ NodePtr scan_in_blocks(Combine combine, const NodePtr& x) {
 NodePtr compose(const Operation& call, const NodePtr& x) {
   const int axis = axis_of(call, x->type.rank());
   if (call.routine == Routine::Accumulate) {
-    const auto scan = x->shape()[axis] <= kScanBlockLength ? scan_in_turn : scan_in_blocks;
+    const bool may_use_blocks =
+        scans_in_blocks(combine_of(call), x->dtype()) || !is_ordered(combine_of(call), x->dtype());
+    const auto scan =
+        may_use_blocks && x->shape()[axis] > kScanBlockLength ? scan_in_blocks : scan_in_turn;
     return swap_axes(scan(combine_of(call), swap_axes(x, 0, axis)), 0, axis);
   }
   const int last = x->type.rank() - 1;

@@ -8,10 +8,16 @@
 /// The routines that work along one axis, and the same work in other primitives.
 namespace frit::graph {
 
-/// A running total is sequential within blocks of this length. To each is joined the last total of
-/// the block before, so sums stay monotone. Changing it changes the bits of long sums. It is no
-/// power of two, because blocks that advance side by side would share their cache sets.
+/// A running sum of floats is sequential within blocks of this length. To each is joined the last
+/// total of the block before, so sums stay monotone. Changing it changes the bits of long sums. It
+/// is no power of two, because blocks that advance side by side would share their cache sets.
 inline constexpr std::int64_t kScanBlockLength = 1000;
+
+/// Whether blocks define the result. A running product of floats goes from left to right, as the
+/// product of a block may overflow where no result does. For the rest, the order does not matter.
+constexpr bool scans_in_blocks(Combine combine, DType dtype) {
+  return combine == Combine::Add && is_float(dtype);
+}
 
 /// `axis` is counted from the front.
 NodePtr sort(const NodePtr& x, int axis, bool descending);

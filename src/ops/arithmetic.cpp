@@ -158,6 +158,7 @@ Array square(const Array& x) { return record("square", Multiply, number_dtype(x.
 
 Array reciprocal(const Array& x) {
   if (is_inexact(x.dtype())) return divide(constant(1), x);
+  if (is_unsigned(x.dtype())) return floor_divide(constant(1), x);
   return record("reciprocal", Power, number_dtype(x.dtype()), x,
                 constant(-1).astype(number_dtype(x.dtype())));
 }

@@ -1,7 +1,6 @@
 #include "frit/assembly.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/fail.h"
 #include "base/shape_math.h"
@@ -9,11 +8,14 @@
 #include "frit/elementwise.h"
 #include "frit/indexing.h"
 #include "frit/manipulation.h"
+#include "frit/sorting.h"
 #include "ops/axes.h"
 #include "ops/operands.h"
 
 namespace frit {
 namespace {
+
+using ops::constant;
 
 std::vector<Array> each(std::vector<Array> arrays, Array (*change)(const Array&)) {
   for (Array& array : arrays) array = change(array);
@@ -37,15 +39,24 @@ std::vector<std::int64_t> read_positions(std::string_view operation, const Array
   return result;
 }
 
+// The same for traced positions, as a vector. One out of bounds is an error when the result is
+// read.
+Array traced_positions(std::string_view operation, const Array& positions, std::int64_t length,
+                       std::int64_t last) {
+  ops::require_integers(operation, "the positions", positions);
+  const Array given = ravel(asarray(positions)).astype(DType::Int64);
+  return ops::checked(
+      where(given < constant(0), given + constant(length), given),
+      (given < constant(-length)) | (given > constant(last)),
+      {ErrorKind::Index,
+       concat(operation, ": position {} is out of bounds for an axis of length ", length)},
+      given);
+}
+
 // For each element of the result, where it is among the old elements followed by the new ones.
-std::vector<std::int64_t> merged_order(const std::vector<std::int64_t>& positions,
-                                       std::int64_t length) {
-  std::vector<std::int64_t> order(length + positions.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](std::int64_t source) {
-    return source < length ? (2 * source) + 1 : 2 * positions[source - length];
-  });
-  return order;
+Array merged_order(const Array& positions, std::int64_t length) {
+  return argsort(
+      concatenate({(ops::positions(length) * constant(2)) + constant(1), positions * constant(2)}));
 }
 
 }  // namespace
@@ -101,24 +112,30 @@ Array insert(const Array& x, const Array& positions, const Array& values, std::o
   if (positions.ndim() > 1) {
     fail(ErrorKind::Value, "insert: the positions must be a vector, not ", positions.type());
   }
+  if (positions.dtype() == DType::Bool && positions.ndim() == 1) {
+    return insert(x, nonzero(positions)[0], values, axis);
+  }
   const ops::Composition composition;
   const auto [old, along] = ops::along_axis("insert", x, axis);
   const std::int64_t length = old.shape()[along];
-  const std::vector<std::int64_t> places = read_positions("insert", positions, length, length);
 
   Array added = asarray(values, x.dtype());
   while (added.ndim() < old.ndim()) added = expand_dims(added, 0);
   // A single position takes whole slices, which the values list along their first axis.
   if (positions.ndim() == 0) added = moveaxis(added, 0, along);
   Shape shape = old.shape();
-  shape[along] = places.size() == 1 ? added.shape()[along] : std::ssize(places);
+  shape[along] = positions.size() == 1 ? added.shape()[along] : positions.size();
   added = broadcast_to(added, shape);
 
-  if (places.size() == 1) {
-    const std::vector<Array> halves = split(old, Dims{places[0]}, along);
+  const auto known = [&] { return read_positions("insert", positions, length, length); };
+  const bool is_traced = positions.node()->abstract;
+  if (positions.size() == 1 && !is_traced) {
+    const std::vector<Array> halves = split(old, Dims{known()[0]}, along);
     return composition.finish(concatenate({halves[0], added, halves[1]}, along));
   }
-  const Array order = asarray(merged_order(places, length));
+  const Array places =
+      is_traced ? traced_positions("insert", positions, length, length) : asarray(known());
+  const Array order = merged_order(broadcast_to(places, {shape[along]}), length);
   return composition.finish(take(concatenate({old, added}, along), order, along));
 }
 
@@ -128,6 +145,12 @@ Array erase(const Array& x, const Array& positions, std::optional<int> axis) {
   if (positions.dtype() == DType::Bool && positions.shape() != Shape{length}) {
     fail(ErrorKind::Value, "delete: a mask of shape ", positions.shape(),
          " does not fit an axis of length ", length);
+  }
+  if (positions.node()->abstract && positions.size() == 1 && is_integer(positions.dtype()) &&
+      length > 0) {
+    const Array kept = ops::positions(length - 1);
+    return take(old, kept + (kept >= traced_positions("delete", positions, length, length - 1)),
+                along);
   }
   const Array dropped =
       positions.dtype() == DType::Bool

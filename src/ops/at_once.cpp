@@ -1,14 +1,20 @@
 #include "ops/at_once.h"
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstring>
+#include <numeric>
 #include <span>
+#include <vector>
 
+#include "base/float_mode.h"
 #include "base/shape_math.h"
 #include "frit/runtime.h"
 #include "graph/build.h"
 #include "graph/placement.h"
 #include "graph/trace.h"
+#include "ops/float_product.h"
 #include "ops/operands.h"
 #include "routines/searching.h"
 #include "routines/sort.h"
@@ -22,6 +28,8 @@ namespace {
 constexpr std::int64_t kSeenPositions = 2048;
 // A larger result may gain from fusing with its user, or from never being computed.
 constexpr std::int64_t kSmallBytes = 2048;
+// From here on, recording a product and running it in vectors is quicker.
+constexpr std::int64_t kMultipliedElements = 1 << 16;
 // A pass over this many elements is long enough to let other threads of an interpreter run.
 constexpr std::int64_t kBlockingElements = 1 << 19;
 
@@ -82,7 +90,47 @@ std::optional<Array> few_rows(const Array& x, const Array& positions) {
   return computed(graph::stored(std::move(type), std::move(storage)), x, positions);
 }
 
+// Taking factors apart is exact, so while all products are normal, only the order decides the bits.
+template <class T>
+std::optional<T> product_in_range(std::span<const T> factors) {
+  const StandardFloatMode mode;
+  if (std::ssize(factors) <= kChainLength) {
+    return std::accumulate(factors.begin(), factors.end(), T{1}, std::multiplies());
+  }
+  std::vector<T> level(factors.begin(), factors.end());
+  bool is_in_range = true;
+  while (level.size() > 1) {
+    const std::int64_t groups = divide_rounding_up(std::ssize(level), kGroupLength);
+    level.resize(groups * kGroupLength, 1);
+    for (std::int64_t group = 0; group < groups; ++group) {
+      T* partials = &level[group * kGroupLength];
+      for (std::int64_t half = kGroupLength / 2; half > 0; half /= 2) {
+        for (std::int64_t i = 0; i < half; ++i) {
+          partials[i] *= partials[i + half];
+          is_in_range &= std::isnormal(partials[i]);
+        }
+      }
+      level[group] = partials[0];
+    }
+    level.resize(groups);
+  }
+  return is_in_range ? std::optional(level[0]) : std::nullopt;
+}
+
+template <class T>
+std::optional<Array> multiplied(const Array& x) {
+  const std::optional<T> product = product_in_range<T>(
+      {reinterpret_cast<const T*>(elements(x)), static_cast<std::size_t>(x.size())});
+  if (!product) return std::nullopt;
+  return computed(graph::literal(x.dtype(), encode(x.dtype(), *product)), x, x);
+}
+
 }  // namespace
+
+std::optional<Array> multiply_at_once(const Array& x) {
+  if (!is_at_hand(x) || x.size() > kMultipliedElements || !may_run_at_once()) return std::nullopt;
+  return x.dtype() == DType::Float32 ? multiplied<float>(x) : multiplied<double>(x);
+}
 
 std::optional<Array> find_extreme_at_once(graph::Combine combine, const Array& x) {
   const std::int64_t size = x.size();

@@ -14,6 +14,9 @@ namespace frit::ops {
 /// argmin or argmax of the flat array.
 std::optional<Array> find_extreme_at_once(graph::Combine combine, const Array& x);
 
+/// `float_product` of all of a few floats, if no partial product leaves the normal range.
+std::optional<Array> multiply_at_once(const Array& x);
+
 /// x[key], for a mask of x's shape, or for positions along the first axis that pick few elements.
 std::optional<Array> select_at_once(const Array& x, const Array& key);
 

@@ -2,6 +2,7 @@
 
 #include "frit/creation.h"
 #include "frit/elementwise.h"
+#include "frit/piecewise.h"
 #include "frit/reductions.h"
 #include "graph/complex.h"
 #include "ops/operands.h"
@@ -75,6 +76,11 @@ Array signbit(const Array& x) {
 }
 
 Array isclose(const Array& x, const Array& y, double rtol, double atol, bool equal_nan) {
+  return isclose(x, y, Array(rtol), Array(atol), equal_nan);
+}
+
+Array isclose(const Array& x, const Array& y, const Array& rtol, const Array& atol,
+              bool equal_nan) {
   ops::broadcast_shapes("isclose", x.shape(), y.shape());
   const ops::Composition composition;
   const Array target = is_inexact(y.dtype()) ? y : y.astype(DType::Float64).with_weak(y.weak());

@@ -25,6 +25,14 @@ Array within(std::string_view operation, const Array& positions, std::int64_t le
       wide);
 }
 
+Array brought_within(const Array& positions, std::int64_t length, TakeMode mode) {
+  if (mode == TakeMode::Raise || length == 0) return within("ravel_multi_index", positions, length);
+  ops::require_integers("ravel_multi_index", "the positions", positions);
+  const Array wide = asarray(positions).astype(DType::Int64);
+  return mode == TakeMode::Wrap ? remainder(wide, constant(length))
+                                : clip(wide, constant(0), constant(length - 1));
+}
+
 }  // namespace
 
 Array logspace(const Array& start, const Array& stop, std::int64_t num, bool endpoint,
@@ -38,7 +46,8 @@ Array logspace(const Array& start, const Array& stop, std::int64_t num, bool end
 Array geomspace(const Array& start, const Array& stop, std::int64_t num, bool endpoint,
                 std::optional<DType> dtype) {
   const ops::Composition composition;
-  const Array first = start.astype(promote_types(ops::promote(start, stop), DType::Float64));
+  const DType wide = promote_types(dtype.value_or(DType::Float64), DType::Float64);
+  const Array first = start.astype(promote_types(ops::promote(start, stop), wide));
   const Array last = stop.astype(first.dtype());
   const Array direction = sign(first);
   Array values =
@@ -84,17 +93,21 @@ std::vector<Array> unravel_index(const Array& flat, const Shape& shape) {
   return positions;
 }
 
-Array ravel_multi_index(const std::vector<Array>& positions, const Shape& shape) {
+Array ravel_multi_index(const std::vector<Array>& positions, const Shape& shape,
+                        const std::vector<TakeMode>& modes) {
   check_representable({DType::Bool, shape});
   if (positions.size() != shape.size()) {
     fail(ErrorKind::Value, "ravel_multi_index: shape ", shape, " needs ", shape.size(),
          " arrays of positions, not ", positions.size());
   }
+  if (!modes.empty() && modes.size() != shape.size()) {
+    fail(ErrorKind::Value, "ravel_multi_index: ", modes.size(), " modes do not fit shape ", shape);
+  }
   const ops::Composition composition;
   Array flat = zeros({}, DType::Int64);
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    flat =
-        (flat * constant(shape[axis])) + within("ravel_multi_index", positions[axis], shape[axis]);
+    const TakeMode mode = modes.empty() ? TakeMode::Raise : modes[axis];
+    flat = (flat * constant(shape[axis])) + brought_within(positions[axis], shape[axis], mode);
   }
   return composition.finish(flat);
 }

@@ -56,7 +56,11 @@ Array take_or_fill(const Array& x, const Array& given, int axis, const Array& fi
 // The order of sorting, in which NaN comes last.
 Array sorts_before(const Array& x, const Array& y) {
   if (!is_inexact(x.dtype()) && !is_inexact(y.dtype())) return x < y;
-  return (x < y) | (isnan(y) & ~isnan(x));
+  if (!is_complex(x.dtype()) && !is_complex(y.dtype())) return (x < y) | (isnan(y) & ~isnan(x));
+  // As `sort` has them: numbers first, then by the real part, then by the imaginary part.
+  const auto by_parts = sorts_before(real(x), real(y)) |
+                        (~sorts_before(real(y), real(x)) & sorts_before(imag(x), imag(y)));
+  return where(isnan(x) == isnan(y), by_parts, isnan(y));
 }
 
 }  // namespace

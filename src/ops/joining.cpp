@@ -1,7 +1,9 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "base/function_ref.h"
 #include "base/shape_math.h"
+#include "frit/assembly.h"
 #include "frit/creation.h"
 #include "frit/elementwise.h"
 #include "frit/indexing.h"
@@ -55,6 +57,32 @@ Array roll_axis(const Array& x, int axis, std::int64_t shift) {
   const std::int64_t moved = (shift % length) + (shift % length < 0 ? length : 0);
   return concatenate(
       {slice_axis(x, axis, length - moved, moved), slice_axis(x, axis, 0, length - moved)}, axis);
+}
+
+Array roll_axis_by(const Array& x, int axis, const Array& shift) {
+  const Array length = ops::constant(x.shape()[axis]);
+  if (x.size() == 0) return x;
+  const Array moved =
+      remainder(shift.astype(is_signed(shift.dtype()) ? DType::Int64 : DType::UInt64), length);
+  const Array sources = ops::positions(x.shape()[axis]) - moved.astype(DType::Int64);
+  return take(x, where(sources < ops::constant(0), sources + length, sources), axis,
+              TakeMode::Clip);
+}
+
+// Pairs the shifts with the axes. One of either goes with all of the other.
+Array roll_axes(const Array& x, std::size_t shifts, const Axes& axes,
+                FunctionRef<Array(const Array&, int axis, std::size_t shift)> roll_one) {
+  const Dims listed = axes.listed.value_or(Dims{0});
+  if (shifts != listed.size() && shifts != 1 && listed.size() != 1) {
+    fail(ErrorKind::Value, "roll: ", shifts, " shifts do not match axes ", listed);
+  }
+  const ops::Composition composition;
+  Array rolled = axes.listed ? x : ravel(x);
+  for (std::size_t i = 0; i < (shifts == 1 ? listed.size() : shifts); ++i) {
+    const int axis = ops::normalize_axis("roll", listed[i % listed.size()], rolled.ndim());
+    rolled = roll_one(rolled, axis, i % shifts);
+  }
+  return composition.finish(reshape(rolled, x.shape()));
 }
 
 // One period of the endless sequence that padding along `axis` is cut from. It starts with `x`.
@@ -117,17 +145,20 @@ Array tile(const Array& x, const Dims& repeats) {
 }
 
 Array roll(const Array& x, const Dims& shifts, const Axes& axes) {
-  const Dims listed = axes.listed.value_or(Dims{0});
-  if (shifts.size() != listed.size() && shifts.size() != 1 && listed.size() != 1) {
-    fail(ErrorKind::Value, "roll: shifts ", shifts, " do not match axes ", listed);
+  return roll_axes(x, shifts.size(), axes, [&](const Array& rolled, int axis, std::size_t shift) {
+    return roll_axis(rolled, axis, shifts[shift]);
+  });
+}
+
+Array roll_by(const Array& x, const Array& shifts, const Axes& axes) {
+  ops::require_integers("roll", "the shifts", shifts);
+  if (shifts.ndim() > 1) {
+    fail(ErrorKind::Value, "roll: the shifts must be a number or a vector, not ", shifts.type());
   }
-  const ops::Composition composition;
-  Array rolled = axes.listed ? x : ravel(x);
-  for (std::size_t i = 0; i < (shifts.size() == 1 ? listed.size() : shifts.size()); ++i) {
-    const int axis = ops::normalize_axis("roll", listed[i % listed.size()], rolled.ndim());
-    rolled = roll_axis(rolled, axis, shifts[i % shifts.size()]);
-  }
-  return composition.finish(reshape(rolled, x.shape()));
+  const std::vector<Array> each = unstack(ravel(shifts));
+  return roll_axes(x, each.size(), axes, [&](const Array& rolled, int axis, std::size_t shift) {
+    return roll_axis_by(rolled, axis, each[shift]);
+  });
 }
 
 Array pad(const Array& x, const std::vector<std::pair<std::int64_t, std::int64_t>>& widths,

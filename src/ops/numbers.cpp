@@ -9,6 +9,7 @@
 #include "frit/manipulation.h"
 #include "frit/reductions.h"
 #include "graph/trace.h"
+#include "ops/float_format.h"
 #include "ops/operands.h"
 
 namespace frit {
@@ -16,29 +17,6 @@ namespace {
 
 using graph::NodePtr;
 using ops::constant;
-
-// The fields of a float32 or a float64.
-struct Format {
-  explicit Format(DType dtype)
-      : dtype(dtype),
-        integer(integer_dtype(item_size(dtype), true)),
-        fraction_bits(dtype == DType::Float32 ? 23 : 52),
-        bias(dtype == DType::Float32 ? 127 : 1023) {}
-
-  // Half of the exponent at a time, so that both factors are normal numbers.
-  Array scale(const Array& x, const Array& exponent) const {
-    const auto power_of_two = [&](const Array& k) {
-      return bitcast((k.astype(integer) + constant(bias)) << constant(fraction_bits), dtype);
-    };
-    const Array half = exponent >> constant(1);
-    return x * power_of_two(half) * power_of_two(exponent - half);
-  }
-
-  DType dtype;
-  DType integer;
-  int fraction_bits;
-  int bias;
-};
 
 Array as_float(std::string_view operation, const Array& x) {
   if (is_complex(x.dtype())) fail(ErrorKind::Type, operation, ": needs real numbers");
@@ -109,7 +87,7 @@ Array bitwise_count(const Array& x) {
 std::pair<Array, Array> frexp(const Array& x) {
   const ops::Composition composition;
   const Array value = as_float("frexp", x);
-  const Format format(value.dtype());
+  const ops::FloatFormat format(value.dtype());
   const Array is_subnormal = abs(value) < constant(std::ldexp(1.0, 1 - format.bias));
   const Array normal =
       where(is_subnormal, value * constant(std::ldexp(1.0, format.fraction_bits)), value);
@@ -126,9 +104,8 @@ Array ldexp(const Array& x, const Array& exponent) {
   if (exponent.dtype() != DType::Bool) ops::require_integers("ldexp", "the exponent", exponent);
   const ops::Composition composition;
   const auto [fraction, own] = frexp(as_float("ldexp", x));
-  const Format format(fraction.dtype());
-  // Beyond this, every fraction overflows or vanishes.
-  const int limit = format.bias + format.fraction_bits + 2;
+  const ops::FloatFormat format(fraction.dtype());
+  const int limit = format.exponent_limit();
   const Array total =
       clip(exponent.astype(DType::Float64) + own, constant(-limit), constant(limit));
   return composition.finish(format.scale(fraction, total.astype(DType::Int32)));

@@ -80,12 +80,12 @@ Array heaviside(const Array& x, const Array& at_zero) {
 
 Array fmin(const Array& x, const Array& y) {
   const ops::Composition composition;
-  return composition.finish(where(isnan(x), y, where(isnan(y), x, minimum(x, y))));
+  return composition.finish(where(isnan(y), x, where(isnan(x), y, minimum(x, y))));
 }
 
 Array fmax(const Array& x, const Array& y) {
   const ops::Composition composition;
-  return composition.finish(where(isnan(x), y, where(isnan(y), x, maximum(x, y))));
+  return composition.finish(where(isnan(y), x, where(isnan(x), y, maximum(x, y))));
 }
 
 Array isposinf(const Array& x) {

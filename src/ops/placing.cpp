@@ -126,13 +126,16 @@ Array place(const Array& x, const Array& mask, const Array& values) {
       where(is_set, take(asarray(values, x.dtype()), ranks, std::nullopt, TakeMode::Wrap), x));
 }
 
-Array fill_diagonal(const Array& x, const Array& values) {
+Array fill_diagonal(const Array& x, const Array& values, bool wrap) {
   const Shape& shape = x.shape();
   if (x.ndim() < 2 || (x.ndim() > 2 && shape != Shape(shape.size(), shape[0]))) {
     fail(ErrorKind::Value, "fill_diagonal: shape ", shape, " has no main diagonal");
   }
   if (values.size() == 0) return x;
   const ops::Composition composition;
+  if (wrap && x.ndim() == 2) {
+    return composition.finish(put(x, arange(0, x.size(), shape[1] + 1), values, TakeMode::Clip));
+  }
   const std::int64_t length = std::min(shape[0], shape[1]);
   return composition.finish(update(x, Indices(shape.size(), ops::positions(length)),
                                    resize(asarray(values, x.dtype()), {length})));

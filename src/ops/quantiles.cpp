@@ -183,8 +183,10 @@ Array estimate(std::string_view operation, Nans nans, double whole, const Array&
           : rank_of(options.method, samples.count().astype(DType::Float64), fractions);
   const DType own = is_float(x.dtype()) ? x.dtype() : DType::Float64;
   const DType dtype = q.weak() ? own : promote_types(x.dtype(), fractions.dtype());
+  // The integer quantiles 0 and 1 are samples too, and keep their dtype as in NumPy.
+  const bool is_end = options.method == Linear && whole == 1 && !is_float(q.dtype());
   return composition.finish(samples.finish(
-      picks_a_sample(options.method) ? samples.at(rank) : between(samples, rank, dtype),
+      is_end || picks_a_sample(options.method) ? samples.at(rank) : between(samples, rank, dtype),
       q.shape()));
 }
 

@@ -10,6 +10,7 @@
 #include "ops/at_once.h"
 #include "ops/axes.h"
 #include "ops/complex/operations.h"
+#include "ops/float_product.h"
 #include "ops/operands.h"
 
 namespace frit {
@@ -27,10 +28,14 @@ Dims reduced_axes(std::string_view operation, const Array& x, const Axes& axes) 
 Array reduce(std::string_view operation, Combine combine, DType dtype, const Array& x,
              const Axes& axes, bool keepdims) {
   const Dims reduced = reduced_axes(operation, x, axes);
-  graph::NodePtr result =
-      is_complex(dtype)
-          ? ops::reduce_complex(combine, x.astype(dtype), reduced).node()
-          : graph::reduce(ops::combine_for(combine, dtype), ops::convert(x, dtype), reduced);
+  graph::NodePtr result;
+  if (combine == Combine::Multiply && is_inexact(dtype)) {
+    result = ops::float_product(x.astype(dtype), reduced).node();
+  } else if (is_complex(dtype)) {
+    result = ops::reduce_complex(combine, x.astype(dtype), reduced).node();
+  } else {
+    result = graph::reduce(ops::combine_for(combine, dtype), ops::convert(x, dtype), reduced);
+  }
   if (!keepdims) return Array(std::move(result));
   Shape shape = x.shape();
   for (const std::int64_t axis : reduced) shape[axis] = 1;

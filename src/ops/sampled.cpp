@@ -10,6 +10,8 @@
 #include "frit/indexing.h"
 #include "frit/manipulation.h"
 #include "frit/reductions.h"
+#include "frit/sorting.h"
+#include "graph/complex.h"
 #include "graph/trace.h"
 #include "ops/axes.h"
 #include "ops/operands.h"
@@ -47,8 +49,10 @@ Array steps_between(const Array& spacing, const Array& values) {
     fail(ErrorKind::Value, "gradient: coordinates of shape ", spacing.shape(),
          " do not fit an axis of length ", length);
   }
+  // Integers, such as times in nanoseconds, may be too large to subtract as floats.
+  const DType exact = is_integer(spacing.dtype()) ? DType::Int64 : DType::Float64;
   const Array steps =
-      spacing.ndim() == 0 ? full({length - 1}, spacing) : diff(spacing.astype(DType::Float64));
+      spacing.ndim() == 0 ? full({length - 1}, spacing) : diff(spacing.astype(exact));
   return reshape(steps.astype(real_dtype(values.dtype())),
                  concatenated({length - 1}, Shape(values.ndim() - 1, 1)));
 }
@@ -86,33 +90,72 @@ Array convolution(const Array& signal, const Array& taps, std::int64_t first, st
                            step)[0]);
 }
 
-}  // namespace
-
-Array interp(const Array& x, const Array& xp, const Array& fp, const std::optional<Array>& left,
-             const std::optional<Array>& right) {
+void check_table(const Array& xp, const Array& fp) {
   if (xp.ndim() != 1 || xp.size() == 0 || xp.shape() != fp.shape()) {
     fail(ErrorKind::Value,
          "interp: xp and fp must be vectors of one length above 0, not of shapes ", xp.shape(),
          " and ", fp.shape());
   }
-  const ops::Composition composition;
-  const Array at = asarray(x, DType::Float64);
-  const Array knots = xp.astype(DType::Float64);
-  const Array values = fp.astype(promote_types(fp.dtype(), DType::Float64));
-  const Array lower = searchsorted(knots, at, Side::Right) - constant(1);
+}
+
+// The line from knot `lower` to the next, for real values.
+Array along_segment(const Array& at, const Array& knots, const Array& values, const Array& lower) {
   // The last knot takes the slope before it.
   const Array segment = minimum(lower, constant(knots.size() - 2));
   const auto across = [&](const Array& vector) {
     return pick(vector, segment + constant(1)) - pick(vector, segment);
   };
-  const Array start = pick(knots, lower);
+  const Array slope = across(values) / across(knots);
+  const auto from = [&](const Array& knot) {
+    return (slope * (at - pick(knots, knot))) + pick(values, knot);
+  };
+  const Array upper = lower + constant(1);
   const Array base = pick(values, lower);
-  const Array line = ((across(values) / across(knots)) * (at - start)) + base;
-  const Array is_level = (at == start) | (pick(values, lower + constant(1)) == base);
-  Array result = where(isnan(line) & is_level, base, line);
+  const Array line = from(lower);
+  // From an infinite end, the line is NaN. From the other end, it is that infinity.
+  const Array is_level = (at == pick(knots, lower)) | (pick(values, upper) == base);
+  return where(isnan(line), where(is_level, base, from(upper)), line);
+}
+
+// The dtype of unwrapped integers. An unsigned or a narrow one could not hold a whole period.
+DType unwrapped_integer(const Array& phases, const Array& period) {
+  const DType dtype = ops::promote(phases, period);
+  const bool is_too_narrow = period.weak() && ops::is_known(period) && !ops::fits(period, dtype);
+  return dtype != DType::UInt64 && (is_unsigned(dtype) || is_too_narrow) ? DType::Int64 : dtype;
+}
+
+}  // namespace
+
+Array interp(const Array& x, const Array& xp, const Array& fp, const std::optional<Array>& left,
+             const std::optional<Array>& right) {
+  check_table(xp, fp);
+  const ops::Composition composition;
+  const Array at = asarray(x, DType::Float64);
+  const Array knots = xp.astype(DType::Float64);
+  const Array values = fp.astype(promote_types(fp.dtype(), DType::Float64));
+  const Array lower = maximum(searchsorted(knots, at, Side::Right) - constant(1), constant(0));
+  const auto line = [&](const NodePtr& part) {
+    return along_segment(at, knots, Array(part), lower).node();
+  };
+  Array result(graph::map_parts(values.node(), line));
   result = where(at < knots[0], left.value_or(values[0]), result);
   result = where(at > knots[-1], right.value_or(values[-1]), result);
   return composition.finish(where(isnan(at), at, result));
+}
+
+Array interp_periodic(const Array& x, const Array& xp, const Array& fp, const Array& period) {
+  check_table(xp, fp);
+  const ops::Composition composition;
+  const Array span = ops::checked(abs(asarray(period, DType::Float64)), period == constant(0),
+                                  {ErrorKind::Value, "interp: the period must not be 0"});
+  const Array reduced = remainder(xp.astype(DType::Float64), span);
+  const Array order = argsort(reduced);
+  const auto closed = [&](const Array& table, const Array& shift) {
+    const Array sorted = pick(table, order);
+    return concatenate({rows(sorted, -1) - shift, sorted, rows(sorted, 0, 1) + shift});
+  };
+  return composition.finish(interp(remainder(asarray(x, DType::Float64), span),
+                                   closed(reduced, span), closed(fp, constant(0))));
 }
 
 Array gradient(const Array& samples, const Array& spacing, int axis, int edge_order) {
@@ -131,10 +174,13 @@ Array gradient(const Array& samples, const Array& spacing, int axis, int edge_or
   const Array slopes = diff(values, 1, 0) / steps;
   const Array before = rows(steps, 0, -1);
   const Array after = rows(steps, 1);
-  const Array inside =
-      spacing.ndim() == 0
-          ? (rows(values, 2) - rows(values, 0, -2)) / (before + after)
-          : ((rows(slopes, 0, -1) * after) + (rows(slopes, 1) * before)) / (before + after);
+  Array inside = (rows(values, 2) - rows(values, 0, -2)) / (before + after);
+  if (spacing.ndim() > 0) {
+    // With even steps, a sample has no part in its own slope, even if it is NaN.
+    const Array uneven =
+        ((rows(slopes, 0, -1) * after) + (rows(slopes, 1) * before)) / (before + after);
+    inside = where(isnan(uneven) & all(before == after), inside, uneven);
+  }
   const auto end = [&](std::int64_t near, std::int64_t far) {
     return expand_dims(edge_order == 1
                            ? slopes[near]
@@ -157,17 +203,24 @@ Array trapezoid(const Array& samples, const std::optional<Array>& x, const Array
   return composition.finish(sum(steps * sides / constant(2.0), along - samples.ndim()));
 }
 
-Array unwrap(const Array& phases, std::optional<double> discontinuity, int axis, double period) {
+Array unwrap(const Array& phases, const std::optional<Array>& discontinuity, int axis,
+             const Array& period) {
   const ops::Composition composition;
-  const Array values = phases.astype(is_inexact(phases.dtype()) ? phases.dtype() : DType::Float64);
+  const DType common = ops::promote(phases, period);
+  const bool is_whole = is_integer(common);
+  const DType dtype = is_whole ? unwrapped_integer(phases, period) : ops::float_dtype(common);
+  const Array values = phases.astype(dtype == DType::UInt64 ? DType::Int64 : dtype);
   const Array jumps = diff(values, 1, axis);
-  if (jumps.size() == 0) return composition.finish(values);
-  const double half = period / 2;
-  Array shortened = remainder(jumps + half, period) - half;
-  shortened = where((shortened == -half) & (jumps > constant(0)), half, shortened);
+  if (jumps.size() == 0) return composition.finish(values.astype(dtype));
+  const Array span = asarray(period, values.dtype());
+  const Array half = is_whole ? floor_divide(span, constant(2)) : span / constant(2);
+  Array shortened = remainder(jumps + half, span) - half;
+  const Array is_tie = (shortened == -half) & (half + half == span);
+  shortened = where(is_tie & (jumps > constant(0)), half, shortened);
   const Array corrections =
       where(abs(jumps) < discontinuity.value_or(half), constant(0), shortened - jumps);
-  return composition.finish(values + cumulative_sum(corrections, axis, std::nullopt, true));
+  return composition.finish(
+      (values + cumulative_sum(corrections, axis, std::nullopt, true)).astype(dtype));
 }
 
 Array convolve(const Array& x, const Array& y, Overlap overlap) {

@@ -56,6 +56,21 @@ Array as_rows(const Array& x, bool rowvar) {
       .astype(promote_types(x.dtype(), DType::Float64));
 }
 
+DType averaging_dtype(const Array& x, const std::optional<Array>& weights) {
+  const DType dtype = is_inexact(x.dtype()) ? x.dtype() : DType::Float64;
+  return weights ? promote_types(dtype, weights->dtype()) : dtype;
+}
+
+Array observation_weights(std::string_view name, const Array& given, const Array& rows) {
+  if (given.shape() != Shape{rows.shape()[1]}) {
+    fail(ErrorKind::Value, "cov: ", name, " of shape ", given.shape(), " do not fit ",
+         rows.shape()[1], " observations");
+  }
+  const Array weights = asarray(given, DType::Float64);
+  return ops::checked(weights, weights < constant(0),
+                      {ErrorKind::Value, concat("cov: ", name, " must not be negative")});
+}
+
 }  // namespace
 
 Array ops::aligned_weights(std::string_view operation, const Array& x, const Axes& axes,
@@ -90,13 +105,26 @@ Array nanmean(const Array& x, const Axes& axes, bool keepdims, std::optional<DTy
 
 Array nanvar(const Array& x, const Axes& axes, bool keepdims, double ddof,
              std::optional<DType> dtype) {
-  if (!is_inexact(x.dtype())) return var(x, axes, keepdims, ddof, dtype);
+  return variance(x, axes, {.keepdims = keepdims, .ddof = ddof, .dtype = dtype, .skips_nan = true});
+}
+
+Array variance(const Array& x, const Axes& axes, const VarianceOptions& options) {
   const ops::Composition composition;
-  const Array deviations = where(isnan(x), constant(0), x - nanmean(x, axes, true, dtype));
-  const Array total = sum(ops::squared_magnitude(deviations), axes, keepdims, dtype);
-  const Array freedom = count_numbers(x, axes, keepdims) - constant(ddof);
-  return composition.finish(
-      where(freedom > constant(0), total / freedom, constant(kNan)).astype(total.dtype()));
+  const DType dtype = options.dtype.value_or(is_inexact(x.dtype()) ? x.dtype() : DType::Float64);
+  const bool skips_nan = options.skips_nan && is_inexact(x.dtype());
+  Array counts = broadcast_to(asarray(options.mask.value_or(true), DType::Bool), x.shape());
+  if (skips_nan) counts &= ~isnan(x);
+  const auto total = [&](const Array& terms, bool keepdims, DType in) {
+    return sum(where(counts, terms, zeros({}, terms.dtype())), axes, keepdims, in);
+  };
+  const auto count = [&](bool keepdims) { return count_nonzero(counts, axes, keepdims); };
+  const Array centre =
+      options.mean ? *options.mean : (total(x, true, dtype) / count(true)).astype(dtype);
+  const Array squares =
+      total(ops::squared_magnitude(x - centre), options.keepdims, real_dtype(dtype));
+  const Array freedom = count(options.keepdims) - options.ddof;
+  const Array divisor = where(freedom > constant(0), freedom, constant(skips_nan ? kNan : 0.0));
+  return composition.finish((squares / divisor).astype(squares.dtype()));
 }
 
 Array nanstd(const Array& x, const Axes& axes, bool keepdims, double ddof,
@@ -137,21 +165,44 @@ Array average(const Array& x, const Axes& axes, const std::optional<Array>& weig
               bool keepdims) {
   if (!weights) return mean(x, axes, keepdims);
   const ops::Composition composition;
-  const DType dtype =
-      promote_types(is_inexact(x.dtype()) ? x.dtype() : DType::Float64, weights->dtype());
-  const Array aligned = ops::aligned_weights("average", x, axes, weights->astype(dtype));
+  const Array aligned =
+      ops::aligned_weights("average", x, axes, weights->astype(averaging_dtype(x, weights)));
   const Array total = sum(aligned, axes, keepdims);
-  return composition.finish(ops::checked(sum(x * aligned, axes, keepdims) / total,
-                                         total == constant(0),
-                                         {ErrorKind::Value, "average: the weights sum to 0"}));
+  return composition.finish(
+      ops::checked(sum(x * aligned, axes, keepdims) / total, total == constant(0),
+                   {ErrorKind::ZeroDivision, "average: the weights sum to 0"}));
 }
 
-Array cov(const Array& x, const std::optional<Array>& y, bool rowvar, double ddof) {
+Array total_weight(const Array& x, const Axes& axes, const std::optional<Array>& weights,
+                   bool keepdims) {
+  const DType dtype = averaging_dtype(x, weights);
+  return sum(weights ? ops::aligned_weights("average", x, axes, weights->astype(dtype))
+                     : ones(x.shape(), dtype),
+             axes, keepdims);
+}
+
+Array cov(const Array& x, const std::optional<Array>& y, bool rowvar, const Array& ddof,
+          const std::optional<Array>& counts, const std::optional<Array>& weights) {
   const ops::Composition composition;
   const Array rows = y ? vstack({as_rows(x, rowvar), as_rows(*y, rowvar)}) : as_rows(x, rowvar);
-  const Array centred = rows - mean(rows, 1, true);
-  const double freedom = std::max(static_cast<double>(rows.shape()[1]) - ddof, 0.0);
-  return composition.finish(squeeze(matmul(centred, conj(transpose(centred))) / constant(freedom)));
+  const auto products = [&](const Array& left, const Array& right, const Array& freedom) {
+    return composition.finish(
+        squeeze(matmul(left, conj(transpose(right))) / maximum(freedom, constant(0.0))));
+  };
+  if (!counts && !weights) {
+    const Array centred = rows - mean(rows, 1, true);
+    return products(centred, centred, constant(rows.shape()[1]) - ddof);
+  }
+  const Array reliability = weights ? observation_weights("aweights", *weights, rows) : constant(1);
+  Array both = reliability;
+  if (counts) {
+    const Array times = observation_weights("fweights", *counts, rows);
+    both *= ops::checked(times, times != rint(times),
+                         {ErrorKind::Type, "cov: fweights must be whole numbers"});
+  }
+  const Array centred = rows - average(rows, 1, both, true);
+  const Array total = sum(both);
+  return products(centred, centred * both, total - (ddof * sum(both * reliability) / total));
 }
 
 Array corrcoef(const Array& x, const std::optional<Array>& y, bool rowvar) {

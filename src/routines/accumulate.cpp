@@ -48,7 +48,8 @@ void follow_line(const Lines& lines, std::int64_t line, std::byte* result) {
   T* target = reinterpret_cast<T*>(result) + lines.result_start(line);
   const std::int64_t read_step = lines.stride;
   const std::int64_t write_step = lines.result_stride;
-  const std::int64_t block = is_ordered(kCombine, dtype_of<T>()) ? kScanBlockLength : lines.length;
+  const std::int64_t block =
+      graph::scans_in_blocks(kCombine, dtype_of<T>()) ? kScanBlockLength : lines.length;
   for (std::int64_t begin = 0; begin < lines.length; begin += block) {
     const std::int64_t end = std::min(begin + block, lines.length);
     const T offset = begin == 0 ? T{} : target[(begin - 1) * write_step];
@@ -105,7 +106,7 @@ void advance_tile(Combine combine, const Lines& lines, std::int64_t first, std::
     const std::int64_t in_block = row % kScanBlockLength;
     if (row == 0) {
       std::memcpy(totals, next, width * item);
-    } else if (row < kScanBlockLength || !is_ordered(combine, dtype)) {
+    } else if (row < kScanBlockLength || !graph::scans_in_blocks(combine, dtype)) {
       join_rows(totals, totals - row_bytes, next);
     } else {
       if (in_block == 0) {

@@ -11,6 +11,7 @@ from dask.base import tokenize
 from dask.sizeof import sizeof
 from distributed import Client
 from frit.examples import dask_sweep
+from processes import run
 
 import frit
 import frit.dask
@@ -55,6 +56,21 @@ def test_dask_knows_an_arrays_size_and_contents():
     x = frit.arange(1000.0)
     assert x.nbytes <= sizeof(x) < x.nbytes + 1000
     assert tokenize(x) == tokenize(x + 0) != tokenize(x + 1)
+
+
+def test_a_percentile_needs_no_import_of_frit_dask():
+    program = """
+        import dask.array as da, frit, numpy as np
+        for xp in (np, frit):
+            chunks = da.from_array(xp.arange(20.0) ** 2, chunks=7)
+            for method in ("linear", "nearest"):
+                print(da.percentile(chunks, [25, 50], method).compute().tolist())
+    """
+    finished = run(program)
+    assert finished.returncode == 0, finished.stderr
+    lines = finished.stdout.splitlines()
+    assert len(lines) == 4
+    assert lines[:2] == lines[2:]
 
 
 @pytest.fixture(scope="module")

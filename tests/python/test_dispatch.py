@@ -22,16 +22,18 @@ OWN = {
     "add.accumulate": lambda x: np.add.accumulate(x, 1),
     "subtract.outer": lambda x: np.subtract.outer(x[0], x),
     "zeros_like": np.zeros_like,
+    "flag": lambda x: np.sum(x, keepdims=1),
+    "subok": lambda x: np.copy(x, subok=True),
     "erf": scipy.special.erf,
 }
 ON_HOST = {
     "function": np.i0,
     "unique": lambda x: np.unique(x, return_counts=True)[1],
     "ufunc": np.spacing,
-    "option": lambda x: np.pad(x, 1, "constant", constant_values=(1, 2)),
-    "mode": lambda x: np.pad(x, 1, "mean"),
-    "ufunc method": lambda x: np.hypot.reduce(x),
-    "ufunc option": lambda x: np.add(x, 1, casting="unsafe"),
+    "option": lambda x: np.einsum("ij->j", x, order="C"),
+    "type of an option": lambda x: np.convolve(x[0], x[1], 2),
+    "ufunc method": lambda x: np.add.reduceat(x, [0, 1]),
+    "ufunc option": lambda x: np.add(x, 1, signature="dd->d"),
     "submodule": lambda x: np.fft.irfft(x),
 }
 
@@ -61,12 +63,9 @@ def test_frits_own_functions_stay_lazy(call):
         lambda xp, x: xp.r_["0,2", x[0], x[1]],
         lambda xp, x: xp.spacing(x),
         lambda xp, x: xp.linalg.tensorinv(x[:, :2], 1),
-        lambda xp, x: xp.pad(x, 1, mode="linear_ramp"),
-        lambda xp, x: xp.cov(x, aweights=[1, 2, 3]),
-        lambda xp, x: xp.var(x, where=x > 1, axis=1),
     ],
 )
-def test_frit_borrows_the_names_and_options_that_it_lacks(call):
+def test_frit_borrows_the_names_that_it_lacks(call):
     result = call(frit, frit.asarray(HOST))
     assert isinstance(result, frit.Array)
     assert_allclose(np.asarray(result), call(np, HOST), rtol=1e-14, strict=True)
@@ -174,3 +173,44 @@ def test_positions_and_constants_may_come_from_the_host_while_tracing():
     assert float(scaled(1.0)) == 2
     captured[1] = 9
     assert float(scaled(1.0)) == 3
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: np.where(x > 2, "high", "low"),
+        lambda x: np.where(x > 2, 1, None),
+        lambda x: np.select([x > 2], [["a", "b", "c"]], "z"),
+        lambda x: np.zeros_like(x, dtype=object),
+        lambda x: np.sum(x, 0, np.float16),
+        lambda x: np.concatenate([x, np.array([["a"] * 3])]),
+        lambda x: np.add(x, 1, dtype=np.longdouble),
+    ],
+)
+def test_numpy_gets_the_calls_with_a_dtype_that_frit_lacks(call):
+    np.testing.assert_array_equal(call(frit.asarray(HOST)), call(HOST), strict=True)
+
+
+def test_frits_errors_are_not_retried_in_numpy():
+    # NumPy would drop the imaginary part, with a warning.
+    with pytest.raises(TypeError, match="imaginary"):
+        np.sum(frit.asarray([1j]), dtype=float)
+
+
+@pytest.mark.parametrize(
+    ("call", "start"),
+    [
+        (lambda x: frit.polyfit(x, x, 1), "polyfit: NumPy runs this on a host copy, so"),
+        (np.fft.rfft, "rfft: NumPy runs"),
+        (np.spacing, "spacing: NumPy runs"),
+        (lambda x: frit.add.reduceat(x, [0]), "add.reduceat: NumPy runs"),
+        (lambda x: np.sum(x, dtype=np.float16), "sum: .* frit lacks an option or a dtype"),
+    ],
+)
+def test_a_function_that_only_numpy_runs_names_itself_under_jit(call, start):
+    with pytest.raises(frit.TracerError, match=f"^{start}"):
+        frit.jit(call)(HOST[0])
+
+
+def test_an_integer_that_numpy_needs_becomes_static():
+    assert frit.jit(lambda n: frit.hanning(n))(3).tolist() == [0, 1, 0]

@@ -213,7 +213,7 @@ def test_compositions_can_be_differentiated_and_compiled(function):
 
 
 def test_weights_that_sum_to_zero_are_an_error():
-    with pytest.raises(ValueError, match="sum to 0"):
+    with pytest.raises(ZeroDivisionError, match="sum to 0"):
         float(frit.average([1, 2], weights=[1, -1]))
 
 

@@ -6,6 +6,7 @@
 #include "base/fail.h"
 #include "base/shape_math.h"
 #include "frit/creation.h"
+#include "frit/folding.h"
 #include "frit/manipulation.h"
 #include "frit/reductions.h"
 #include "graph/complex.h"
@@ -89,16 +90,20 @@ Array product_of_last_axis(Array x) {
   return reshape(left_over ? x * *left_over : x, shape);
 }
 
-// NaN in either part wins.
+// The first element that has a NaN in either part wins.
 Array extreme_of_last_axis(bool greatest, const Array& x) {
   const auto extreme = [&](const Array& part) {
     return greatest ? max(part, -1, true) : min(part, -1, true);
   };
   const double infinity = std::numeric_limits<double>::infinity();
   const Complex z = parts_of(x);
-  const Array real = extreme(z.real);
-  const Array competes = (z.real == real) | has_nan(z);
-  const Array imag = extreme(where(competes, z.imag, constant(greatest ? -infinity : infinity)));
+  const Array loser = constant(greatest ? -infinity : infinity);
+  const Array length = constant(x.shape().back());
+  const Array positions = ops::positions(x.shape().back());
+  const Array first_nan = min(where(has_nan(z), positions, length), -1, true);
+  const Array competes = (first_nan == length) | (first_nan == positions);
+  const Array real = extreme(where(competes, z.real, loser));
+  const Array imag = extreme(where(competes & ((z.real == real) | isnan(real)), z.imag, loser));
   return squeeze(joined({real, imag}), -1);
 }
 
@@ -131,20 +136,24 @@ Array ops::record_complex(std::string_view operation, graph::ScalarOp op,
   return composition.finish(compute(operation, op, operands));
 }
 
+Array ops::as_last_axis(const Array& x, const Dims& axes) {
+  const Dims kept = other_axes(x.ndim(), axes);
+  return reshape(
+      transpose(x, concatenated(kept, axes)),
+      concatenated(select_axes(x.shape(), kept), {element_count(select_axes(x.shape(), axes))}));
+}
+
 Array ops::reduce_complex(Combine combine, const Array& x, const Dims& axes) {
   if (combine == Combine::Add) return Array(graph::reduce(combine, x.node(), axes));
   const Composition composition;
-  const Dims kept = other_axes(x.ndim(), axes);
-  const Array rows = reshape(
-      transpose(x, concatenated(kept, axes)),
-      concatenated(select_axes(x.shape(), kept), {element_count(select_axes(x.shape(), axes))}));
+  const Array rows = as_last_axis(x, axes);
   return composition.finish(combine == Combine::Multiply
                                 ? product_of_last_axis(rows)
                                 : extreme_of_last_axis(combine == Combine::Maximum, rows));
 }
 
 Array ops::accumulate_complex(Combine combine, const Array& x) {
-  if (combine == Combine::Multiply) return running(multiply, x);
+  if (combine == Combine::Multiply) return running_fold(multiply, x, -1);
   if (combine == Combine::Minimum) return running(minimum, x);
   if (combine == Combine::Maximum) return running(maximum, x);
   const Complex z = parts_of(x);

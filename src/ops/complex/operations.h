@@ -11,6 +11,9 @@ namespace frit::ops {
 /// `op` on complex operands of one dtype, each of which has the result's shape or is a scalar.
 Array record_complex(std::string_view operation, graph::ScalarOp op, const graph::Nodes& operands);
 
+/// `x` with the ascending `axes` merged into one, which comes last.
+Array as_last_axis(const Array& x, const Dims& axes);
+
 /// Reduces the ascending `axes`, which vanish.
 Array reduce_complex(graph::Combine combine, const Array& x, const Dims& axes);
 

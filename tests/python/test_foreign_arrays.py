@@ -1,0 +1,187 @@
+"""An input that means more than its elements keeps that meaning, or is refused."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse
+import scipy.special
+import xarray as xr
+
+import frit
+
+MASKED = np.ma.masked_equal([1.0, -9999, 3], -9999)
+ABC = pd.Series({"a": 1.0, "b": 4.0, "c": 9.0})
+CBA = pd.Series({"c": 3.0, "b": 2.0, "a": 1.0})
+TABLE = pd.DataFrame(np.arange(9.0).reshape(3, 3) ** 2, columns=ABC.index)
+
+
+class Lengths(np.ndarray):
+    """A quantity, as Astropy and unyt make them."""
+
+    unit = "km"
+
+
+class OnlyDLPack:
+    def __init__(self, array):
+        self.array = array
+
+    def __dlpack__(self, **options):
+        return self.array.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return self.array.__dlpack_device__()
+
+
+def assign(value):
+    frit.zeros(3)[...] = value
+
+
+@pytest.mark.parametrize("name", ["mean", "min", "std", "argmin", "cumsum", "sqrt", "sort"])
+def test_a_mask_is_kept_where_numpy_keeps_it(name):
+    assert getattr(frit, name)(MASKED).tolist() == getattr(np, name)(MASKED).tolist()
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        frit.asarray,
+        frit.median,
+        frit.linalg.norm,
+        frit.special.erf,
+        frit.add.reduce,
+        frit.jit(frit.mean),
+        frit.grad(frit.mean),
+        frit.vmap(frit.sqrt),
+        assign,
+        lambda m: frit.array([[m], [m]]),
+        lambda m: frit.array([1, m[1]]),
+        lambda m: frit.concatenate([m, m]),
+        lambda m: frit.matmul(m, m),
+        lambda m: frit.arange(3)[m > 0],
+        lambda m: frit.ones(3).__iadd__(m),
+        lambda m: frit.cumsum(frit.ones(3), out=m.copy()),
+        lambda m: frit.polyfit([0, 1, 2], m, 1),
+        lambda m: frit.grad(lambda x: frit.multiply(x, m).sum())(1.0),
+    ],
+)
+def test_a_mask_is_refused_elsewhere(call):
+    with pytest.raises(TypeError, match="hidden elements"):
+        call(MASKED)
+
+
+def test_a_mask_that_hides_nothing_is_no_obstacle():
+    assert frit.jit(frit.median)(np.ma.array([1.0, 2, 7], mask=False)) == 2
+
+
+def test_a_masked_out_follows_the_result():
+    out = MASKED.copy()
+    assert frit.add(frit.ones(3), 1, out=out) is out
+    assert out.tolist() == [2, 2, 2]
+
+
+def test_a_unit_is_kept_or_refused():
+    lengths = np.ones(2).view(Lengths)
+    assert frit.cumsum(lengths).unit == "km"
+    for call in (frit.asarray, frit.jit(frit.sum), lambda x: frit.array([x])):
+        with pytest.raises(TypeError, match="would lose 'km'"):
+            call(lengths)
+
+
+def test_a_sparse_matrix_is_refused():
+    with pytest.raises(TypeError, match="toarray"):
+        frit.sum(scipy.sparse.csr_array(np.eye(2)))
+
+
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
+def test_a_matrix_stays_one():
+    matrix = np.matrix([[1.0, 2], [3, 4]])
+    assert (frit.abs(matrix) * matrix).tolist() == [[7, 10], [15, 22]]
+    assert frit.sum(matrix, axis=1).shape == (2, 1)
+    assert frit.linalg.det(matrix) == pytest.approx(-2)
+
+
+def test_dlpack_is_enough_and_is_copied():
+    host = np.ones(2)
+    total, rows = frit.sum(OnlyDLPack(host)), frit.array([OnlyDLPack(host)])
+    host += 1
+    assert (total, rows.tolist()) == (2, [[1, 1]])
+
+
+@pytest.mark.parametrize("label", [lambda x: x, xr.DataArray], ids=["pandas", "xarray"])
+def test_labels_are_kept_where_numpy_keeps_them(label):
+    abc, cba = label(ABC), label(CBA)
+    assert not np.any(cba - frit.sqrt(abc))
+    assert (cba - frit.clip(abc, 0, 4)).loc["c"] == -1
+    assert frit.special.expit(cba).loc["a"] == pytest.approx(scipy.special.expit(1))
+    total = frit.sum(abc.where(abc > 1))
+    assert total == 13
+
+
+def test_tables_are_aligned_and_reduced_by_label():
+    assert frit.hypot(ABC, CBA).equals(np.hypot(ABC, CBA))
+    assert frit.mean(TABLE, axis=0).equals(TABLE.mean())
+    assert np.hypot(frit.ones(3), CBA).equals(np.hypot(1, CBA))
+    assert frit.mean(TABLE, 0, keepdims=True).shape == (1, 3)
+
+
+PAIRING = {
+    "dot": frit.dot,
+    "matmul": frit.matmul,
+    "where": lambda x, y: frit.where(x > 2, x, y),
+    "stack": lambda x, y: frit.stack([x, y]),
+    "vstack": lambda x, y: frit.vstack((x, y)),
+    "array": lambda x, y: frit.array([x, y]),
+    "weights": lambda x, y: frit.average(x, weights=y),
+    "corrcoef": frit.corrcoef,
+    "lstsq": lambda x, y: frit.linalg.lstsq(x.to_frame(), y)[0],
+    "polyfit": lambda x, y: frit.polyfit(x, y, 1),
+    "numpy": lambda x, y: np.where(frit.arange(3) > 0, x, y),
+}
+
+
+@pytest.mark.parametrize("call", PAIRING.values(), ids=PAIRING)
+def test_elements_are_paired_only_if_their_labels_agree(call):
+    assert isinstance(call(ABC, CBA[ABC.index]), frit.Array)
+    for other in (CBA, CBA.set_axis(["x", "y", "z"])):
+        with pytest.raises(ValueError, match=r"the labels 'a' and '[cx]' at position 0"):
+            call(ABC, other)
+
+
+def test_labels_that_are_not_paired_may_differ():
+    assert frit.concatenate([ABC, CBA]).tolist() == [1, 4, 9, 3, 2, 1]
+    assert frit.outer(ABC, CBA).shape == (3, 3)
+    assert frit.interp(CBA, ABC, ABC).tolist() == [3, 2, 1]
+    assert frit.vstack([TABLE, TABLE[::-1]]).shape == (6, 3)
+    with pytest.raises(ValueError, match="labels"):
+        frit.concatenate([TABLE, TABLE[CBA.index]])
+
+
+def test_a_vector_may_follow_the_columns_of_a_square_table():
+    assert frit.dot(TABLE, ABC).tolist() == (TABLE @ ABC).tolist()
+    with pytest.raises(ValueError, match="labels"):
+        frit.dot(TABLE, CBA)
+
+
+def test_named_axes_must_line_up():
+    field = xr.DataArray(np.arange(4.0).reshape(2, 2), dims=("y", "x"))
+    assert frit.subtract(field, field.T).values.tolist() == [[0, 0], [0, 0]]
+    with pytest.raises(ValueError, match=r"the axes \('y', 'x'\) and \('x', 'y'\)"):
+        frit.where(field > 1, field.T, 0)
+
+
+@pytest.mark.parametrize("multiply", [lambda t: ABC * t, lambda t: np.multiply(ABC, t)])
+def test_a_series_meets_a_traced_value(multiply):
+    assert frit.grad(lambda t: multiply(t).sum())(1.0) == 14
+
+
+def test_a_traced_value_comes_back_out_of_xarray():
+    field = xr.DataArray(ABC)
+    assert frit.jit(lambda t: frit.sum(frit.asarray(field * t)))(frit.ones(3)) == 14
+
+
+def test_wrapped_functions_pickle_and_keep_their_aliases():
+    for function in (frit.sum, frit.block, frit.linalg.solve):
+        assert pickle.loads(pickle.dumps(function)) is function
+    assert frit.amax is frit.max
