@@ -14,6 +14,7 @@
 #include "frit/manipulation.h"
 #include "graph/node.h"
 #include "runtime/evaluate.h"
+#include "tracing/watch.h"
 
 namespace frit::python {
 namespace {
@@ -132,12 +133,12 @@ Array to_array(nb::handle object, std::optional<DType> dtype) {
   if (is_nested(object)) {
     return needs_stacking(object) ? stack_items(object, dtype) : copy_from_host(object, dtype);
   }
-  if (is_plain_numpy_value(object)) return copy_from_host(object, dtype);
+  if (is_plain_numpy_value(object)) return Watch::take_in(object, copy_from_host(object, dtype));
   if (const std::optional<Array> shared = borrow_from_gpu(object))
     return to_array(wrap_mutable(*shared), dtype);
   const nb::object elements = python_helper("_foreign", "elements_of")(object);
   return as_handle(elements) != nullptr ? to_array(elements, dtype)
-                                        : copy_from_host(elements, dtype);
+                                        : Watch::take_in(object, copy_from_host(elements, dtype));
 }
 
 std::vector<Array> to_arrays(nb::handle items) {
