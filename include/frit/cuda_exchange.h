@@ -16,8 +16,8 @@ using CudaStream = std::uintptr_t;
 /// The stream that this thread's work for a CUDA device goes to.
 CudaStream cuda_stream(Device device);
 
-/// An array on the CUDA device that holds `data`. It shares the memory if that is row-major and not
-/// complex, and copies it otherwise; no strides mean row-major. frit's work waits for what `writer`
+/// An array on the CUDA device that holds `data`. It shares the memory if that is row-major, and
+/// copies it otherwise; no strides mean row-major. frit's work waits for what `writer`
 /// holds now. `owner` is released when that work has finished and the array is gone.
 Array borrow_cuda(const void* data, const Type& type, const std::optional<Dims>& byte_strides = {},
                   std::shared_ptr<void> owner = {}, std::optional<CudaStream> writer = {});

@@ -22,13 +22,14 @@ from frit._layout import may_share_memory as may_share_memory, shares_memory as 
 from frit._shorthands import *
 from frit._through_numpy import *
 from frit._unique import *
+from frit._views import *
 from frit._vmap import *
 
 # These replace the extension's submodules of the same names, which the first import brought in.
 import frit.init  # isort: skip
 import frit.random  # isort: skip
 import frit.special  # isort: skip
-from frit import distributions as distributions, infer as infer  # isort: skip
+from frit import distributions as distributions, infer as infer, lib as lib  # isort: skip
 
 ndarray = Array
 __array_api_version__ = _ARRAY_API_VERSION

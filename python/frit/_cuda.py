@@ -15,8 +15,8 @@ _WHEEL_FOLDERS = ("cu13", "cuda_nvrtc", "cublas", "cusolver")
 _LEGACY_STREAM = 1
 _NO_STREAM = -1
 
-# A consumer of __cuda_array_interface__ holds only the array, whose value an update replaces. So
-# each value that it has shown is kept here, by its address, as long as the array lives.
+# A consumer of __cuda_array_interface__ holds only the array. So the memory that an array has
+# shown is kept here, by its address, as long as the array lives.
 _shown: dict[int, dict[int, object]] = {}
 
 
@@ -36,14 +36,15 @@ def _check_stream(stream: object, operation: str) -> None:
         raise ValueError(f"{operation}: {stream!r} is not a CUDA stream")
 
 
-def to_capsule(array: Array, stream: Any, max_version: Any, copy: bool) -> Any:
+def to_capsule(array: Array, stream: Any, max_version: Any, copy: bool | None) -> tuple[Any, bool]:
+    """The capsule, and whether it holds a copy."""
     if stream is None:
         stream = _LEGACY_STREAM
     elif stream == _NO_STREAM:
         stream = _core._cuda_stream(array.device)
     _check_stream(stream, "__dlpack__")
-    _, exporter = _core._lend_cuda(array, stream, copy)
-    return exporter.__dlpack__(max_version=max_version)
+    _, _, is_copy, exporter = _core._lend_cuda(array, stream, copy)
+    return exporter.__dlpack__(max_version=max_version), is_copy
 
 
 def from_capsule(source: Any, index: int) -> Array:
@@ -63,16 +64,19 @@ def interface_of(array: Array) -> dict[str, Any]:
     if array.device.platform != "cuda":
         raise AttributeError(f"an array on {array.device} has no __cuda_array_interface__")
     # This waits for the elements, since not every consumer reads the interface's stream.
-    address, loan = _core._lend_cuda(array, None, False)
-    if id(array) not in _shown:
-        weakref.finalize(array, _shown.pop, id(array), None)
-    _shown.setdefault(id(array), {}).setdefault(address, loan)
+    address, strides, is_copy, loan = _core._show_cuda(array)
+    owner = array if is_copy or array.base is None else array.base
+    if id(owner) not in _shown:
+        weakref.finalize(owner, _shown.pop, id(owner), None)
+    _shown.setdefault(id(owner), {}).setdefault(address, loan)
+    # A scalar is a value, so no write is lost in its copy.
+    is_writable = array._is_scalar or array.size == 0 or (array._is_writable and not is_copy)
     return {
         "version": 3,
         "shape": array.shape,
         "typestr": array.dtype.str,
-        "data": (address if array.size else 0, True),
-        "strides": None,
+        "data": (address if array.size else 0, not is_writable),
+        "strides": None if is_copy or array.base is None else strides,
         "stream": None,
     }
 
@@ -88,7 +92,8 @@ def from_interface(source: Any, interface: dict[str, Any]) -> Array:
     stream = interface.get("stream")
     if stream is not None:
         _check_stream(stream, "asarray")
-    address = interface["data"][0] or 0
+    address, is_read_only = interface["data"]
+    shape, strides = interface["shape"], interface.get("strides")
     return _core._borrow_cuda_address(
-        address, interface["shape"], dtype, interface.get("strides"), source, stream
+        address or 0, shape, dtype, strides, source, stream, not is_read_only
     )

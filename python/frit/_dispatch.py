@@ -4,18 +4,20 @@ import functools
 import importlib
 import sys
 from collections.abc import Callable, Collection
+from types import FrameType
 from typing import Any
 
 import numpy as np
 
 import frit
-from frit import _labels, _parameters
+from frit import _labels, _parameters, _views
 from frit._core import Array, TracerError, _find_ufunc, asarray, stop_gradient
 
 _UFUNC_OPTIONS = {"out", "dtype", "where", "casting", "order", "subok"}
 _UFUNC_METHODS = {"reduce", "accumulate", "outer", "at"}
 _PLAIN_TYPES = frozenset({Array, np.ndarray})
 _LIKE = {np.array, np.asarray}
+_AT_LEAST = {np.atleast_1d, np.atleast_2d, np.atleast_3d}
 
 # NumPy's functions that update their first argument, with its name.
 _UPDATING: dict[Any, str] = {
@@ -63,6 +65,8 @@ def array_function(
     if function in _LIKE and "dask.array" in sys.modules:
         # Dask passes `like=` a chunk before it looks its type up, as for a percentile.
         importlib.import_module("frit.dask")
+    if function in _AT_LEAST and _is_for_scipy(arguments, sys._getframe().f_back):
+        return function(*(np.array(x) if isinstance(x, Array) else x for x in arguments))
     target = None
     if function in _UPDATING:
         target = arguments[0] if arguments else options[_UPDATING[function]]
@@ -76,6 +80,14 @@ def array_function(
         if result is not NotImplemented:
             return result
     return on_host(function, arguments, options, target)
+
+
+def _is_for_scipy(arguments: tuple[Any, ...], caller: FrameType | None) -> bool:
+    """SciPy calls `atleast_1d` on what a callback returns, and gives that to compiled code."""
+    module = str(caller.f_globals.get("__name__")) if caller is not None else ""
+    return module.startswith("scipy.") and not any(
+        x._is_abstract or x._is_followed for x in arguments if isinstance(x, Array)
+    )
 
 
 def on_host(
@@ -95,7 +107,7 @@ def on_host(
     originals |= {id(each): each for each in (*outputs, *arguments) if isinstance(each, np.ndarray)}
     copies = {id(each): copy for each, copy in written}
     followed: list[Array] = []
-    views: list[Any] = []  # Kept alive, so that no other object gets the same id.
+    lent: list[tuple[Any, Array]] = []  # Kept alive, so that no other object gets the same id.
 
     def to_host(value: Any) -> Any:
         if not isinstance(value, Array):
@@ -107,17 +119,20 @@ def on_host(
         host = _read(function, value)
         if value._is_scalar:
             return host[()]
-        views.append(host)
+        lent.append((host, value))
         originals[id(host)] = value
         return host
 
     def from_host(value: Any) -> Any:
         if id(value) in originals:
             return originals[id(value)]
-        # A read-only result views an argument. A write to a copy of it would be lost in silence.
-        if type(value) is np.ndarray and value.flags.writeable and _parameters.is_array(value):
+        if type(value) is not np.ndarray or not _parameters.is_array(value):
+            return value
+        if value.flags.writeable:
             return asarray(value)
-        return value
+        # A read-only result views an argument. A write to a copy of it would be lost in silence.
+        view = _views.view_like(value, lent)
+        return value if view is None else view
 
     host_options = {name: _map_nested(to_host, value) for name, value in options.items()}
     result = function(*_map_nested(to_host, arguments), **host_options)

@@ -1,4 +1,4 @@
-"""NumPy's questions about memory, answered as for row-major arrays and their views."""
+"""NumPy's questions about memory, answered from the strides that it would have."""
 
 from typing import Any
 
@@ -8,26 +8,25 @@ from numpy.typing import NDArray
 
 from frit._core import Array
 
-_ORIGIN = np.zeros(1, np.uint8)
+_ORIGIN = np.zeros(16, np.uint8)
 
 
-def _root(array: Array) -> Any:
+def root_of(array: Array) -> Any:
     return array if array.base is None else array.base
 
 
 def _stand_in(array: Array, offset: int) -> NDArray[Any]:
-    """The same layout, with a byte for each element. No memory is behind it, so never read it."""
-    whole = as_strided(_ORIGIN, (_root(array).size + 1,), (1,))
-    steps = [step // array.itemsize for step in array.strides]
-    return as_strided(whole[offset:], array.shape, steps)
+    """A NumPy array with the same layout. No memory is behind it, so never read it."""
+    ahead = as_strided(_ORIGIN, (2, _ORIGIN.size), (offset, 1))[1]
+    return as_strided(ahead.view(array.dtype), array.shape, array._strides)
 
 
 def _overlap(test: Any, a: Any, b: Any, max_work: int | None) -> bool:
     if not (isinstance(a, Array) and isinstance(b, Array)):
         return bool(test(np.asarray(a), np.asarray(b), max_work))
-    if _root(a) is not _root(b):
-        return False
-    return bool(test(_stand_in(a, a._offset // a.itemsize), _stand_in(b, b._offset // b.itemsize), max_work))
+    if root_of(a) is not root_of(b) or a._is_flat or b._is_flat:
+        return a._overlaps(b)
+    return bool(test(_stand_in(a, a._offset), _stand_in(b, b._offset), max_work))
 
 
 def shares_memory(a: Any, b: Any, /, max_work: int | None = None) -> bool:

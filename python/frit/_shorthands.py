@@ -88,7 +88,7 @@ def ix_(*args: ArrayLike) -> tuple[Array, ...]:
     if any(axis.ndim != 1 for axis in axes):
         raise ValueError(f"ix_: needs vectors, not shapes {[axis.shape for axis in axes]}")
     axes = [axis.nonzero()[0] if axis.dtype == bool or axis.size == 0 else axis for axis in axes]
-    return _core.meshgrid(*axes, sparse=True, indexing="ij")
+    return _core.meshgrid(*axes, copy=False, sparse=True, indexing="ij")
 
 
 def diag_indices(n: int, ndim: int = 2) -> tuple[Array, ...]:

@@ -17,7 +17,6 @@ from frit._dispatch import on_host
 from frit._hand_over import check_borrowed_call
 
 __all__ = [
-    "frombuffer",
     "fromiter",
     "genfromtxt",
     "load",
@@ -48,7 +47,6 @@ def _through_numpy(name: str, source: ModuleType = np) -> Callable[..., Any]:
     return call
 
 
-frombuffer = _through_numpy("frombuffer")
 fromiter = _through_numpy("fromiter")
 load = _through_numpy("load")
 loadtxt = _through_numpy("loadtxt")

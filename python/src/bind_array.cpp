@@ -1,16 +1,17 @@
 #include "base/fail.h"
 #include "binding.h"
 #include "exchange.h"
+#include "export.h"
 #include "frit/creation.h"
 #include "frit/elementwise.h"
 #include "frit/indexing.h"
 #include "frit/manipulation.h"
 #include "graph/node.h"
 #include "operators.h"
+#include "order.h"
 #include "root_memory.h"
 #include "subscript.h"
 #include "trace_scope.h"
-#include "transforms/derivative_trace.h"
 
 namespace frit::python {
 namespace {
@@ -48,6 +49,9 @@ void def_properties(nb::class_<Handle>& type) {
       [](Handle& self) -> Anything { return python_helper("_layout", "Flags")(self.object()); },
       "NumPy's flags: c_contiguous, f_contiguous, owndata and writeable, which can be cleared.");
   type.def_prop_ro("_offset", &Handle::offset);
+  type.def_prop_ro("_strides", &Handle::strides);
+  type.def_prop_ro("_is_flat", &Handle::is_flat);
+  type.def("_overlaps", &Handle::overlaps);
   type.def_prop_ro("_is_writable", &Handle::is_writable);
   type.def("_freeze", &Handle::freeze);
   type.def_prop_ro("_is_scalar", &Handle::is_scalar);
@@ -64,16 +68,35 @@ Anything item(Handle& self, const nb::args& position) {
   return to_number(index(x, to_indices(key)));
 }
 
+nb::object host_array(const Handle& self, Exported exported) {
+  return to_numpy(std::move(exported.storage), self.type(), exported.layout);
+}
+
 nb::object as_numpy(Handle& self, nb::handle dtype, nb::handle copy) {
-  const Array value = self.read();
-  if (transforms::carries_derivative(value.node())) {
-    fail(ErrorKind::Tracer, "a ", value.type(),
-         " that is being differentiated was given to NumPy, which would lose its derivative. Use "
-         "frit's functions on it, or pass it through frit.stop_gradient first");
-  }
-  nb::object shared = to_numpy(value);
-  if (dtype.is_none() && copy.is_none()) return shared;
-  return numpy().attr("array")(shared, dtype, "copy"_a = copy);
+  const bool is_copied_anyway =
+      copy.ptr() == Py_True && self.is_row_major() && TraceScope::innermost_id() == 0;
+  nb::object host =
+      is_copied_anyway ? to_numpy(self.read()) : host_array(self, export_to_numpy(self));
+  if (dtype.is_none() && copy.is_none()) return host;
+  return numpy().attr("array")(host, dtype, "copy"_a = copy);
+}
+
+// An array on the host for NumPy to make a capsule of, and whether it is a copy.
+Anything for_dlpack(Handle& self, const Anything& copy) {
+  const Exported exported = export_to_dlpack(self, copy);
+  return nb::make_tuple(host_array(self, exported), exported.is_copy);
+}
+
+void set_dlpack_flags(nb::handle capsule, bool is_copy, bool is_writable) {
+  if (std::uint64_t* flags = dlpack_flags(capsule))
+    *flags = (is_copy ? kDLPackIsCopied : 0) | (is_writable ? 0 : kDLPackReadOnly);
+}
+
+nb::bytes to_bytes(Handle& self, const Anything& order) {
+  const Order wanted = to_order(order, Order::RowMajor);
+  const Dims axes = ordered_axes(wanted == Order::Kept ? Order::RowMajor : wanted, self.object(),
+                                 self.type().rank());
+  return nb::bytes(to_numpy(self.read()).attr("transpose")(axes).attr("tobytes")());
 }
 
 // A copy of a scalar is a scalar, and one of an array with no axes is an array.
@@ -81,7 +104,11 @@ ArrayObject like(const Handle& model, Array value) {
   return model.is_scalar() ? wrap(std::move(value)) : wrap_mutable(std::move(value));
 }
 
-ArrayObject copy(Handle& self) { return like(self, self.read()); }
+ArrayObject copy_in(Handle& self, Order order) {
+  return laid_out(like(self, self.read()), order, self.object());
+}
+
+ArrayObject copy(Handle& self) { return copy_in(self, Order::Kept); }
 
 // As in NumPy, only an explicit cast may drop an imaginary part, and it warns.
 Array cast(const Array& x, DType dtype) {
@@ -93,36 +120,29 @@ Array cast(const Array& x, DType dtype) {
   return real(x).astype(dtype);
 }
 
-ArrayObject astype(Handle& self, DType dtype, bool must_copy, const Anything& device) {
+ArrayObject astype(Handle& self, DType dtype, bool must_copy, const Anything& device, Order order) {
   const Array x = self.read();
-  if (!device.is_none() && to_device(device) != x.device()) {
-    return like(self, cast(x, dtype).to_device(to_device(device)));
-  }
-  if (!must_copy && dtype == x.dtype() && !x.weak()) return nb::borrow(self.object());
-  return like(self, cast(x, dtype));
+  const bool moves = !device.is_none() && to_device(device) != x.device();
+  const bool is_in_order = order == Order::Either
+                               ? self.is_row_major() || has_order(self, Order::ColumnMajor)
+                               : has_order(self, order);
+  const bool may_be_itself = !must_copy && dtype == x.dtype() && !x.weak() && is_in_order;
+  if (may_be_itself && !moves) return nb::borrow(self.object());
+  Array converted = moves ? cast(x, dtype).to_device(to_device(device)) : cast(x, dtype);
+  nb::object result = laid_out(like(self, std::move(converted)), order, self.object());
+  return may_be_itself ? moved_copy(self, std::move(result)) : result;
 }
 
-ArrayObject astype_method(Handle& self, DType dtype, const Anything& /*order*/,
-                          const Anything& casting, bool /*subok*/, bool must_copy,
-                          const Anything& device) {
+ArrayObject astype_method(Handle& self, DType dtype, const Anything& order, const Anything& casting,
+                          bool /*subok*/, bool must_copy, const Anything& device) {
   if (!casting.is_none()) check_cast("astype", self.read(), dtype, nb::str(casting).c_str());
-  return astype(self, dtype, must_copy, device);
+  return astype(self, dtype, must_copy, device, to_order(order, Order::Kept));
 }
 
 ArrayObject astype_any(const ArrayLike& x, DType dtype, bool must_copy, const Anything& device) {
-  const nb::object array = as_handle(x) != nullptr ? nb::object(x) : wrap(to_array(x));
-  return astype(*as_handle(array), dtype, must_copy, device);
-}
-
-// A write to the copy would not reach the source, as NumPy's would, so one is refused.
-ArrayObject view_as(Handle& self, std::optional<DType> dtype) {
-  if (!dtype || dtype == self.type().dtype) return self.view([](const Array& x) { return x; });
-  if (item_size(*dtype) == item_size(self.type().dtype) && !is_complex(*dtype) &&
-      !is_complex(self.type().dtype)) {
-    return frozen(like(self, bitcast(self.read(), *dtype)));
-  }
-  const nb::object host = as_numpy(self, nb::none(), nb::none());
-  return frozen(wrap(to_array(host.attr("view")(*dtype))));
+  const nb::object array =
+      as_handle(x) != nullptr ? nb::object(x) : laid_out(wrap(to_array(x)), Order::Kept, x);
+  return astype(*as_handle(array), dtype, must_copy, device, Order::Kept);
 }
 
 Anything round_scalar(Handle& self, std::optional<int> digits) {
@@ -142,8 +162,12 @@ ArrayObject moved_to(Handle& self, const Anything& device, const Anything& strea
   }
   const Device target = to_device(device);
   const Array x = self.read();
-  if (x.node()->is_placed && x.device() == target) return nb::borrow(self.object());
-  return like(self, x.to_device(target));
+  const bool is_placed = x.node()->is_placed;
+  if (x.device() != target || (self.is_scalar() && !is_placed))
+    return moved_copy(self, laid_out(like(self, x.to_device(target)), Order::Kept, self.object()));
+  // An array that would have gone along with any other stays where it is from now on.
+  if (!is_placed && TraceScope::innermost_id() == 0) self.memory().pin();
+  return nb::borrow(self.object());
 }
 
 void fill(Handle& self, const ArrayLike& value) { set_item(self, Py_Ellipsis, value); }
@@ -154,20 +178,18 @@ void def_methods(nb::class_<Handle>& type) {
   type.def(
       "tolist", [](Handle& self) -> Anything { return to_numpy(self.read()).attr("tolist")(); },
       "The elements as nested lists of Python numbers.");
-  type.def(
-      "tobytes",
-      [](Handle& self, const char* order) {
-        return nb::bytes(to_numpy(self.read()).attr("tobytes")(order));
-      },
-      "order"_a = "C", "The elements' bytes, by default in row-major order.");
+  type.def("tobytes", to_bytes, "order"_a = "C",
+           "The elements' bytes, by default in row-major order.");
   type.def("astype", astype_method, "dtype"_a, "order"_a = nb::none(), "casting"_a = nb::none(),
            "subok"_a = true, "copy"_a = true, nb::kw_only(), "device"_a = nb::none(),
            "Convert the elements. Integers wrap, floats saturate, and NaN becomes the integer 0.");
   type.def(
-      "copy", [](Handle& self, const char* /*order*/) { return copy(self); }, "order"_a = "C",
+      "copy",
+      [](Handle& self, const Anything& order) {
+        return copy_in(self, to_order(order, Order::RowMajor));
+      },
+      "order"_a = "C",
       "An array that later updates of this one do not reach. It costs nothing until one comes.");
-  type.def("view", view_as, "dtype"_a = nb::none(),
-           "A view of everything or, for another dtype, a read-only copy of the bits.");
   // matplotlib looks for this name. Without it, `hist` and others go element by element.
   type.def(
       "to_numpy", [](Handle& self) -> Anything { return as_numpy(self, nb::none(), nb::none()); },
@@ -238,6 +260,8 @@ void bind_array(nb::module_& module) {
   def_properties(type);
   def_methods(type);
   def_forwarded_methods(type);
+  module.def("_host_for_dlpack", for_dlpack, "x"_a, "copy"_a.none());
+  module.def("_set_dlpack_flags", set_dlpack_flags);
   module.def("astype", astype_any, "x"_a, "dtype"_a, nb::kw_only(), "copy"_a = true,
              "device"_a = nb::none(), "The elements, converted to another dtype.");
 }

@@ -21,6 +21,10 @@ ArrayObject imag_view(Handle& self) {
   return is_complex(self.type().dtype) ? self.view(&imag) : frozen(wrap(zeros_like(self.read())));
 }
 
+ArrayObject conjugate_or_itself(Handle& self) {
+  return is_complex(self.type().dtype) ? wrap(conj(self.read())) : nb::borrow(self.object());
+}
+
 template <ArrayObject (*kPart)(Handle&)>
 void def_part(nb::module_& module, const char* name, const char* doc) {
   const auto assign = [](Handle& self, const ArrayLike& value) {
@@ -50,7 +54,8 @@ void bind_complex(nb::module_& module) {
                       "The imaginary parts, as a view. A real array gives read-only zeros.");
   constexpr const char* kConjugate = "x with its imaginary part negated.";
   def_ufuncs(module, {{{"conjugate", "conj"}, conj, kConjugate}});
-  for (const char* name : {"conj", "conjugate"}) array_class().def(name, frit::conj, kConjugate);
+  for (const char* name : {"conj", "conjugate"})
+    array_class().def(name, conjugate_or_itself, kConjugate);
   array_class().def("__complex__", to_python_complex, nb::sig("def __complex__(self) -> complex"));
   module.def(
       "angle",

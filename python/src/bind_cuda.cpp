@@ -7,9 +7,9 @@
 #include "base/fail.h"
 #include "binding.h"
 #include "exchange.h"
+#include "export.h"
 #include "frit/cuda_exchange.h"
-#include "graph/node.h"
-#include "transforms/derivative_trace.h"
+#include "runtime/transfer.h"
 
 namespace frit::python {
 namespace {
@@ -21,31 +21,32 @@ nb::capsule holding(Held held) {
   return {new Held(std::move(held)), [](void* kept) noexcept { delete static_cast<Held*>(kept); }};
 }
 
-template <class Access>
-nb::object exporter(const Array& x, const std::shared_ptr<const void>& elements) {
-  const SmallVector<std::size_t, 4> shape(x.shape().begin(), x.shape().end());
-  return nb::ndarray<nb::array_api, Access>(
-             const_cast<void*>(elements.get()), shape.size(), shape.data(), holding(elements),
-             nullptr, dlpack_dtype(x.dtype()), nb::device::cuda::value, x.device().index())
-      .cast();
+// The first element's address, the strides, whether it is a copy, and an object with __dlpack__
+// that keeps the elements there.
+Anything lend(Handle& array, const Exported& exported, std::optional<std::int64_t> reader) {
+  const Array memory(runtime::placed_storage({DType::UInt8, {exported.bytes}}, exported.storage));
+  const std::shared_ptr<const void> elements = lend_cuda(memory, reader);
+  const std::uintptr_t address =
+      reinterpret_cast<std::uintptr_t>(elements.get()) + exported.layout.offset;
+  const Type& type = array.type();
+  const SmallVector<std::size_t, 4> shape(type.shape.begin(), type.shape.end());
+  Dims steps = exported.layout.strides;
+  for (std::int64_t& step : steps) step /= item_size(type.dtype);
+  const nb::object exporter =
+      nb::ndarray<nb::array_api>(reinterpret_cast<void*>(address), shape.size(), shape.data(),
+                                 holding(elements), steps.data(), dlpack_dtype(type.dtype),
+                                 nb::device::cuda::value, memory.device().index())
+          .cast();
+  return nb::make_tuple(address, exported.layout.strides, exported.is_copy, exporter);
 }
 
-Anything lend(const Array& x, std::optional<std::int64_t> reader, bool copy) {
-  if (transforms::carries_derivative(x.node())) {
-    fail(ErrorKind::Tracer, "a ", x.type(),
-         " that is being differentiated was given to another library, which would lose its "
-         "derivative. Pass it through frit.stop_gradient first");
-  }
-  const std::shared_ptr<const void> elements = lend_cuda(x, reader, copy);
-  return nb::make_tuple(reinterpret_cast<std::uintptr_t>(elements.get()),
-                        copy ? exporter<nb::c_contig>(x, elements) : exporter<nb::ro>(x, elements));
-}
-
-ArrayObject borrow_address(std::uintptr_t address, Shape shape, DType dtype,
+ArrayObject borrow_address(std::uintptr_t address, const Shape& shape, DType dtype,
                            const std::optional<Dims>& byte_strides, nb::handle owner,
-                           std::optional<std::int64_t> writer) {
-  return wrap_shared(borrow_cuda(reinterpret_cast<const void*>(address), {dtype, std::move(shape)},
-                                 byte_strides, keep_alive(owner), writer));
+                           std::optional<std::int64_t> writer, bool is_writable) {
+  return wrap_borrowed(dtype, is_writable, [&](DType stored) {
+    return borrow_cuda(reinterpret_cast<const void*>(address), {stored, shape}, byte_strides,
+                       keep_alive(owner), writer);
+  });
 }
 
 DType dtype_of(const Tensor& tensor) {
@@ -59,6 +60,9 @@ DType dtype_of(const Tensor& tensor) {
 
 // The producer has already made frit's stream wait.
 ArrayObject borrow_capsule(nb::handle capsule) {
+  // Before version 1, a capsule cannot say that it may be written.
+  const std::uint64_t* flags = dlpack_flags(capsule);
+  const bool is_writable = flags != nullptr && (*flags & kDLPackReadOnly) == 0;
   Tensor tensor;
   if (!nb::try_cast(capsule, tensor, /*convert=*/false))
     throw nb::buffer_error("from_dlpack: __dlpack__ did not give an unused DLPack capsule");
@@ -67,7 +71,7 @@ ArrayObject borrow_capsule(nb::handle capsule) {
   Dims strides(tensor.stride_ptr(), tensor.stride_ptr() + tensor.ndim());
   for (std::int64_t& stride : strides) stride *= item_size(dtype);
   return borrow_address(reinterpret_cast<std::uintptr_t>(tensor.data()), shape, dtype, strides,
-                        holding(tensor), std::nullopt);
+                        holding(tensor), std::nullopt, is_writable);
 }
 
 }  // namespace
@@ -75,10 +79,16 @@ ArrayObject borrow_capsule(nb::handle capsule) {
 void bind_cuda(nb::module_& module) {
   module.def("_set_cuda_wheel_folders", cuda::set_wheel_folders);
   module.def("_cuda_stream", cuda_stream);
-  module.def("_lend_cuda", lend, "x"_a, "reader"_a.none(), "copy"_a,
-             "The elements' address, and an object with __dlpack__ that keeps them there.");
+  module.def(
+      "_lend_cuda",
+      [](Handle& array, std::int64_t reader, const Anything& copy) {
+        return lend(array, export_to_dlpack(array, copy), reader);
+      },
+      "x"_a, "reader"_a, "copy"_a.none());
+  module.def("_show_cuda",
+             [](Handle& array) { return lend(array, export_for_good(array), std::nullopt); });
   module.def("_borrow_cuda_address", borrow_address, "address"_a, "shape"_a, "dtype"_a,
-             "strides"_a.none(), "owner"_a, "writer"_a.none());
+             "strides"_a.none(), "owner"_a, "writer"_a.none(), "is_writable"_a);
   module.def("_borrow_cuda_capsule", borrow_capsule);
   array_class().def_prop_ro("_is_borrowed", &Handle::is_borrowed);
   array_class().def_prop_ro(

@@ -1,56 +1,67 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "bind_views.h"
 #include "binding.h"
 #include "frit/creation.h"
 #include "frit/indexing.h"
 #include "frit/manipulation.h"
-#include "frit/placing.h"
+#include "order.h"
 
 namespace frit::python {
 namespace {
 
-bool is_column_major(const char* order) {
-  return choice_index("order", order, {"C", "F", "A", "K"}) == 1;
+int rank_of(nb::handle source) {
+  const Handle* handle = as_handle(source);
+  return handle != nullptr ? handle->type().rank() : to_array(source).ndim();
 }
 
-Array reshape_in_order(const Array& x, Shape shape, const char* order) {
-  if (!is_column_major(order)) return reshape(x, std::move(shape));
+Array reshape_by_columns(const Array& x, Shape shape) {
   std::ranges::reverse(shape);
   return transpose(reshape(transpose(x), std::move(shape)));
 }
 
-Array ravel_in_order(const Array& x, const char* order) {
-  return ravel(is_column_major(order) ? transpose(x) : x);
+// "A" and "K" ask for the source's own order, which reshape can follow only if it is one of two.
+Order reshape_order(nb::handle source, nb::handle order) {
+  const Order given = to_order(order, Order::RowMajor);
+  if (given == Order::RowMajor || given == Order::ColumnMajor) return given;
+  const Dims axes = ordered_axes(given, source, rank_of(source));
+  if (std::ranges::is_sorted(axes)) return Order::RowMajor;
+  if (given == Order::Kept)
+    fail(ErrorKind::Value, "reshape: has no order 'K'. Use 'C', 'F' or 'A'");
+  return Order::ColumnMajor;
 }
 
-ArrayObject reshaped(const ArrayLike& source, const Shape& shape, const char* order,
+ArrayObject reshaped(const ArrayLike& source, const Shape& shape, const Anything& order,
                      const Anything& copy) {
-  const auto select = [&](const Array& x) { return reshape_in_order(x, shape, order); };
-  if (!copy.is_none() && nb::bool_(copy)) return wrap_mutable(select(to_array(source)));
-  nb::object result = view_of(source, select);
-  if (!copy.is_none() && !as_handle(result)->is_view()) {
+  const Order how = reshape_order(source, order);
+  const auto select = [&](const Array& x) {
+    return how == Order::RowMajor ? reshape(x, shape) : reshape_by_columns(x, shape);
+  };
+  const bool must_copy = !copy.is_none() && nb::bool_(copy);
+  nb::object result = must_copy ? wrap_mutable(select(to_array(source))) : view_of(source, select);
+  if (as_handle(result)->is_view()) return result;
+  if (!copy.is_none() && !must_copy) {
     fail(ErrorKind::Value, "reshape: shape ", shape, " needs a copy. Leave copy=False out");
   }
-  return result;
+  return laid_out(std::move(result), how);
+}
+
+Array ravel_in_order(const Array& x, Order order, nb::handle source) {
+  return ravel(order == Order::RowMajor ? x : transpose(x, ordered_axes(order, source, x.ndim())));
 }
 
 // NumPy's ravel copies unless the elements are adjacent, even where its reshape would not.
-ArrayObject raveled(const ArrayLike& source, const char* order) {
-  nb::object result = view_of(source, [&](const Array& x) { return ravel_in_order(x, order); });
+ArrayObject raveled(const ArrayLike& source, const Anything& order) {
+  const Order how = to_order(order, Order::RowMajor);
+  nb::object result =
+      view_of(source, [&](const Array& x) { return ravel_in_order(x, how, source); });
   Handle& flat = *as_handle(result);
-  if (flat.type().size() > 1 && flat.strides()[0] != item_size(flat.type().dtype))
-    return wrap(flat.read());
-  return result;
+  return flat.is_row_major() ? result : wrap(flat.read());
 }
 
-ArrayObject flat(const ArrayLike& self) {
-  return view_or_frozen_copy(self, [](const Array& x) { return ravel(x); });
-}
-
-void set_flat(Handle& self, const Array& values) {
-  if (values.size() == 0) return;
-  self.write(resize(asarray(values, self.type().dtype), self.type().shape));
+Array flattened(Handle& self, const Anything& order) {
+  return ravel_in_order(self.read(), to_order(order, Order::RowMajor), self.object());
 }
 
 // The methods take `x.reshape(2, 3)` as well as `x.reshape((2, 3))`.
@@ -64,15 +75,12 @@ void def_reshaping(nb::module_& module) {
              "copy"_a = nb::none(), "The elements in another shape. One length may be -1.");
   type.def(
       "reshape",
-      [](const ArrayLike& self, const nb::args& shape, const char* order, const Anything& copy) {
-        return reshaped(self, to_dims(unpacked(shape)), order, copy);
-      },
+      [](const ArrayLike& self, const nb::args& shape, const Anything& order,
+         const Anything& copy) { return reshaped(self, to_dims(unpacked(shape)), order, copy); },
       "shape"_a, "order"_a = "C", "copy"_a = nb::none(), "The elements in another shape.");
   def_with_method(module, "ravel", raveled, "order"_a = "C",
                   "The elements along one axis: a view if they are adjacent, or else a copy.");
-  type.def("flatten", ravel_in_order, "order"_a = "C", "A copy of the elements, along one axis.");
-  type.def_prop_rw("flat", flat, set_flat,
-                   "The elements along one axis. Read-only unless it is a view.");
+  type.def("flatten", flattened, "order"_a = "C", "A copy of the elements, along one axis.");
   def_with_method(module, "squeeze", viewing(squeeze), "axis"_a = nb::none(),
                   "A view without the axes of length 1.");
   module.def("expand_dims", viewing(expand_dims), "a"_a, "axis"_a = 0,
@@ -83,10 +91,6 @@ void def_reshaping(nb::module_& module) {
         return frozen(viewing(broadcast_to)(x, shape));
       },
       "array"_a, "shape"_a, "A read-only view that repeats the array to fill a shape.");
-  module.def(
-      "broadcast_arrays", [](const nb::args& all) { return broadcast_arrays(to_arrays(all)); },
-      nb::sig("def broadcast_arrays(*args: ArrayLike) -> tuple[Array, ...]"),
-      "Copies of the arrays, broadcast to one shape.");
 }
 
 void def_transposing(nb::module_& module) {
@@ -132,17 +136,17 @@ Array differences(const Array& x, int n, int axis, const std::optional<Array>& p
   return diff(concatenate(parts, axis), n, axis);
 }
 
-ArrayObject diagonal_copy(const Array& x, std::int64_t offset, int axis1, int axis2) {
-  return frozen(wrap(diagonal(x, offset, axis1, axis2)));
-}
-
-ArrayObject diag_either(const Array& x, std::int64_t k) {
-  return x.ndim() == 2 ? diagonal_copy(x, k, 0, 1) : ArrayObject(wrap(diag(x, k)));
+ArrayObject differences_or_itself(const ArrayLike& x, int n, int axis,
+                                  const std::optional<Array>& prepend,
+                                  const std::optional<Array>& append) {
+  if (n == 0 && as_handle(x) != nullptr) return nb::object(x);
+  return wrap(differences(to_array(x), n, axis, prepend, append));
 }
 
 }  // namespace
 
 void bind_manipulation(nb::module_& module) {
+  bind_views(module);
   def_reshaping(module);
   def_transposing(module);
   module.def("unstack", unstacked, "x"_a, nb::kw_only(), "axis"_a = 0,
@@ -150,12 +154,9 @@ void bind_manipulation(nb::module_& module) {
   def_with_method(module, "repeat", repeat, "repeats"_a, "axis"_a = nb::none(),
                   "Repeat each element, of the flat array if there is no axis.");
   module.def("tile", tile, "A"_a, "reps"_a, "Repeat the whole array along each axis.");
-  module.def("diff", differences, "a"_a, "n"_a = 1, "axis"_a = -1, "prepend"_a = nb::none(),
-             "append"_a = nb::none(), "Differences of neighbours along an axis, taken n times.");
-  def_with_method(module, "diagonal", diagonal_copy, "offset"_a = 0, "axis1"_a = 0, "axis2"_a = 1,
-                  "A read-only copy of a diagonal, which becomes the last axis.");
-  module.def("diag", diag_either, "v"_a, "k"_a = 0,
-             "Diagonal k of a matrix, or the matrix that has a vector there.");
+  module.def("diff", differences_or_itself, "a"_a, "n"_a = 1, "axis"_a = -1,
+             "prepend"_a = nb::none(), "append"_a = nb::none(),
+             "Differences of neighbours along an axis, taken n times.");
 }
 
 }  // namespace frit::python

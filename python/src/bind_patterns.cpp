@@ -66,11 +66,6 @@ ArrayObject compressed(const Array& x, const Array& condition, std::optional<int
   return deliver("compress", compress(condition, x, axis), out);
 }
 
-// A write to the copy would not reach the source, so one is refused, as it is by NumPy.
-ArrayObject windows(const Array& x, const Shape& window, const Axes& axes) {
-  return frozen(wrap(sliding_window_view(x, window, axes)));
-}
-
 void def_two_results(nb::module_& module, const char* name,
                      std::pair<Array, Array> (*function)(const Array&), const char* doc) {
   const auto call = [=](const Array& x) {
@@ -113,8 +108,6 @@ void bind_patterns(nb::module_& module) {
       "condition"_a, "arr"_a, "The elements where a condition holds, as a vector.");
   module.def("resize", resize, "a"_a, "new_shape"_a,
              "The flat array, repeated or cut short to fill a shape.");
-  module.def("sliding_window_view", windows, "x"_a, "window_shape"_a, "axis"_a = nb::none(),
-             "Every window of a shape, as a read-only copy that is stored only if it is read.");
 
   constexpr const char* kPut = "Set positions of the flat array, in place. The values repeat.";
   module.def("put", put_at, "a"_a, "ind"_a, "v"_a, "mode"_a = "raise", kPut);

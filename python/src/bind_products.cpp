@@ -92,8 +92,10 @@ ArrayObject summation(const nb::args& arguments, const Anything& out, std::optio
   const Handle* only = given.operands.size() == 1 ? as_handle(given.operands[0]) : nullptr;
   if (only != nullptr && only->type().rank() > 0 && out.is_none() && !dtype &&
       sums_nothing(given.subscripts)) {
-    return view_or_frozen_copy(given.operands[0],
-                               [&](const Array& x) { return einsum(given.subscripts, {x}); });
+    nb::object view =
+        view_of(given.operands[0], [&](const Array& x) { return einsum(given.subscripts, {x}); });
+    if (as_handle(view)->is_view()) return view;
+    return python_helper("_views", "einsum_view")(given.subscripts.c_str(), given.operands[0]);
   }
   std::vector<Array> operands = to_arrays(given.operands);
   if (dtype) {

@@ -87,12 +87,6 @@ nb::object view_of(nb::handle source, FunctionRef<Array(const Array&)> select) {
   return wrap_mutable(select(asarray(to_array(source))));
 }
 
-nb::object view_or_frozen_copy(nb::handle source, FunctionRef<Array(const Array&)> select) {
-  nb::object result = view_of(source, select);
-  if (!as_handle(result)->is_view()) as_handle(result)->freeze();
-  return result;
-}
-
 nb::object views_of(nb::handle source, FunctionRef<std::vector<Array>(const Array&)> select) {
   if (Handle* handle = as_handle(source)) return handle->views(select);
   return as_handle(wrap_mutable(asarray(to_array(source))))->views(select);

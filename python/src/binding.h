@@ -47,8 +47,6 @@ void check_cast(const char* operation, const Array& x, DType dtype, const char* 
 
 /// `Handle::view` for any array-like object.
 nb::object view_of(nb::handle source, FunctionRef<Array(const Array&)> select);
-/// As `view_of`, but a copy is read-only, since a write to it would be lost.
-nb::object view_or_frozen_copy(nb::handle source, FunctionRef<Array(const Array&)> select);
 nb::object views_of(nb::handle source, FunctionRef<std::vector<Array>(const Array&)> select);
 
 /// The array, made read-only.

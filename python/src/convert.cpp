@@ -181,7 +181,11 @@ DType to_dtype(nb::handle object) {
   const nb::object dtype = objects.module.attr("dtype")(object);
   const nb::object native = dtype.attr("newbyteorder")("=");
   for (int i = 0; i < kDTypeCountWithComplex; ++i) {
-    if (native.equal(objects.dtypes[i])) return static_cast<DType>(i);
+    if (!native.equal(objects.dtypes[i])) continue;
+    if (native.equal(dtype)) return static_cast<DType>(i);
+    fail(ErrorKind::Type, "frit has no dtype ", nb::str(dtype).c_str(),
+         ", which has the other byte order. Use ", static_cast<DType>(i),
+         ", and convert with numpy.asarray(x).astype(...) to write such bytes");
   }
   fail(ErrorKind::Type, "frit has no dtype ", nb::str(dtype).c_str(),
        ". Use bool, an integer of 8 to 64 bits, float32, float64, complex64 or complex128");

@@ -1,6 +1,7 @@
 #include "exchange.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <string_view>
 
@@ -9,6 +10,8 @@
 #include "frit/creation.h"
 #include "frit/elementwise.h"
 #include "graph/build.h"
+#include "ops/strided_copy.h"
+#include "recipe.h"
 #include "runtime/evaluate.h"
 
 namespace frit::python {
@@ -47,6 +50,7 @@ class HostBuffer {
   }
   const void* data() const { return buffer_.buf; }
   Dims byte_strides() const { return {buffer_.strides, buffer_.strides + buffer_.ndim}; }
+  bool is_writable() const { return buffer_.readonly == 0; }
   bool can_be_shared() const {
     return PyBuffer_IsContiguous(&buffer_, 'C') != 0 &&
            reinterpret_cast<std::uintptr_t>(buffer_.buf) % item_size(real_dtype(type()->dtype)) ==
@@ -115,46 +119,79 @@ Array copy_from_host(nb::handle object, std::optional<DType> dtype) {
     }
   }
   const nb::object loose = numpy().attr("asarray")(object, dtype);
-  const DType known = to_dtype(loose.attr("dtype"));
+  const DType known = to_dtype(loose.attr("dtype").attr("newbyteorder")("="));
   const HostBuffer buffer(numpy().attr("asarray")(loose, known));
   const auto type = buffer.type();
   if (!type) fail(ErrorKind::Type, "asarray: cannot read the elements of a ", class_name(object));
   return copy_buffer(buffer, *type);
 }
 
-std::optional<Array> borrow_from_host(nb::handle object) {
+// Other libraries take any byte but 0 for true, so frit reads theirs through a view.
+nb::object wrap_borrowed(DType dtype, bool is_writable, FunctionRef<Array(DType)> borrow) {
+  nb::object array = wrap_shared(borrow(dtype == DType::Bool ? DType::UInt8 : dtype));
+  Handle& root = *as_handle(array);
+  if (!is_writable) root.freeze();
+  return dtype == DType::Bool ? root.view_like(Recipe::view_as(root.type(), dtype)) : array;
+}
+
+nb::object share_host_memory(nb::handle object) {
   // A memoryview also keeps the object from being resized.
   const nb::object memory = nb::steal(PyMemoryView_FromObject(object.ptr()));
   if (!memory.is_valid()) {
     PyErr_Clear();
-    return std::nullopt;
+    return {};
   }
   const HostBuffer buffer(memory);
   const auto type = buffer.type();
-  if (!type || !buffer.can_be_shared()) return std::nullopt;
-  return borrow(buffer.data(), *type, keep_alive(memory));
+  if (!type || !buffer.can_be_shared()) return {};
+  return wrap_borrowed(type->dtype, buffer.is_writable(), [&](DType dtype) {
+    return borrow(buffer.data(), {dtype, type->shape}, keep_alive(memory)).to_device(Device());
+  });
+}
+
+nb::object share_gpu_memory(nb::handle object) {
+  if (is_numpy_value(object) || PyList_Check(object.ptr()) || PyTuple_Check(object.ptr()))
+    return {};
+  const nb::object interface = nb::getattr(object, "__cuda_array_interface__", nb::none());
+  if (interface.is_none()) return {};
+  return python_helper("_cuda", "from_interface")(object, interface);
 }
 
 std::optional<Array> borrow_from_gpu(nb::handle object) {
-  if (is_numpy_value(object) || PyList_Check(object.ptr()) || PyTuple_Check(object.ptr()))
-    return std::nullopt;
-  const nb::object interface = nb::getattr(object, "__cuda_array_interface__", nb::none());
-  if (interface.is_none()) return std::nullopt;
-  return to_array(python_helper("_cuda", "from_interface")(object, interface));
+  const nb::object array = share_gpu_memory(object);
+  return array.is_valid() ? std::optional(to_array(array)) : std::nullopt;
+}
+
+std::uint64_t* dlpack_flags(nb::handle capsule) {
+  struct VersionedTensor {
+    std::array<std::uint32_t, 2> version;
+    void* context;
+    void (*deleter)(void*);
+    std::uint64_t flags;
+  };
+  constexpr const char* kName = "dltensor_versioned";
+  if (PyCapsule_IsValid(capsule.ptr(), kName) == 0) return nullptr;
+  return &static_cast<VersionedTensor*>(PyCapsule_GetPointer(capsule.ptr(), kName))->flags;
 }
 
 nb::object to_numpy(const Array& array) {
-  auto storage = std::make_unique<Storage>(runtime::read(array.node()));
-  const std::byte* data = storage->data();
-  const nb::capsule owner(storage.release(),
+  return to_numpy(runtime::read(array.node()), array.type(),
+                  {.strides = ops::row_major_byte_strides(array.type())});
+}
+
+nb::object to_numpy(Storage storage, const Type& type, const Layout& layout) {
+  const std::byte* data = storage.data() + layout.offset;
+  const nb::capsule owner(new Storage(std::move(storage)),
                           [](void* kept) noexcept { delete static_cast<Storage*>(kept); });
-  const SmallVector<std::size_t, 4> shape(array.shape().begin(), array.shape().end());
+  const SmallVector<std::size_t, 4> shape(type.shape.begin(), type.shape.end());
+  Dims strides = layout.strides;
+  for (std::int64_t& stride : strides) stride /= item_size(type.dtype);
   nb::object result = nb::ndarray<nb::numpy, nb::ro>(data, shape.size(), shape.data(), owner,
-                                                     nullptr, dlpack_dtype(array.dtype()))
+                                                     strides.data(), dlpack_dtype(type.dtype))
                           .cast();
   // nanobind exports these as C's long long, whose scalars NumPy does not take for its int64.
-  const bool is_long = array.dtype() == DType::Int64 || array.dtype() == DType::UInt64;
-  return is_long ? result.attr("view")(numpy_dtype(array.dtype())) : result;
+  const bool is_long = type.dtype == DType::Int64 || type.dtype == DType::UInt64;
+  return is_long ? result.attr("view")(numpy_dtype(type.dtype)) : result;
 }
 
 }  // namespace frit::python

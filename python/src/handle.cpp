@@ -3,11 +3,13 @@
 #include "base/fail.h"
 #include "error_state.h"
 #include "graph/build.h"
+#include "graph/complex.h"
 #include "graph/placement.h"
 #include "graph/trace.h"
 #include "math/element_loop.h"
 #include "ops/strided_copy.h"
 #include "root_memory.h"
+#include "runtime/own_memory.h"
 #include "runtime/transfer.h"
 #include "trace_scope.h"
 #include "view_state.h"
@@ -22,13 +24,16 @@ constexpr std::int64_t kKeptFromTheStartBytes = 16 << 10;
 Handle* newest_handle = nullptr;
 
 bool holds_borrowed_memory(const graph::Node& node) {
+  if (graph::is_pair(node))
+    return holds_borrowed_memory(*node.operands[0]) || holds_borrowed_memory(*node.operands[1]);
   return node.is_stored() && node.storage.buffer->borrowed();
 }
 
 // An operation that changes nothing may return its operand's memory, whose owner can overwrite it.
 Array detached_value(Array value) {
-  if (!holds_borrowed_memory(*value.node())) return value;
-  return Array(detached(value.node()), value.weak());
+  if (holds_borrowed_memory(*value.node())) return Array(detached(value.node()), value.weak());
+  graph::NodePtr copy = runtime::copy_if_part(value.node());
+  return copy ? Array(std::move(copy), value.weak()) : std::move(value);
 }
 
 // One operation on known scalars costs less to do now than to evaluate later.
@@ -68,6 +73,7 @@ nb::object make_handle(Array value, bool is_scalar) {
 
 graph::NodePtr detached(graph::NodePtr node) {
   if (!holds_borrowed_memory(*node)) return node;
+  if (graph::is_pair(*node)) return graph::map_parts(node, detached);
   graph::NodePtr copy =
       graph::stored(node->type, runtime::duplicate(node->storage, node->type.bytes()));
   copy->device = node->device;
@@ -126,8 +132,10 @@ Device Handle::device() {
 
 Array Handle::read() {
   if (view_) return read_view();
-  if (scope_ >= TraceScope::innermost_id()) return own_value();
-  return TraceScope::capture(*this, scope_);
+  Array value =
+      scope_ >= TraceScope::innermost_id() ? own_value() : TraceScope::capture(*this, scope_);
+  if (memory_ && holds_borrowed_memory(*value.node())) return DetachedReads::of(std::move(value));
+  return value;
 }
 
 Array Handle::read_view() {

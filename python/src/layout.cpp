@@ -68,10 +68,17 @@ std::pair<std::int64_t, std::int64_t> Layout::extent(const Type& type) const {
   return {first, last + item_size(type.dtype)};
 }
 
+// An axis that is broadcast has no place in memory, and keeps its own.
 Dims axis_order(const Dims& strides) {
   Dims order = other_axes(static_cast<int>(strides.size()), {});
-  std::ranges::sort(order, {},
+  Dims places;
+  for (const std::int64_t axis : order) {
+    if (strides[axis] != 0) places.push_back(axis);
+  }
+  Dims sorted = places;
+  std::ranges::sort(sorted, {},
                     [&](std::int64_t axis) { return std::pair(-std::abs(strides[axis]), axis); });
+  for (std::size_t i = 0; i < places.size(); ++i) order[places[i]] = sorted[i];
   return order;
 }
 

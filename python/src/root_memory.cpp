@@ -1,5 +1,8 @@
 #include "root_memory.h"
 
+#include <algorithm>
+
+#include "base/fail.h"
 #include "device/allocation.h"
 #include "frit/strided.h"
 #include "graph/build.h"
@@ -13,6 +16,8 @@
 namespace frit::python {
 namespace {
 
+constinit thread_local DetachedReads* detached_reads = nullptr;
+
 // The same memory, marked so that every operation on it runs at its call and none reuses it.
 Storage borrowed_alias(const Storage& own) {
   const std::shared_ptr<Buffer>& buffer = own.buffer;
@@ -21,14 +26,6 @@ Storage borrowed_alias(const Storage& own) {
   std::shared_ptr<device::Allocation> allocation(buffer, buffer->allocation());
   return {std::make_shared<Buffer>(std::move(allocation), buffer->bytes(), /*borrowed=*/true),
           own.offset};
-}
-
-// The parts of complex numbers alternate in it.
-Storage elements_on_device(const Array& value) {
-  if (!graph::is_pair(*value.node()) || value.device().is_cpu())
-    return runtime::read_on_device(value.node());
-  const Array floats = view_as(value.reshape({-1}), real_dtype(value.dtype()));
-  return runtime::read_on_device(floats.to_device(value.device()).node());
 }
 
 // It waits, since the other side may read on any stream.
@@ -42,12 +39,18 @@ void copy_on_device(const Storage& from, const Storage& to, std::int64_t bytes) 
 
 }  // namespace
 
+// The node stays if it can, since callers may hold references to its type.
 void RootMemory::store(Storage storage) {
-  const graph::Node& old = *root_.value_.node();
-  graph::NodePtr node = graph::stored(old.type, std::move(storage));
-  node->device = old.device;
-  node->is_placed = old.is_placed;
   root_.forget_views();
+  const graph::NodePtr& old = root_.value_.node();
+  if (old->is_stored() && old.use_count() == 1) {
+    old->replica.reset();
+    ensure(old->store(std::move(storage)).empty(), "a stored node has operands");
+    return;
+  }
+  graph::NodePtr node = graph::stored(old->type, std::move(storage));
+  node->device = old->device;
+  node->is_placed = old->is_placed;
   root_.value_ = Array(std::move(node), root_.value_.weak());
 }
 
@@ -85,6 +88,14 @@ Storage RootMemory::share(Sharing how) {
   return storage;
 }
 
+void RootMemory::pin() {
+  const Array value = root_.own_value();
+  Array placed = value.to_device(value.device());
+  if (root_.value_.node() != value.node()) return;
+  root_.forget_views();
+  root_.value_ = std::move(placed);
+}
+
 void RootMemory::stop_sharing() {
   sharing_ = Sharing::Nobody;
   own_ = {};
@@ -114,6 +125,33 @@ void RootMemory::write_through(const Array& value, const Layout& layout) {
   const Storage source = runtime::read(value.node());
   ops::copy_strided(type, source.data(), ops::row_major_byte_strides(type),
                     target.data() + layout.offset, layout.strides);
+}
+
+DetachedReads::DetachedReads() : enclosing_(std::exchange(detached_reads, this)) {}
+
+DetachedReads::~DetachedReads() { detached_reads = enclosing_; }
+
+Array DetachedReads::of(Array value) {
+  if (detached_reads == nullptr) return value;
+  auto& copies = detached_reads->copies_;
+  const auto known =
+      std::ranges::find(copies, value.node(), [](const auto& each) { return each.first; });
+  if (known != copies.end()) return Array(known->second);
+  return Array(copies.emplace_back(value.node(), detached(value.node())).second);
+}
+
+Storage elements_on_device(const Array& value) {
+  if (!graph::is_pair(*value.node()) || value.device().is_cpu())
+    return runtime::read_on_device(value.node());
+  const Array floats = view_as(value.reshape({-1}), real_dtype(value.dtype()));
+  return runtime::read_on_device(floats.to_device(value.device()).node());
+}
+
+nb::object moved_copy(Handle& source, nb::object copy) {
+  const bool is_temporary = !source.is_view() && Py_REFCNT(source.object().ptr()) == 1;
+  if (!is_temporary && !source.is_scalar() && source.read().node()->abstract)
+    as_handle(copy)->freeze();
+  return copy;
 }
 
 void raise_late_error(const Array& value) {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <thread>
+#include <utility>
+#include <vector>
 
 #include "base/buffer.h"
 #include "graph/node.h"
@@ -42,6 +44,8 @@ class RootMemory {
 
   /// Writes into memory that both sides share: a view on the host, or all of it on a device.
   void write_through(const Array& value, const Layout& layout);
+  /// Places the root on the device where it is. That is no write.
+  void pin();
   /// Call when the root has been given a value of its own.
   void stop_sharing();
 
@@ -67,6 +71,31 @@ class RootMemory {
   std::thread::id lent_to_;
   int waiting_threads_ = 0;
 };
+
+/// While it lives, this thread reads copies of borrowed memory. For work that keeps what it reads
+/// beyond the call, as `vjp` does.
+class DetachedReads {
+ public:
+  DetachedReads();
+  ~DetachedReads();
+  DetachedReads(const DetachedReads&) = delete;
+  DetachedReads& operator=(const DetachedReads&) = delete;
+
+  /// What is read from a root that has this value.
+  static Array of(Array value);
+
+ private:
+  DetachedReads* enclosing_;
+  /// Each borrowed node that has been read, and its copy.
+  std::vector<std::pair<graph::NodePtr, graph::NodePtr>> copies_;
+};
+
+/// The row-major elements on the value's device. The parts of complex numbers alternate in them.
+Storage elements_on_device(const Array& value);
+
+/// `copy`, which is `source` on another device. A traced array shows its device only at the call,
+/// and may be there already. So its copy is read-only, if a write should then have reached it.
+nb::object moved_copy(Handle& source, nb::object copy);
 
 /// Raises the error that depends on values, if `value` has one. It computes only a value that may.
 void raise_late_error(const Array& value);

@@ -8,6 +8,7 @@
 #include "graph/build.h"
 #include "ops/at_once.h"
 #include "root_memory.h"
+#include "row_swap.h"
 
 namespace frit::python {
 namespace {
@@ -120,6 +121,14 @@ bool is_already_there(Handle& self, nb::handle key, const Indices& indices, nb::
   return selects_view(key, indices) && as_handle(select(self, key, indices))->is_same_view(*source);
 }
 
+Array values_for(Handle& self, nb::handle key, nb::handle value) {
+  Handle* source = as_handle(value);
+  const bool moves_row = source != nullptr && source->is_view() && PyLong_CheckExact(key.ptr()) &&
+                         &source->root() == &self.root() && self.type().rank() > 1;
+  if (!moves_row) return to_array(value, self.type().dtype);
+  return asarray(row_to_write(self, to_position(key), *source), self.type().dtype);
+}
+
 // Shared memory may be a large file, or have other writers, so only what is selected is written.
 bool write_in_part(Handle& self, const Indices& indices, const Array& values) {
   if (!is_basic(indices)) return false;
@@ -156,6 +165,7 @@ nb::object get_item(Handle& self, nb::handle key) {
 nb::object get_row(Handle& self, std::int64_t row) {
   const Shape& shape = self.type().shape;
   if (shape.size() == 1 && row >= 0 && row < shape[0]) return element(self, {row});
+  note_row_taken();
   return select(self, nb::none(), {row});
 }
 
@@ -167,7 +177,7 @@ void set_item(Handle& self, nb::handle key, nb::handle value) {
   self.require_writable();
   const Indices indices = to_indices(key);
   if (is_already_there(self, key, indices, value)) return;
-  const Array values = to_array(value, self.type().dtype);
+  const Array values = values_for(self, key, value);
   const std::optional<Dims> position = single_position(indices, self.type().shape);
   if (position && self.poke(*position, values)) return;
   // Computing the values by themselves leaves the update free to reuse the array's memory.

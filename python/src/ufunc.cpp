@@ -10,6 +10,7 @@
 #include "frit/folding.h"
 #include "function.h"
 #include "operators.h"
+#include "order.h"
 
 namespace frit::python {
 namespace {
@@ -22,6 +23,7 @@ struct Options {
   std::optional<DType> dtype;
   std::optional<Array> where;
   std::optional<std::string> casting;
+  Order order = Order::Kept;
 };
 
 Array apply(const Ufunc& ufunc, PyObject* const* operands) {
@@ -60,7 +62,9 @@ Options parse_options(const Ufunc& ufunc, nb::handle keywords) {
       if (value.ptr() != Py_True) options.where = to_array(value);
     } else if (name == "casting") {
       options.casting = nb::str(value).c_str();
-    } else if (name != "order" && name != "subok") {
+    } else if (name == "order") {
+      options.order = to_order(value, Order::Kept);
+    } else if (name != "subok") {
       fail(ErrorKind::Type, ufunc.names[0], ": '", name,
            "' is not one of out, dtype, where and casting");
     }
@@ -95,7 +99,10 @@ nb::object call(const Ufunc& ufunc, PyObject* const* arguments, std::size_t coun
     check_cast(ufunc.names[0], result, target, options.casting->c_str());
     result = result.astype(target);
   }
-  return deliver(ufunc.names[0], options.where ? masked(result, options) : result, options.out);
+  nb::object delivered =
+      deliver(ufunc.names[0], options.where ? masked(result, options) : result, options.out);
+  if (!options.out.is_none() || options.order == Order::Kept) return delivered;
+  return laid_out(std::move(delivered), options.order, arguments[0]);
 }
 
 bool has_foreign_operand(PyObject* arguments, PyObject* keywords) {

@@ -6,8 +6,8 @@
 #include "device/allocation.h"
 #include "frit/creation.h"
 #include "frit/elementwise.h"
-#include "frit/indexing.h"
 #include "frit/manipulation.h"
+#include "frit/strided.h"
 #include "runtime/devices.h"
 #include "runtime/evaluate.h"
 #include "runtime/transfer.h"
@@ -38,14 +38,6 @@ Dims element_strides(const Type& type, const std::optional<Dims>& byte_strides) 
     strides[axis] = (*byte_strides)[axis] / item_size(type.dtype);
   }
   return strides;
-}
-
-// The position of each element, given that of the first.
-Array positions(const Shape& shape, const Dims& strides, std::int64_t first) {
-  Array result = first;
-  for (std::size_t axis = 0; axis < shape.size(); ++axis)
-    result = expand_dims(result, -1) + (arange(shape[axis]) * strides[axis]);
-  return result;
 }
 
 Array borrow_dense(std::uintptr_t address, const Type& type, std::shared_ptr<void> owner,
@@ -84,6 +76,10 @@ Array borrow_cuda(const void* data, const Type& type, const std::optional<Dims>&
     const Device device(Platform::Cuda, address == 0 ? 0 : cuda::device_holding(address));
     return zeros(type.shape, type.dtype).to_device(device);
   }
+  if (address % item_size(real_dtype(type.dtype)) != 0)
+    fail(ErrorKind::Value, "borrow_cuda: the memory is not aligned for ", type.dtype);
+  if (strides == row_major_strides(type.shape))
+    return borrow_dense(address, type, std::move(owner), writer);
   if (is_complex(type.dtype)) {
     const Type of_parts = {real_dtype(type.dtype), concatenated(type.shape, {2})};
     Dims distances = strides;
@@ -93,10 +89,6 @@ Array borrow_cuda(const void* data, const Type& type, const std::optional<Dims>&
         unstack(borrow_cuda(data, of_parts, distances, std::move(owner), writer), -1);
     return make_complex(parts[0], parts[1]);
   }
-  if (address % item_size(type.dtype) != 0)
-    fail(ErrorKind::Value, "borrow_cuda: the memory is not aligned for ", type.dtype);
-  if (strides == row_major_strides(type.shape))
-    return borrow_dense(address, type, std::move(owner), writer);
 
   std::int64_t before = 0;
   std::int64_t after = 0;
@@ -104,7 +96,7 @@ Array borrow_cuda(const void* data, const Type& type, const std::optional<Dims>&
     (strides[axis] < 0 ? before : after) += std::abs(strides[axis]) * (type.shape[axis] - 1);
   const Array span = borrow_dense(address - (before * item_size(type.dtype)),
                                   {type.dtype, {before + 1 + after}}, std::move(owner), writer);
-  return take(span, positions(type.shape, strides, before), 0, TakeMode::Clip);
+  return as_strided(span, type.shape, strides, before);
 }
 
 std::shared_ptr<const void> lend_cuda(const Array& x, std::optional<CudaStream> reader, bool copy) {

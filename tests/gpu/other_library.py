@@ -13,6 +13,7 @@ _NON_BLOCKING = 1
 _DLPACK_CUDA = 2
 _DLPACK_KINDS = {"i": 0, "u": 1, "f": 2, "c": 5, "b": 6}
 READ_ONLY = 1
+IS_COPIED = 2
 
 
 def call(function, *arguments, device=0):

@@ -117,7 +117,9 @@ def test_a_dlpack_consumer_reads_the_array_itself(gpu, has_stream):
 def test_a_consumer_that_may_write_gets_a_copy(gpu):
     x = frit.asarray(HOST, device=gpu)
     old, asked = x.__dlpack__(), x.__dlpack__(max_version=(1, 0), copy=True)
-    assert not other.look_into(asked).flags & other.READ_ONLY
+    assert other.look_into(asked).flags == other.IS_COPIED
+    unasked = x[::-1].__dlpack__(max_version=(1, 0))
+    assert other.look_into(unasked).flags == other.IS_COPIED | other.READ_ONLY
     for tensor in (other.look_into(old, other.Unversioned).tensor, other.look_into(asked).tensor):
         assert tensor.data != address_of(x)
         assert_array_equal(other.read(tensor.data, (4, 6), "f", other.LEGACY_STREAM), HOST)
@@ -136,15 +138,23 @@ def test_lent_memory_is_not_reused_while_the_consumer_reads_it(gpu):
     assert_array_equal(other.read(target, (4, 6), "f", stream), HOST)
 
 
-def test_the_interface_stays_true_as_long_as_the_array_lives(gpu):
+def test_the_interface_shares_the_array_as_long_as_it_lives(gpu):
     before = frit.stats()["bytes_in_use"]
     x = frit.asarray(HOST, device=gpu)
+    others = [x.copy(), x + 0]
     interface = x.__cuda_array_interface__
     address, is_read_only = interface["data"]
-    assert (interface["shape"], interface["typestr"], is_read_only) == ((4, 6), "<f4", True)
-    x[...] = frit.asarray(-HOST, device=gpu)
-    assert_holds(frit.asarray(2 * HOST, device=gpu), gpu, 2 * HOST)
-    assert_array_equal(other.read(address, (4, 6), "f", other.new_stream()), HOST)
+    assert (interface["shape"], interface["typestr"], is_read_only) == ((4, 6), "<f4", False)
+    others += [x.copy(), x + 0]
+    x[1:] *= -1
+    expected = HOST * np.float32([[1], [-1], [-1], [-1]])
+    assert_array_equal(other.read(address, (4, 6), "f", other.new_stream()), expected)
+    doubled = 2 * HOST
+    other.call("cuMemcpyHtoDAsync_v2", address, doubled.ctypes.data, x.nbytes, other.LEGACY_STREAM)
+    assert_holds(x, gpu, doubled)
+    assert address_of(x) == address
+    while others:
+        assert_holds(others.pop(), gpu, HOST)
     del x
     assert frit.stats()["bytes_in_use"] <= before
     assert not hasattr(frit.asarray(HOST), "__cuda_array_interface__")
@@ -177,7 +187,7 @@ def test_complex_elements_alternate_in_memory(gpu):
     assert_array_equal(other.read(address_of(x), (3, 3), "F", source.stream), host[1:, ::-2])
 
 
-def test_shared_memory_is_read_at_the_call_and_never_written(gpu):
+def test_shared_memory_is_read_at_the_call_and_written_through(gpu):
     source = other.WithDLPack(HOST, lambda x: x.ravel()[1:], stream=other.LEGACY_STREAM)
     shared = frit.from_dlpack(source)
     before = shared + 1
@@ -185,7 +195,64 @@ def test_shared_memory_is_read_at_the_call_and_never_written(gpu):
     shared += 1
     assert_holds(before, gpu, HOST.ravel()[1:] + 1)
     assert_holds(shared, gpu, 1 - HOST.ravel()[1:])
-    assert_array_equal(other.read(source.start, (4, 6), "f", source.stream), -HOST)
+    assert_array_equal(
+        other.read(source.start, (24,), "f", source.stream)[1:], 1 - HOST.ravel()[1:]
+    )
+
+
+def test_the_interface_of_a_view_has_its_strides_or_is_read_only(gpu):
+    x = frit.asarray(HOST, device=gpu)
+    interface = x[1:, ::2].__cuda_array_interface__
+    assert (interface["data"], interface["strides"]) == ((address_of(x) + 24, False), (24, 8))
+    for view in (x[::-1], frit.broadcast_to(x[0], (2, 6))):
+        assert view.__cuda_array_interface__["data"][1]
+    assert not x.sum().__cuda_array_interface__["data"][1]
+
+
+def test_memory_that_is_not_marked_writable_is_read_only(gpu):
+    locked = Described()
+    locked.__cuda_array_interface__["data"] = (locked.__cuda_array_interface__["data"][0], True)
+    for shared in (
+        frit.asarray(locked, copy=False),
+        frit.from_dlpack(other.WithOldDLPack(HOST)),
+        frit.from_dlpack(other.WithDLPack(HOST, lambda x: x.T)),
+    ):
+        with pytest.raises(ValueError, match="read-only"):
+            shared += 1
+
+
+def test_complex_memory_is_shared_in_both_directions(gpu):
+    host = (HOST + 1j).astype(np.complex64)
+    source = other.WithDLPack(host, stream=other.LEGACY_STREAM)
+    shared = frit.from_dlpack(source, copy=False)
+    shared.imag[0] = 5
+    host.imag[0] = 5
+    assert_array_equal(other.read(source.start, (4, 6), "F", source.stream), host)
+    x = shared * 2
+    capsule = x.__dlpack__(max_version=(1, 0), copy=False)
+    address = other.look_into(capsule).tensor.data
+    other.call("cuMemcpyHtoDAsync_v2", address, host.ctypes.data, x.nbytes, other.LEGACY_STREAM)
+    assert_holds(x + 1, gpu, host + 1)
+
+
+def test_any_shared_byte_but_0_is_true(gpu):
+    source = other.WithDLPack(np.uint8([0, 255, 2, 1]).view(bool))
+    assert frit.from_dlpack(source).sum() == frit.asarray(source).sum() == 3
+
+
+def test_a_late_error_on_the_gpu_spares_the_target(gpu):
+    x = frit.ones(4, device=gpu)
+    with pytest.raises(IndexError):
+        x[:2] = x[frit.arange(2, device=gpu) * 9]
+    assert_holds(x, gpu, np.ones(4))
+
+
+def test_to_device_loses_no_write_under_jit(gpu):
+    x = frit.zeros(2, device=gpu)
+    frit.jit(lambda x: x.to_device(x.device).fill(1))(x)
+    with pytest.raises(ValueError, match="read-only"):
+        frit.jit(lambda x: x.to_device(gpu).fill(2))(x)
+    assert_holds(x, gpu, np.ones(2))
 
 
 def test_an_array_that_is_being_differentiated_is_not_lent(gpu):

@@ -69,7 +69,7 @@ def test_taking_in_an_array_copies_it(engine):
 
 @pytest.mark.parametrize("share", [lambda host: frit.asarray(host, copy=False), frit.from_dlpack])
 @pytest.mark.parametrize("size", [4, 100_000])
-def test_shared_memory_is_read_at_the_call_and_never_written(share, size):
+def test_shared_memory_is_read_at_the_call_and_written_through(share, size):
     host = np.zeros(size)
     shared = share(host)
     tail = shared[1:]
@@ -82,7 +82,7 @@ def test_shared_memory_is_read_at_the_call_and_never_written(share, size):
     shared += 1
     shared[0] = 0
     assert (float(shared[1]), float(tail[0])) == (8, 8)
-    assert (host == 7).all()
+    assert host[:3].tolist() == [0, 8, 8]
 
 
 def test_shared_memory_is_kept_alive_and_then_released():

@@ -191,7 +191,7 @@ def test_an_array_with_no_axes_is_updated_in_place():
         lambda x: frit.broadcast_to(x, (3, 2, 2)),
         lambda x: frit.broadcast_to(x, (3, 2, 2))[0],
         lambda x: x.diagonal(),
-        lambda x: x.T.flat,
+        lambda x: frit.sliding_window_view(x, 2, 0),
     ],
 )
 def test_a_write_that_could_not_reach_the_source_is_refused(make):

@@ -5,6 +5,7 @@
 
 #include "base/fail.h"
 #include "binding.h"
+#include "root_memory.h"
 #include "trace_scope.h"
 #include "tracing/argument_updates.h"
 
@@ -83,6 +84,7 @@ nb::tuple jvp(const std::string& caller, const nb::object& function, const nb::t
 // Returns (value, aux, pullback).
 nb::tuple vjp(const std::string& caller, const nb::object& function, const nb::tuple& primals,
               const Names& names) {
+  const DetachedReads outlive_the_call;
   FlatFunction flat_function(caller, function, primals, names);
   const flat::ValueAndPullback found = flat::vjp(flat_function.problem());
   const auto pullback = [pull_back = found.pull_back, inputs = flat_function.primals(),

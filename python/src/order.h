@@ -1,0 +1,30 @@
+#pragma once
+
+#include "handle.h"
+
+/// NumPy's `order` argument, and the layouts that it gives to new arrays.
+namespace frit::python {
+
+enum class Order : std::uint8_t {
+  RowMajor,
+  ColumnMajor,
+  /// "A": column-major if the model is, and otherwise row-major.
+  Either,
+  /// "K": the order of the model's own strides.
+  Kept,
+};
+
+/// "C", "F", "A" or "K" in either case, or None for `otherwise`.
+Order to_order(nb::handle order, Order otherwise);
+
+/// The axes of an array of this rank, from the slowest to the fastest. `model` may be any object:
+/// only frit's and NumPy's arrays have a layout to follow.
+Dims ordered_axes(Order order, nb::handle model, int rank);
+
+/// Whether the array can be returned as it is to a caller that asks for this order.
+bool has_order(const Handle& array, Order order);
+
+/// `fresh`, a new array that is no view, with the layout that the order asks for.
+nb::object laid_out(nb::object fresh, Order order, nb::handle model = nb::none());
+
+}  // namespace frit::python
