@@ -61,6 +61,7 @@ class Transform {
  public:
   explicit Transform(Constraint codomain);
 
+  const Constraint& codomain() const { return codomain_; }
   Array operator()(const Array& x) const;
   Array inv(const Array& y) const;
   /// One number for each event of `(*this)(x)`.

@@ -2,6 +2,8 @@
 // large one takes Hörmann's transformed rejection (1993: PTRS and BTRS), with the exact test
 // rearranged so that no two terms of the size of the count cancel.
 
+#include "random/counts.h"
+
 #include <array>
 #include <cmath>
 #include <numbers>
@@ -12,6 +14,7 @@
 #include "frit/indexing.h"
 #include "frit/manipulation.h"
 #include "frit/reductions.h"
+#include "ops/axes.h"
 #include "random/draw.h"
 #include "random/loops.h"
 #include "random/parameters.h"
@@ -222,6 +225,18 @@ Array multinomial(const Key& key, const Array& n, const Array& p,
                                      result_shape("multinomial", shape, common),
                                      DType::Int64,
                                      {trials_of("multinomial", n), p}});
+}
+
+Array with_remainder(const Array& pvals) {
+  if (pvals.ndim() == 0 || pvals.size() == 0) return pvals;
+  // Rounding can leave a total this far from 1.
+  const double slack = pvals.dtype() == DType::Float32 ? 1e-6 : 1e-12;
+  const Array p = as_float("multinomial", pvals, DType::Float64);
+  const Array is_last = ops::positions(p.shape().back()) == p.shape().back() - 1;
+  const Array left = 1 - sum(where(is_last, 0, p), -1, true);
+  const Array is_replaced =
+      is_last & (left >= -slack) & (p >= 0) & (p <= 1) & (abs(left - p) > slack);
+  return where(is_replaced, maximum(left, 0), p);
 }
 
 Array geometric(const Key& key, const Array& p, const std::optional<Shape>& shape) {

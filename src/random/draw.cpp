@@ -9,6 +9,7 @@
 #include "runtime/evaluate.h"
 #include "runtime/executable.h"
 #include "runtime/plan_cache.h"
+#include "transforms/derivative_trace.h"
 
 namespace frit::random {
 namespace {
@@ -32,6 +33,9 @@ std::shared_ptr<runtime::Executable> executable_of(Recipe recipe, const Draw& dr
   hasher.add(static_cast<std::uint64_t>(draw.key.layout));
   hasher.add(static_cast<std::uint64_t>(draw.dtype));
   hasher.add(draw.shape);
+  // A rule of a recipe's own is traced for as many orders as are being taken.
+  hasher.add(
+      static_cast<std::uint64_t>(draw.may_move ? 1 + transforms::DerivativeTrace::depth() : 0));
   for (const Array& parameter : draw.parameters) {
     hasher.add(static_cast<std::uint64_t>(parameter.dtype()));
     hasher.add(parameter.shape());
@@ -48,7 +52,9 @@ graph::Nodes arguments_of(const Draw& draw) {
 
 }  // namespace
 
-Array sample(Recipe recipe, const Draw& draw) {
+Array sample(Recipe recipe, Draw draw) {
+  draw.may_move = std::ranges::any_of(
+      draw.parameters, [](const Array& x) { return is_float(x.dtype()) && x.node()->trace != 0; });
   const auto executable = executable_of(recipe, draw);
   graph::Nodes arguments = arguments_of(draw);
   const auto is_traced = [](const graph::NodePtr& node) { return node->trace != 0; };

@@ -16,6 +16,8 @@ struct Draw {
   Shape shape;
   DType dtype = DType::Float64;
   std::vector<Array> parameters;
+  /// Whether a float parameter is traced, so that derivatives may be taken. Set by `sample`.
+  bool may_move = false;
 };
 
 /// Composes a result from frit's operations. It is traced once for each layout, shape and set of
@@ -24,7 +26,7 @@ using Recipe = Array (*)(const Draw&);
 
 /// Records the recipe, to fuse with whatever uses the result. Outside a trace, a small draw runs at
 /// the call instead, and raises its errors there.
-Array sample(Recipe recipe, const Draw& draw);
+Array sample(Recipe recipe, Draw draw);
 
 /// Raises unless `key` is one well-formed key.
 void require_one_key(std::string_view operation, const Key& key);

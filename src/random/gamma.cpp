@@ -3,8 +3,10 @@
 #include "base/fail.h"
 #include "base/shape_math.h"
 #include "frit/reductions.h"
+#include "ops/special/incomplete.h"
 #include "ops/without_derivative.h"
 #include "random/draw.h"
+#include "random/implicit.h"
 #include "random/loops.h"
 #include "random/parameters.h"
 
@@ -22,37 +24,43 @@ struct Gamma {
 
 /// Marsaglia and Tsang (2000): d (1 + c x)^3 for an accepted normal x. Below 1, it draws for a + 1
 /// and multiplies by a uniform to the power 1 / a.
-Gamma draw_gamma(const Streams& streams, const Array& a) {
+Gamma draw_gamma(const Draw& draw, const Streams& streams, const Array& a) {
   const DType dtype = a.dtype();
-  const Array d = where(a < 1, a + 2.0 / 3, a - 1.0 / 3);
+  const Array fixed = ops::without_derivative(a);
+  const Array d = where(fixed < 1, fixed + 2.0 / 3, fixed - 1.0 / 3);
   const Array c = (1.0 / 3) / sqrt(d);
-  const Array fixed_d = ops::without_derivative(d);
-  const Array fixed_c = ops::without_derivative(c);
   const Array accepted =
       first_accepted(streams, true, dtype, [&](const Array& first, const Array& second) {
         const Array x = standard_normal(first);
-        const Array t =
-            fixed_c * x;  // The test is written in t, since 1 + t loses it for a large d.
-        const Array bound = 0.5 * x * x + fixed_d * (3 * log1p(t) - t * (3 + t * (3 + t)));
+        const Array t = c * x;  // The test is written in t, since 1 + t loses it for a large d.
+        const Array bound = 0.5 * x * x + d * (3 * log1p(t) - t * (3 + t * (3 + t)));
         return Proposal{x, log(open_uniform(second)) < bound};
       });
   const Array root = 1 + c * accepted;
+  Array body = d * root * root * root;
+  // The formula's own derivative would be biased, since it ignores which proposals are rejected.
+  if (draw.may_move) {
+    body = with_implicit_derivative(body, {where(a < 1, a + 1, a)},
+                                    [](const Array& x, flat::ArraySpan shape) {
+                                      return special::gamma_tails(shape[0], x, log(x)).below;
+                                    });
+  }
   const Array log_factor = log(open_uniform(streams.source(kSparePosition, dtype))) / a;
-  return {d * root * root * root, where(a < 1, maximum(log_factor, -huge(dtype)), 0)};
+  return {body, where(a < 1, maximum(log_factor, -huge(dtype)), 0)};
 }
 
 Array gamma_recipe(const Draw& draw) {
-  return draw_gamma(Streams(draw.key, draw.shape), draw.parameters[0]).over_exp(0);
+  return draw_gamma(draw, Streams(draw.key, draw.shape), draw.parameters[0]).over_exp(0);
 }
 
 Array chisquare_recipe(const Draw& draw) {
-  return 2 * draw_gamma(Streams(draw.key, draw.shape), 0.5 * draw.parameters[0]).over_exp(0);
+  return 2 * draw_gamma(draw, Streams(draw.key, draw.shape), 0.5 * draw.parameters[0]).over_exp(0);
 }
 
 Array beta_recipe(const Draw& draw) {
   const Streams streams(draw.key, draw.shape);
-  const Gamma x = draw_gamma(streams, draw.parameters[0]);
-  const Gamma y = draw_gamma(streams.labelled(1), draw.parameters[1]);
+  const Gamma x = draw_gamma(draw, streams, draw.parameters[0]);
+  const Gamma y = draw_gamma(draw, streams.labelled(1), draw.parameters[1]);
   const Array shift = maximum(x.log_factor, y.log_factor);
   const Array share = x.over_exp(shift);
   return share / (share + y.over_exp(shift));
@@ -61,13 +69,13 @@ Array beta_recipe(const Draw& draw) {
 Array t_recipe(const Draw& draw) {
   const Streams streams(draw.key, draw.shape);
   const Array half_df = 0.5 * draw.parameters[0];
-  const Gamma g = draw_gamma(streams, half_df);
+  const Gamma g = draw_gamma(draw, streams, half_df);
   const Array z = standard_normal(streams.labelled(1).source(0, draw.dtype));
   return z * sqrt(half_df / g.body) * exp(-0.5 * g.log_factor);
 }
 
 Array dirichlet_recipe(const Draw& draw) {
-  const Gamma g = draw_gamma(Streams(draw.key, draw.shape), draw.parameters[0]);
+  const Gamma g = draw_gamma(draw, Streams(draw.key, draw.shape), draw.parameters[0]);
   const Array shares = g.over_exp(max(g.log_factor, -1, true));
   return shares / sum(shares, -1, true);
 }

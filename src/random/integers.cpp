@@ -29,6 +29,21 @@ Array randint_recipe(const Draw& draw) {
   return (first + uniform_up_to(draw.key, draw.shape, last)).astype(draw.dtype);
 }
 
+/// Parameters: p, and its complement if that is not 1 - p.
+Array bernoulli_recipe(const Draw& draw) {
+  const Array& p = draw.parameters[0];
+  if (draw.dtype == DType::Float64)
+    return half_open_uniform(one_to_two(draw.key, draw.shape, draw.dtype)) < p;
+  // A float32 uniform stands for a cell of the unit interval. Where p cuts that cell, more bits
+  // decide.
+  const auto [source, extra] = fine_source(draw.key, draw.shape);
+  const double cell = epsilon(draw.dtype);
+  const Array u = half_open_uniform(source);
+  const Array succeeds = extra * cell <= p - u;
+  if (draw.parameters.size() == 1) return succeeds;
+  return where(p<0.5, succeeds, extra * cell> draw.parameters[1] - ((1 - cell) - u));
+}
+
 }  // namespace
 
 // Twice the bits of the result are drawn, which leaves a bias too small for any test to find.
@@ -67,11 +82,14 @@ Array randint(const Key& key, const Shape& shape, const Array& minval, const Arr
 
 Array bernoulli(const Key& key, const Array& p, const std::optional<Shape>& shape) {
   const DType dtype = p.dtype() == DType::Float32 ? DType::Float32 : DType::Float64;
-  const Recipe recipe = [](const Draw& draw) {
-    return half_open_uniform(one_to_two(draw.key, draw.shape, draw.dtype)) < draw.parameters[0];
-  };
-  return sample(recipe,
+  return sample(bernoulli_recipe,
                 make_draw("bernoulli", key, shape, dtype, {probability("bernoulli", p, dtype)}));
+}
+
+Array bernoulli_between(const Key& key, const Array& p, const Array& complement,
+                        const std::optional<Shape>& shape) {
+  return sample(bernoulli_recipe, make_draw("bernoulli", key, shape, p.dtype(),
+                                            {probability("bernoulli", p, p.dtype()), complement}));
 }
 
 }  // namespace frit::random

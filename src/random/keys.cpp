@@ -1,8 +1,10 @@
 #include "base/fail.h"
 #include "frit/creation.h"
+#include "frit/elementwise.h"
 #include "frit/indexing.h"
 #include "graph/trace.h"
 #include "ops/operands.h"
+#include "ops/python_numbers/ranges.h"
 #include "random/draw.h"
 #include "random/words.h"
 
@@ -12,6 +14,12 @@ namespace {
 void require_integer_scalar(std::string_view operation, std::string_view role, const Array& x) {
   if (is_integer(x.dtype()) && x.ndim() == 0) return;
   fail(ErrorKind::Type, operation, ": ", role, " must be one integer, not ", x.type());
+}
+
+// As is the counter of a loop with fixed bounds, which then needs no check.
+bool is_surely_a_word(const Array& x) {
+  const ops::Range range = ops::range_of(x);
+  return range.low >= 0 && range.high < 0x1p32L;
 }
 
 Array key_at_counter(const Draw& draw) {
@@ -49,11 +57,18 @@ Key split(const Key& key, const Shape& shape) {
 
 Key fold_in(const Key& key, const Array& data) {
   require_integer_scalar("fold_in", "the data", data);
-  if (data.weak() && ops::is_known(data) && !ops::fits(data, DType::UInt32)) {
-    fail(ErrorKind::Overflow, "fold_in: the data ", to_string(data),
-         " is not between 0 and 2^32 - 1. Fold in 32 bits at a time");
+  constexpr std::string_view kRule = " is not between 0 and 2^32 - 1. Fold in 32 bits at a time";
+  Array word(ops::convert(data, DType::UInt32));
+  if (item_size(data.dtype()) == 8 && !is_surely_a_word(data)) {
+    if (!ops::is_known(data)) {
+      const Array wide = data.with_weak(false);
+      word = ops::checked(word, word != wide,
+                          {ErrorKind::Overflow, concat("fold_in: the data {}", kRule)},
+                          wide.astype(DType::Int64));
+    } else if (!ops::fits(data, DType::UInt32)) {
+      fail(ErrorKind::Overflow, "fold_in: the data ", to_string(data), kRule);
+    }
   }
-  const Array word(ops::convert(data, DType::UInt32));
   return {sample(key_at_counter, make_draw("fold_in", key, {}, DType::UInt32, {word})), key.layout};
 }
 

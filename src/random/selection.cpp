@@ -141,6 +141,19 @@ Array choose_positions(const Key& key, std::int64_t population, const Shape& sha
                  shape);
 }
 
+/// A rare category wins by the far tail of its noise, which comes from the uniforms next to 1. In
+/// float32 those are too few, so there more bits say where in its cell a uniform lies.
+Array categorical_noise(const Draw& draw) {
+  if (draw.dtype == DType::Float64)
+    return standard_gumbel(one_to_two(draw.key, draw.shape, draw.dtype));
+  constexpr double kNearOne = 0x1p-12;
+  const auto [source, extra] = fine_source(draw.key, draw.shape);
+  const Array u = half_open_uniform(source);
+  const double cell = epsilon(draw.dtype);
+  const Array gap = ((1 - cell) - u) + (extra * cell);
+  return -log(where(gap < kNearOne, gap * (1 + (0.5 * gap)), -log(maximum(u, tiny(draw.dtype)))));
+}
+
 /// The length of the range that the scalar `x` stands for.
 std::int64_t range_length(std::string_view operation, const Array& x) {
   ops::require_integers(operation, "a number of items", x);
@@ -171,7 +184,7 @@ Array categorical(const Key& key, const Array& logits, int axis,
   noise.push_back(categories);
   noise.append(split_point, result.end());
   const Recipe recipe = [](const Draw& draw) {
-    return standard_gumbel(one_to_two(draw.key, draw.shape, draw.dtype)) + draw.parameters[0];
+    return categorical_noise(draw) + draw.parameters[0];
   };
   const ops::Composition composition;
   return composition.finish(

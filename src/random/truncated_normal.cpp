@@ -61,7 +61,9 @@ Array tail_quantile(const Array& u, const Array& lower, const Array& upper) {
   const auto decay = [&](const Array& step, const Array& ratio) {
     return step * (lower + 0.5 * step) - log(ratio / ratio_at_lower);
   };
-  const Array target = -log1p(u * expm1(-decay(upper - lower, mills_ratio(upper))));
+  // Selecting keeps an infinite bound out of the derivatives.
+  const Array kept = where(isinf(upper), 1, -expm1(-decay(upper - lower, mills_ratio(upper))));
+  const Array target = -log1p(-u * kept);
   Array step = 2 * target / (lower + sqrt(lower * lower + 2 * target));
   // The start is within 0.2, and each of Newton's steps more than squares the error.
   for (int i = 0; i < (u.dtype() == DType::Float32 ? 3 : 4); ++i) {

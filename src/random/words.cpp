@@ -105,6 +105,16 @@ Array one_to_two(const Words& words, DType dtype) {
   return one_to_two(dtype == DType::Float32 ? words.first : joined(words));
 }
 
+FineSource fine_source(const Key& key, const Shape& shape) {
+  // The partitionable layout joins two words into one, and either is independent of the result. The
+  // legacy layout uses both, so its extra bits come from a key of their own.
+  const Words own = words_of(key);
+  const Words words =
+      element_words(key.layout == Layout::Legacy ? threefry(own, {-1, -1}) : own, shape);
+  const Array extra = (words.second >> 1).astype(DType::Int32).astype(DType::Float32);
+  return {one_to_two(key, shape, DType::Float32), (extra + 0.5) * 0x1p-31};
+}
+
 Array half_open_uniform(const Array& source) { return source - 1; }
 
 Array open_uniform(const Array& source) { return source - (1 - epsilon(source.dtype()) / 2); }

@@ -33,6 +33,15 @@ Array one_to_two(const Array& bits);
 Array one_to_two(const Key& key, const Shape& shape, DType dtype);
 Array one_to_two(const Words& words, DType dtype);
 
+/// The floats of `one_to_two`, with more bits for the events that are rarer than their spacing.
+struct FineSource {
+  Array source;
+  /// Independent of `source`, and uniform on (0, 1].
+  Array extra;
+};
+/// float32 only: a float64 has bits enough.
+FineSource fine_source(const Key& key, const Shape& shape);
+
 // Each of these takes floats from `one_to_two`.
 /// Uniform on [0, 1).
 Array half_open_uniform(const Array& source);

@@ -150,6 +150,12 @@ Array Point::log_complement() const {
   return known_log_complement ? *known_log_complement : log1p(-value);
 }
 
+Point point_at(const Array& value, DType dtype) {
+  Point point = {asarray(value, dtype)};
+  if (is_signed(value.dtype())) point.whole = asarray(value, DType::Int64);
+  return point;
+}
+
 Constrained constrain(const Constraint& set, const Array& x) {
   if (set.kind == Kind::Simplex) return onto_simplex(x);
   return set.kind == Kind::Ordered ? onto_ordered(set, x) : onto_interval(set, x);

@@ -12,11 +12,16 @@ struct Point {
   Array value;
   std::optional<Array> known_log;
   std::optional<Array> known_log_complement;
+  /// The value as int64, if it was given as integers, which floats may have rounded.
+  std::optional<Array> whole;
 
   Array log() const;
   /// log(1 - value)
   Array log_complement() const;
 };
+
+/// `value` as floats of `dtype`.
+Point point_at(const Array& value, DType dtype);
 
 struct Constrained {
   Point point;

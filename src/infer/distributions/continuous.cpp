@@ -5,6 +5,7 @@
 #include "frit/elementwise.h"
 #include "frit/special.h"
 #include "infer/distributions/family.h"
+#include "infer/distributions/large_sizes.h"
 #include "infer/distributions/log_space.h"
 
 namespace frit::distributions {
@@ -12,6 +13,8 @@ namespace {
 
 using random::Key;
 using special::gammaln;
+using special::log_beta_kernel;
+using special::log_gamma_kernel;
 using std::numbers::ln2;
 
 constexpr Parameter kLoc = {"loc", Rule::Finite};
@@ -170,19 +173,26 @@ constexpr Family kExponential = {
 
 Term gamma_normalizer(const Law& law) { return {(law[0] * log(law[1])) - gammaln(law[0])}; }
 
+Share as_share(const Point& x) { return {x.value, 1 - x.value, x.log(), x.log_complement()}; }
+
 constexpr Family kGamma = {
     .name = "Gamma",
     .parameters = {kConcentration, kRate},
     .support = from_zero,
     .log_density =
         [](const Law& law, const Point& x) {
-          return Terms{{x.log(), law[0] - 1}, {x.value, -law[1]}, gamma_normalizer(law)};
+          const Array log_x = x.log();
+          const Terms plain = {{log_x, law[0] - 1}, {x.value, -law[1]}, gamma_normalizer(law)};
+          return unless_large({law[0]}, plain, [&] {
+            return log_gamma_kernel(law[0], law[1] * x.value, log(law[1]) + log_x) - log_x;
+          });
         },
     .draw =
         [](const Law& law, const Key& key, const Shape& batch) {
           return random::gamma(key, law[0], batch, law.dtype) / law[1];
         },
-    .tails = [](const Law& law, const Array& x) { return gamma_tails(law[0], law[1] * x); },
+    .tails = [](const Law& law,
+                const Array& x) { return gamma_tails(law[0], law[1] * x, log(law[1]) + log(x)); },
 };
 
 constexpr Family kInverseGamma = {
@@ -191,12 +201,18 @@ constexpr Family kInverseGamma = {
     .support = on_positives,
     .log_density =
         [](const Law& law, const Point& x) {
-          return Terms{{x.log(), -law[0] - 1}, {1 / x.value, -law[1]}, gamma_normalizer(law)};
+          const Array log_x = x.log();
+          const Terms plain = {{log_x, -law[0] - 1}, {1 / x.value, -law[1]}, gamma_normalizer(law)};
+          return unless_large({law[0]}, plain, [&] {
+            return log_gamma_kernel(law[0], law[1] / x.value, log(law[1]) - log_x) - log_x;
+          });
         },
     .draw = [](const Law& law, const Key& key,
                const Shape& batch) { return 1 / kGamma.draw(law, key, batch); },
-    .tails = [](const Law& law,
-                const Array& x) { return gamma_tails(law[0], law[1] / x).swapped(); },
+    .tails =
+        [](const Law& law, const Array& x) {
+          return gamma_tails(law[0], law[1] / x, log(law[1]) - log(x)).swapped();
+        },
 };
 
 constexpr Family kBeta = {
@@ -205,14 +221,18 @@ constexpr Family kBeta = {
     .support = [](const Law&) { return constraints::unit_interval(); },
     .log_density =
         [](const Law& law, const Point& x) {
-          return Terms{{x.log(), law[0] - 1},
-                       {x.log_complement(), law[1] - 1},
-                       {-special::betaln(law[0], law[1])}};
+          const Share share = as_share(x);
+          const Terms plain = {{share.log, law[0] - 1},
+                               {share.log_complement, law[1] - 1},
+                               {-special::betaln(law[0], law[1])}};
+          return unless_large({law[0], law[1]}, plain, [&] {
+            return log_beta_kernel(law[0], law[1], share) - share.log - share.log_complement;
+          });
         },
     .draw = [](const Law& law, const Key& key,
                const Shape& batch) { return random::beta(key, law[0], law[1], batch, law.dtype); },
     .tails = [](const Law& law,
-                const Array& x) { return beta_tails(law[0], law[1], log(x), log1p(-x)); },
+                const Array& x) { return beta_tails(law[0], law[1], as_share({x})); },
 };
 
 constexpr Family kUniform = {
@@ -226,8 +246,10 @@ constexpr Family kUniform = {
         },
     .tails =
         [](const Law& law, const Array& x) {
-          const Array width = law[1] - law[0];
-          return Tails{log((x - law[0]) / width), log((law[1] - x) / width)};
+          const Array before = (x - law[0]) / (law[1] - law[0]);
+          const Array after = (law[1] - x) / (law[1] - law[0]);
+          return Tails{where(before < after, log(before), log1p(-after)),
+                       where(before < after, log1p(-before), log(after))};
         },
 };
 

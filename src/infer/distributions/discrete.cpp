@@ -11,14 +11,18 @@
 #include "frit/reductions.h"
 #include "frit/special.h"
 #include "graph/node.h"
+#include "infer/distributions/large_sizes.h"
 #include "infer/distributions/log_space.h"
 #include "ops/axes.h"
+#include "random/integers.h"
 
 namespace frit::distributions {
 namespace {
 
 using random::Key;
 using special::gammaln;
+using special::log_beta_kernel;
+using special::log_gamma_kernel;
 
 constexpr Parameter kTrials = {"total_count", Rule::Count};
 constexpr Parameter kProbs = {"probs", Rule::Probability};
@@ -36,19 +40,19 @@ constexpr Family with_last(Family family, std::size_t position, Parameter parame
   return family;
 }
 
-Array log_success(const Law& law) {
-  const Array& given = law.parameters.back();
-  return is_logarithmic(law) ? -softplus(-given) : log(given);
+Share by_probability(const Array& p) { return {p, 1 - p, log(p), log1p(-p)}; }
+
+Share by_logit(const Array& x) {
+  return {special::expit(x), special::expit(-x), -softplus(-x), -softplus(x)};
 }
 
-Array log_failure(const Law& law) {
-  const Array& given = law.parameters.back();
-  return is_logarithmic(law) ? -softplus(given) : log1p(-given);
+// The chances of a success and of a failure.
+Share chances(const Law& law) {
+  return (is_logarithmic(law) ? by_logit : by_probability)(law.parameters.back());
 }
 
-Array success_probability(const Law& law) {
-  const Array& given = law.parameters.back();
-  return is_logarithmic(law) ? special::expit(given) : given;
+Array whole_trials(const Law& law) {
+  return law.whole_count ? *law.whole_count : law[0].astype(DType::Int64);
 }
 
 Constraint on_counts(const Law& /*law*/) { return constraints::nonnegative_integer(); }
@@ -60,11 +64,12 @@ constexpr Family kBernoulli = {
     .log_density =
         [](const Law& law, const Point& x) {
           if (is_logarithmic(law)) return Terms{{softplus((1 - (2 * x.value)) * law[0]), -1}};
-          return Terms{{where(x.value == 1, log_success(law), log_failure(law))}};
+          return Terms{{where(x.value == 1, log(law[0]), log1p(-law[0]))}};
         },
     .draw =
         [](const Law& law, const Key& key, const Shape& batch) {
-          return random::bernoulli(key, success_probability(law), batch).astype(DType::Int64);
+          const Share p = chances(law);
+          return random::bernoulli_between(key, p.value, p.complement, batch).astype(DType::Int64);
         },
 };
 constexpr Family kBernoulliLogits = with_last(kBernoulli, 0, kLogits);
@@ -75,24 +80,32 @@ constexpr Family kBinomial = {
     .support = [](const Law& law) { return constraints::integer_interval(0, law[0]); },
     .log_density =
         [](const Law& law, const Point& x) {
-          const Array failures = law[0] - x.value;
-          const Array log_ways = -log1p(law[0]) - special::betaln(x.value + 1, failures + 1);
-          return Terms{{log_ways + weighted(x.value, log_success(law)) +
-                        weighted(failures, log_failure(law))}};
+          const Share p = chances(law);
+          const Array& k = x.value;
+          const Array failures = law.whole_count && x.whole
+                                     ? (*law.whole_count - *x.whole).astype(law.dtype)
+                                     : law[0] - k;
+          const Array log_ways = -log1p(law[0]) - special::betaln(k + 1, failures + 1);
+          const Array plain = log_ways + weighted(k, p.log) + weighted(failures, p.log_complement);
+          return unless_large({k, failures}, {{plain}}, [&] {
+            return log_beta_kernel(k, failures, p) + log(law[0] / k / failures);
+          });
         },
     .draw =
         [](const Law& law, const Key& key, const Shape& batch) {
-          return random::binomial(key, law[0].astype(DType::Int64), success_probability(law),
-                                  batch);
+          const Array n = whole_trials(law);
+          if (!is_logarithmic(law)) return random::binomial(key, n, law[1], batch);
+          // Only the rarer outcome's probability keeps its digits.
+          const Array rarer = random::binomial(key, n, special::expit(-abs(law[1])), batch);
+          return where(law[1] > 0, n - rarer, rarer);
         },
-    .tails =
-        [](const Law& law, const Array& k) {
-          return beta_tails(law[0] - k, k + 1, log_failure(law), log_success(law));
-        },
+    .tails = [](const Law& law,
+                const Array& k) { return beta_tails(law[0] - k, k + 1, chances(law).swapped()); },
 };
 constexpr Family kBinomialLogits = with_last(kBinomial, 1, kLogits);
 
 Array rate_of(const Law& law) { return is_logarithmic(law) ? exp(law[0]) : law[0]; }
+Array log_rate_of(const Law& law) { return is_logarithmic(law) ? law[0] : log(law[0]); }
 
 constexpr Family kPoisson = {
     .name = "Poisson",
@@ -100,38 +113,80 @@ constexpr Family kPoisson = {
     .support = on_counts,
     .log_density =
         [](const Law& law, const Point& x) {
-          const Array log_rate = is_logarithmic(law) ? law[0] : log(law[0]);
-          return Terms{{weighted(x.value, log_rate) - gammaln(x.value + 1) - rate_of(law)}};
+          const Array& k = x.value;
+          const Array rate = rate_of(law);
+          const Array log_rate = log_rate_of(law);
+          return unless_large({k}, {{weighted(k, log_rate) - gammaln(k + 1) - rate}},
+                              [&] { return log_gamma_kernel(k, rate, log_rate) - log(k); });
         },
     .draw = [](const Law& law, const Key& key,
                const Shape& batch) { return random::poisson(key, rate_of(law), batch); },
-    .tails = [](const Law& law,
-                const Array& k) { return gamma_tails(k + 1, rate_of(law)).swapped(); },
+    .tails =
+        [](const Law& law, const Array& k) {
+          return gamma_tails(k + 1, rate_of(law), log_rate_of(law)).swapped();
+        },
 };
 constexpr Family kPoissonLogRate = with_last(kPoisson, 0, {"log_rate"});
+
+// The mass of `k` successes before failure number `size`.
+Terms waiting_mass(const Array& size, const Share& p, const Array& k) {
+  // Of the two gamma functions that divide gamma(size + k), the larger goes into the ratio.
+  const Array is_long = k > size;
+  const Array log_ways = log_gamma_ratio(where(is_long, k + 1, size), where(is_long, size - 1, k)) -
+                         gammaln(where(is_long, size, k + 1));
+  return unless_large({size, k}, {{log_ways + weighted(k, p.log) + (size * p.log_complement)}},
+                      [&] { return log_beta_kernel(k, size, p) - log(k); });
+}
+
+Array draw_waiting(const Array& size, const Share& p, const Key& key, const Shape& batch) {
+  const Key keys = random::split(key);
+  const Array odds = exp(p.log - p.log_complement);
+  return random::poisson(keys[1], odds * random::gamma(keys[0], size, batch, size.dtype()));
+}
 
 constexpr Family kNegativeBinomial = {
     .name = "NegativeBinomial",
     .parameters = {{{"total_count", Rule::Positive}, kProbs}},
     .support = on_counts,
-    .log_density =
-        [](const Law& law, const Point& x) {
-          const Array log_ways = log_gamma_ratio(law[0], x.value) - gammaln(x.value + 1);
-          return Terms{
-              {log_ways + weighted(x.value, log_success(law)) + (law[0] * log_failure(law))}};
-        },
-    .draw =
-        [](const Law& law, const Key& key, const Shape& batch) {
-          const Key keys = random::split(key);
-          const Array odds = exp(log_success(law) - log_failure(law));
-          return random::poisson(keys[1], odds * random::gamma(keys[0], law[0], batch, law.dtype));
-        },
-    .tails =
-        [](const Law& law, const Array& k) {
-          return beta_tails(law[0], k + 1, log_failure(law), log_success(law));
-        },
+    .log_density = [](const Law& law,
+                      const Point& x) { return waiting_mass(law[0], chances(law), x.value); },
+    .draw = [](const Law& law, const Key& key,
+               const Shape& batch) { return draw_waiting(law[0], chances(law), key, batch); },
+    .tails = [](const Law& law,
+                const Array& k) { return beta_tails(law[0], k + 1, chances(law).swapped()); },
 };
 constexpr Family kNegativeBinomialLogits = with_last(kNegativeBinomial, 1, kLogits);
+
+// No logit comes between, since at a mean of 0 that is infinite and has no derivative.
+Share by_mean(const Law& law) {
+  const Array is_rare = law[0] < law[1];
+  const Array lesser = where(is_rare, law[0], law[1]);
+  const Array greater = where(is_rare, law[1], law[0]);
+  const Array log_likelier = -log1p(lesser / greater);
+  const Array log_rarer = log(lesser) - log(greater) + log_likelier;
+  const Array total = law[0] + law[1];
+  return {law[0] / total, law[1] / total, where(is_rare, log_rarer, log_likelier),
+          where(is_rare, log_likelier, log_rarer)};
+}
+
+constexpr Family kNegativeBinomial2 = {
+    .name = "NegativeBinomial2",
+    .parameters = {{{"mean", Rule::NonNegative}, {"concentration", Rule::Positive}}},
+    .support = on_counts,
+    .log_density = [](const Law& law,
+                      const Point& x) { return waiting_mass(law[1], by_mean(law), x.value); },
+    .draw =
+        [](const Law& law, const Key& key, const Shape& batch) {
+          return draw_waiting(law[1], by_logit(log(law[0] / law[1])), key, batch);
+        },
+    .tails = [](const Law& law,
+                const Array& k) { return beta_tails(law[1], k + 1, by_mean(law).swapped()); },
+};
+
+Array shares(const Law& law) {
+  const Array& given = law.parameters.back();
+  return is_logarithmic(law) ? special::softmax(given, -1) : given / sum(given, -1, true);
+}
 
 Array log_shares(const Law& law) {
   const Array& given = law.parameters.back();
@@ -146,17 +201,22 @@ constexpr Family kCategorical = {
         [](const Law& law) { return constraints::integer_interval(0, law[0].shape().back() - 1); },
     .log_density =
         [](const Law& law, const Point& x) {
-          const Array shares = log_shares(law);
-          const std::int64_t count = shares.shape().back();
+          const Array each = log_shares(law);
+          const std::int64_t count = each.shape().back();
           const Array chosen = x.value.astype(DType::Int64);
-          if (shares.ndim() == 1) return Terms{{take(shares, chosen, 0, TakeMode::Clip)}};
+          if (each.ndim() == 1) return Terms{{take(each, chosen, 0, TakeMode::Clip)}};
           const Array is_chosen = expand_dims(chosen, -1) == ops::positions(count);
-          return Terms{{sum_last(where(is_chosen, shares, 0))}};
+          return Terms{{sum_last(where(is_chosen, each, 0))}};
         },
     .draw = [](const Law& law, const Key& key,
                const Shape& batch) { return random::categorical(key, log_shares(law), -1, batch); },
 };
 constexpr Family kCategoricalLogits = with_last(kCategorical, 0, kCategoryLogits);
+
+// k log(k) - k - log(k!)
+Array log_peak_mass(const Array& k) {
+  return where(k == 0, 0, special::log_gamma_peak(k) - log(k));
+}
 
 constexpr Family kMultinomial = {
     .name = "Multinomial",
@@ -164,12 +224,18 @@ constexpr Family kMultinomial = {
     .support = [](const Law& law) { return constraints::multinomial(law[0]); },
     .log_density =
         [](const Law& law, const Point& x) {
-          return Terms{{gammaln(law[0] + 1) +
-                        sum_last(weighted(x.value, log_shares(law)) - gammaln(x.value + 1))}};
+          const Array& k = x.value;
+          const Array log_p = log_shares(law);
+          const Array plain = gammaln(law[0] + 1) + sum_last(weighted(k, log_p) - gammaln(k + 1));
+          return unless_large({law[0]}, {{plain}}, [&] {
+            const Array n = expand_dims(law[0], -1);
+            const Array misfit = special::deviance(k, k - (n * shares(law)), log(k / n) - log_p);
+            return (sum_last(log_peak_mass(k)) - log_peak_mass(law[0])) - sum_last(misfit);
+          });
         },
     .draw =
         [](const Law& law, const Key& key, const Shape& batch) {
-          return random::multinomial(key, law[0].astype(DType::Int64), exp(log_shares(law)),
+          return random::multinomial(key, whole_trials(law), exp(log_shares(law)),
                                      concatenated(batch, law.event));
         },
 };
@@ -198,9 +264,15 @@ Distribution make_multinomial(const Family& family, const Array& total_count, co
 
 }  // namespace
 
-std::optional<Array> category_log_probs(const Law& law) {
-  if (law.family->name != kCategorical.name || !law.event.empty()) return std::nullopt;
-  return log_shares(law);
+std::optional<std::int64_t> category_count(const Law& law) {
+  if (law.family->name != kCategorical.name || !law.event.empty() || law.mask) return std::nullopt;
+  return law[0].shape().back();
+}
+
+Array log_mean_over_categories(const Law& law, const Array& log_values) {
+  if (is_logarithmic(law)) return special::logsumexp(log_shares(law) + log_values, -1);
+  // As a weight, a probability of 0 keeps the derivative that its logarithm would lose.
+  return special::logsumexp(log_values, -1, false, shares(law));
 }
 
 Distribution Bernoulli(const Array& probs) { return make(kBernoulli, {probs}); }
@@ -214,19 +286,15 @@ Distribution BinomialLogits(const Array& total_count, const Array& logits) {
 Distribution Poisson(const Array& rate) { return make(kPoisson, {rate}); }
 Distribution PoissonLogRate(const Array& log_rate) { return make(kPoissonLogRate, {log_rate}); }
 Distribution NegativeBinomial(const Array& total_count, const Array& probs) {
-  return make(kNegativeBinomial, {total_count, probs});
+  Law law = make_law(kNegativeBinomial, {total_count, probs});
+  law.parameters[1] = require(kNegativeBinomial.name, "probs", "be below 1", law[1], probs < 1);
+  return Distribution(std::move(law));
 }
 Distribution NegativeBinomialLogits(const Array& total_count, const Array& logits) {
   return make(kNegativeBinomialLogits, {total_count, logits});
 }
-
 Distribution NegativeBinomial2(const Array& mean, const Array& concentration) {
-  static constexpr Family kByMean = {
-      .name = "NegativeBinomial2",
-      .parameters = {{{"mean", Rule::NonNegative}, {"concentration", Rule::Positive}}}};
-  const Law checked = make_law(kByMean, {mean, concentration});
-  const Array odds = checked[0] / checked[1];
-  return NegativeBinomialLogits(checked[1], log(odds).with_weak(odds.weak()));
+  return make(kNegativeBinomial2, {mean, concentration});
 }
 
 Distribution Categorical(const Array& probs) {

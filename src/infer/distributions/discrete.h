@@ -6,7 +6,10 @@
 
 namespace frit::distributions {
 
-/// The log probability of each category, along the last axis, if the law is a Categorical.
-std::optional<Array> category_log_probs(const Law& law);
+/// How many categories there are, if the law is a plain Categorical.
+std::optional<std::int64_t> category_count(const Law& law);
+
+/// The log of the mean of exp(log_values) along the last axis, under a Categorical.
+Array log_mean_over_categories(const Law& law, const Array& log_values);
 
 }  // namespace frit::distributions

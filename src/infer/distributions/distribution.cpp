@@ -7,6 +7,7 @@
 #include "frit/manipulation.h"
 #include "frit/reductions.h"
 #include "infer/distributions/family.h"
+#include "infer/distributions/large_sizes.h"
 #include "infer/distributions/log_space.h"
 #include "ops/operands.h"
 
@@ -42,16 +43,22 @@ Array value_of(const Term& term) {
   return term.weight ? weighted(*term.weight, term.values) : term.values;
 }
 
+// Counts are tested as integers where they can be, since a float may not hold their total.
+Array is_in_support(Law law, const Point& point) {
+  if (!law.whole_count || !point.whole) return law.family->support(law).check(point.value);
+  law.parameters[0] = *law.whole_count;
+  return law.family->support(law).check(*point.whole);
+}
+
 // The log density of each of the family's own events.
 Array each_log_prob(const Law& law, const Point& point, Membership membership) {
-  Array total = scalar_like(point.value, 0);
-  for (const Term& term : law.family->log_density(law, point)) total += value_of(term);
+  Array total = sum_of(law.family->log_density(law, point), point.value.dtype());
   if (membership == Membership::Unknown) {
     const int rank = static_cast<int>(law.event.size());
     const Array has_nan = sum_last(isnan(point.value), rank) > 0;
     const Array outside = where(has_nan, std::numeric_limits<double>::quiet_NaN(),
                                 scalar_like(point.value, -kInfinity));
-    total = where(law.family->support(law).check(point.value), total, outside);
+    total = where(is_in_support(law, point), total, outside);
   }
   return law.mask ? where(*law.mask, total, 0) : total;
 }
@@ -72,6 +79,16 @@ Tails own_tails(const Law& law, const Array& value) {
 }
 
 }  // namespace
+
+Array sum_of(const Terms& terms, DType dtype) {
+  Array total(graph::constant(dtype, 0));
+  for (const Term& term : terms) total += value_of(term);
+  return total;
+}
+
+Array log_density_at(const Law& law, const Array& x) {
+  return sum_of(law.family->log_density(law, {x}), law.dtype);
+}
 
 Law unjoined(Law law) {
   const std::size_t own_rank = law.event.size() - law.joined_rank;
@@ -95,21 +112,26 @@ Array total_log_prob(const Distribution& distribution, const Point& point, Membe
   const Law law = unjoined(in_dtype(distribution.law(), point.value.dtype()));
   const std::int64_t count =
       element_count(without_last(joint_shape(distribution, point.value), law.event.size()));
-  Array total = scalar_like(point.value, 0);
-  if (count == 0) return total;
-  if (law.mask || membership == Membership::Unknown) {
-    return total_of({each_log_prob(law, point, membership)}, count);
-  }
-  for (const Term& term : law.family->log_density(law, point)) total += total_of(term, count);
-  return total;
+  if (count == 0) return scalar_like(point.value, 0);
+  return as_cheaply_as_is_safe([&] {
+    if (law.mask || membership == Membership::Unknown)
+      return total_of({each_log_prob(law, point, membership)}, count);
+    Array total = scalar_like(point.value, 0);
+    for (const Term& term : law.family->log_density(law, point)) total += total_of(term, count);
+    return total;
+  });
 }
 
-Tails tails_of(const Law& law, const Array& x) {
+void require_tails(const Law& law) {
   if (law.family->tails == nullptr || !law.event.empty() || law.mask) {
     fail(ErrorKind::Value, law.family->name,
          ": only a plain distribution of one number has a distribution function, and can be "
          "truncated");
   }
+}
+
+Tails tails_of(const Law& law, const Array& x) {
+  require_tails(law);
   const Constraint support = law.family->support(law);
   const bool is_discrete = support.is_discrete();
   const Tails inside = law.family->tails(law, is_discrete ? floor(x) : x);
@@ -152,7 +174,7 @@ Array Distribution::log_prob(const Array& value) const {
   const Shape shape = joint_shape(*this, value);
   const ops::Composition composition;
   const Law law = unjoined(in_own_dtype(*law_, value));
-  const Array each = each_log_prob(law, {asarray(value, law.dtype)}, Membership::Unknown);
+  const Array each = each_log_prob(law, point_at(value, law.dtype), Membership::Unknown);
   return composition.finish(
       sum_last(broadcast_to(each, without_last(shape, law.event.size())), law_->joined_rank));
 }

@@ -1,6 +1,7 @@
 #include "infer/distributions/family.h"
 
 #include "base/fail.h"
+#include "frit/creation.h"
 #include "frit/elementwise.h"
 #include "frit/reductions.h"
 #include "ops/operands.h"
@@ -72,6 +73,9 @@ Law make_law(const Family& family, std::vector<Array> parameters, Shape event) {
 Law in_dtype(const Law& law, DType dtype) {
   Law converted = law;
   converted.dtype = dtype;
+  if (law.family->parameters[0].rule == Rule::Count && is_integer(law[0].dtype()))
+    converted.whole_count = asarray(law[0], DType::Int64);
+  if (converted.whole_count) converted.parameters[0] = *converted.whole_count;
   for (Array& parameter : converted.parameters) parameter = Array(ops::convert(parameter, dtype));
   for (Distribution& part : converted.parts) part = Distribution(in_dtype(part.law(), dtype));
   return converted;

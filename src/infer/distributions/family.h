@@ -21,6 +21,8 @@ struct Term {
 };
 using Terms = std::vector<Term>;
 
+Array sum_of(const Terms& terms, DType dtype);
+
 /// What every element of a parameter must be. NaN is never allowed.
 enum class Rule : std::uint8_t {
   Anything,
@@ -68,6 +70,8 @@ struct Law {
   std::optional<Array> mask;
   /// The dtype that it computes in. Set by `in_dtype`.
   DType dtype = DType::Float64;
+  /// The first parameter as int64, if it is a count that was given as integers. Set by `in_dtype`.
+  std::optional<Array> whole_count;
 
   const Array& operator[](std::size_t parameter) const { return parameters[parameter]; }
 };
@@ -89,11 +93,17 @@ Law unjoined(Law law);
 /// Whether a value still has to be tested against the support.
 enum class Membership : std::uint8_t { Unknown, Certain };
 
-/// The sum of `log_prob` over all events, in the point's dtype.
+/// The sum of `log_prob` over all events, in the point's dtype, to the digits that a sampler needs.
 Array total_log_prob(const Distribution& distribution, const Point& point, Membership membership);
 
 /// The shape of a value that holds both the distribution's batch and that of `value`.
 Shape joint_shape(const Distribution& distribution, const Array& value);
+
+/// The family's log density, which may be anything outside the support.
+Array log_density_at(const Law& law, const Array& x);
+
+/// Raises unless the law has a distribution function.
+void require_tails(const Law& law);
 
 /// The family's tails, also at and beyond the ends of its support.
 Tails tails_of(const Law& law, const Array& x);

@@ -1,7 +1,5 @@
 #include "infer/distributions/log_space.h"
 
-#include <numbers>
-
 #include "frit/elementwise.h"
 #include "frit/reductions.h"
 #include "ops/operands.h"
@@ -13,17 +11,15 @@ Array scalar_like(const Array& model, double value) {
 }
 
 Array weighted(const Array& weight, const Array& x) {
-  return ops::record("log_prob", graph::ScalarOp::Scale, x.dtype(), weight, x);
+  if (ops::is_known(weight) && ops::known_value<double>(weight) != 0) return weight * x;
+  // A finite x stays, since it is the derivative in the weight.
+  return weight * where((weight == 0) & !isfinite(x), 0, x);
 }
 
 Array sum_last(const Array& x, int rank) {
   Dims axes;
   for (int axis = -rank; axis < 0; ++axis) axes.push_back(axis);
   return rank == 0 ? x : sum(x, axes);
-}
-
-Array log_one_minus_exp(const Array& x) {
-  return where(x > -std::numbers::ln2, log(-expm1(x)), log1p(-exp(x)));
 }
 
 // Beyond kHuge, log(1 + x^2) rounds to 2 log(1 + |x|), so one logarithm serves both cases.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "frit/special.h"
+#include "ops/special/incomplete.h"
 #include "ops/special/shared.h"
 
 /// Formulas on logarithms that stay accurate, and differentiable, in the far tails. Operands are
@@ -10,6 +11,8 @@ namespace frit::distributions {
 using special::kInfinity;
 using special::kLogRootTwoPi;
 using special::log_gamma_ratio;
+using special::log_one_minus_exp;
+using special::Share;
 using special::softplus;
 
 inline constexpr double kLogPi = 1.1447298858494001741;
@@ -23,8 +26,6 @@ Array weighted(const Array& weight, const Array& x);
 /// The sum over the last `rank` axes.
 Array sum_last(const Array& x, int rank = 1);
 
-/// log(1 - exp(x)), for x <= 0.
-Array log_one_minus_exp(const Array& x);
 /// log(1 + x^2), also where the square overflows.
 Array log_one_plus_square(const Array& x);
 

@@ -6,7 +6,6 @@
 #include "frit/indexing.h"
 #include "frit/manipulation.h"
 #include "frit/reductions.h"
-#include "frit/special.h"
 #include "infer/distributions/discrete.h"
 #include "infer/distributions/log_space.h"
 #include "ops/axes.h"
@@ -23,8 +22,10 @@ int event_rank(const Law& law) { return static_cast<int>(law.event.size()); }
 
 // `log_probs` has the components along its last axis.
 Terms mixed(const Law& law, const Array& log_probs) {
-  return {{special::logsumexp(*category_log_probs(law.parts[0].law()) + log_probs, -1)}};
+  return {{log_mean_over_categories(law.parts[0].law(), log_probs)}};
 }
+
+Array as_given(const Point& x) { return x.whole.value_or(x.value); }
 
 // `draws` has the components along the axis between the batch and the event.
 Array picked(const Law& law, const Key& key, const Shape& batch, const Array& draws) {
@@ -40,7 +41,7 @@ constexpr Family kMixtureSameFamily = {
     .support = given_support,
     .log_density =
         [](const Law& law, const Point& x) {
-          return mixed(law, law.parts[1].log_prob(expand_dims(x.value, -1 - event_rank(law))));
+          return mixed(law, law.parts[1].log_prob(expand_dims(as_given(x), -1 - event_rank(law))));
         },
     .draw =
         [](const Law& law, const Key& key, const Shape& batch) {
@@ -58,7 +59,7 @@ constexpr Family kMixtureGeneral = {
         [](const Law& law, const Point& x) {
           std::vector<Array> log_probs;
           for (std::size_t i = 1; i < law.parts.size(); ++i) {
-            log_probs.push_back(law.parts[i].log_prob(x.value));
+            log_probs.push_back(law.parts[i].log_prob(as_given(x)));
           }
           return mixed(law, stack(broadcast_arrays(log_probs), -1));
         },
@@ -85,16 +86,26 @@ constexpr Family kImproperUniform = {
 };
 
 Law mixture_law(const Family& family, const Distribution& mixing, std::int64_t count) {
-  const std::optional<Array> weights = category_log_probs(in_dtype(mixing.law(), DType::Float64));
-  if (!weights) {
-    fail(ErrorKind::Type, family.name, ": the mixing distribution must be a Categorical, not ",
+  const std::optional<std::int64_t> categories = category_count(mixing.law());
+  if (!categories) {
+    fail(ErrorKind::Type, family.name,
+         ": the mixing distribution must be a Categorical with no mask or to_event, and this is a ",
          mixing.name());
   }
-  if (weights->shape().back() != count) {
-    fail(ErrorKind::Value, family.name, ": the mixing distribution has ", weights->shape().back(),
+  if (*categories != count) {
+    fail(ErrorKind::Value, family.name, ": the mixing distribution has ", *categories,
          " categories, and there are ", count, " components");
   }
   return {.family = &family, .batch = mixing.batch_shape(), .parts = {mixing}};
+}
+
+// Components may differ in their totals, so vectors of counts become any counts up to the total.
+Constraint support_as_part(const Distribution& component) {
+  Constraint support = component.support();
+  if (support.kind != Constraint::Kind::Counts) return support;
+  support.kind = Constraint::Kind::Integer;
+  support.lower = 0;
+  return support;
 }
 
 // The least set of the same kind that holds both.
@@ -123,7 +134,7 @@ Distribution MixtureSameFamily(const Distribution& mixing, const Distribution& c
       ops::broadcast_shapes(law.family->name, law.batch, Shape(batch.begin(), batch.end() - 1));
   law.event = components.event_shape();
   law.parts.push_back(components);
-  Constraint& support = law.given_support = components.support();
+  Constraint& support = law.given_support = support_as_part(components);
   const int axis = -1 - event_rank(law);
   if (support.lower && support.lower->ndim() >= -axis) support.lower = min(*support.lower, axis);
   if (support.upper && support.upper->ndim() >= -axis) support.upper = max(*support.upper, axis);
@@ -134,14 +145,14 @@ Distribution MixtureGeneral(const Distribution& mixing,
                             const std::vector<Distribution>& components) {
   Law law = mixture_law(kMixtureGeneral, mixing, std::ssize(components));
   law.event = components[0].event_shape();
-  law.given_support = components[0].support();
+  law.given_support = support_as_part(components[0]);
   for (const Distribution& component : components) {
     if (component.event_shape() != law.event) {
       fail(ErrorKind::Value, "MixtureGeneral: one component's events have the shape ", law.event,
            ", and another's ", component.event_shape());
     }
     law.batch = ops::broadcast_shapes(law.family->name, law.batch, component.batch_shape());
-    law.given_support = hull(law.given_support, component.support());
+    law.given_support = hull(law.given_support, support_as_part(component));
     law.parts.push_back(component);
   }
   return Distribution(std::move(law));

@@ -10,9 +10,11 @@
 #include "frit/reductions.h"
 #include "frit/special.h"
 #include "infer/distributions/family.h"
+#include "infer/distributions/large_sizes.h"
 #include "infer/distributions/log_space.h"
 #include "ops/axes.h"
 #include "ops/operands.h"
+#include "ops/without_derivative.h"
 
 namespace frit::distributions {
 namespace {
@@ -27,14 +29,28 @@ Array standard_normals(const Law& law, const Key& key, const Shape& batch) {
   return random::normal(key, concatenated(batch, law.event), law.dtype);
 }
 
+Array dirichlet_at_saddle(const Array& concentration, const Array& x, const Array& log_x) {
+  const Array total = sum(concentration, -1, true);
+  const Array misfit = special::deviance(concentration, concentration - (total * x),
+                                         log(concentration / total) - log_x);
+  // This form takes x to sum to 1. The last term is 0, and restores the slope of that sum.
+  const Array each = special::log_gamma_peak(concentration) - misfit - log_x +
+                     (total * (x - ops::without_derivative(x)));
+  return sum_last(each) - special::log_gamma_peak(sum_last(concentration));
+}
+
 constexpr Family kDirichlet = {
     .name = "Dirichlet",
     .parameters = {{{"concentration", Rule::Positive, 1}}},
     .support = [](const Law&) { return constraints::simplex(); },
     .log_density =
         [](const Law& law, const Point& x) {
-          return Terms{{sum_last(weighted(law[0] - 1, x.log()))},
-                       {gammaln(sum_last(law[0])) - sum_last(gammaln(law[0]))}};
+          const Array log_x = x.log();
+          const Array total = sum_last(law[0]);
+          const Terms plain = {{sum_last(weighted(law[0] - 1, log_x))},
+                               {gammaln(total) - sum_last(gammaln(law[0]))}};
+          return unless_large({total}, plain,
+                              [&] { return dirichlet_at_saddle(law[0], x.value, log_x); });
         },
     .draw = [](const Law& law, const Key& key,
                const Shape& batch) { return random::dirichlet(key, law[0], batch, law.dtype); },
@@ -85,20 +101,23 @@ constexpr Family kGaussianRandomWalk = {
 };
 
 Array scale_tril(const Array& matrix, Spread spread) {
-  constexpr double kAsymmetryTolerance = 1e-4;
+  // Beside the diagonal, this much may be left by rounding.
+  constexpr double kTolerance = 1e-4;
   const std::string_view name = kMultivariateNormal.name;
   const Array diagonals = diagonal(matrix, 0, -2, -1);
+  const Array roots = sqrt(abs(diagonals));
+  const Array slack = kTolerance * expand_dims(roots, -1) * expand_dims(roots, -2);
   if (spread == Spread::ScaleTril) {
-    return require(name, "scale_tril", "have a positive diagonal", tril(matrix), diagonals > 0);
+    const Array lower = require(
+        name, "scale_tril", "be lower triangular. Transpose an upper factor, or apply frit.tril",
+        tril(matrix), !(abs(triu(matrix, 1)) > slack));
+    return require(name, "scale_tril", "have a positive diagonal", lower, diagonals > 0);
   }
-  if (matrix.node()->trace == 0) {
-    const Array sizes = sqrt(abs(expand_dims(diagonals, -1) * expand_dims(diagonals, -2)));
-    require(name, "the matrix", "be symmetric", matrix,
-            abs(matrix - matrix_transpose(matrix)) <= kAsymmetryTolerance * sizes);
-  }
-  if (spread == Spread::Covariance) return linalg::cholesky(matrix);
+  const Array symmetric = require(name, "the matrix", "be symmetric", matrix,
+                                  abs(matrix - matrix_transpose(matrix)) <= slack);
+  if (spread == Spread::Covariance) return linalg::cholesky(symmetric);
   // Factoring in reverse order gives precision = U @ U.T, and then the factor is inv(U.T).
-  const Array upper = flip(linalg::cholesky(flip(matrix, {-2, -1})), {-2, -1});
+  const Array upper = flip(linalg::cholesky(flip(symmetric, {-2, -1})), {-2, -1});
   return linalg::solve_triangular(
       matrix_transpose(upper), eye(matrix.shape().back(), {}, 0, upper.dtype()), Triangle::Lower);
 }

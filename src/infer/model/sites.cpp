@@ -4,7 +4,9 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "base/shape_math.h"
 #include "graph/trace.h"
+#include "infer/distributions/family.h"
 
 namespace frit::infer {
 namespace {
@@ -49,6 +51,21 @@ class Run {
   std::set<std::string> names_;
 };
 
+// A column against a row broadcasts to a table, in which every observation meets every member.
+void require_aligned(const distributions::Distribution& likelihood, const Array& value) {
+  const Shape joint = joint_shape(likelihood, value);
+  const std::int64_t size = element_count(joint);
+  const std::int64_t event_size = element_count(likelihood.event_shape());
+  if (size == 0 || size == value.size()) return;
+  const bool is_square = size / value.size() == value.size() / event_size;
+  if (size == element_count(likelihood.shape()) && !is_square) return;
+  fail(ErrorKind::Value, "the observations have the shape ", value.shape(),
+       " and the distribution ", likelihood.shape(), ", so each observation would count ",
+       size / value.size(),
+       " times. Give both one shape, with ravel for a column. If that is meant, ",
+       "pass frit.broadcast_to(obs, ", joint, ")");
+}
+
 }  // namespace
 
 void run_model(const Model& model, SiteHandler& handler) {
@@ -63,8 +80,9 @@ Array sample(const std::string& name, const distributions::Distribution& distrib
          "': no model is running. Pass the model to nuts, or to predictive to draw from it");
   }
   return innermost->at_site(name, [&](SiteHandler& handler) {
-    return observed ? handler.observed(name, distribution, *observed)
-                    : handler.latent(name, distribution);
+    if (!observed) return handler.latent(name, distribution);
+    require_aligned(distribution, *observed);
+    return handler.observed(name, distribution, *observed);
   });
 }
 
@@ -75,7 +93,12 @@ Array deterministic(const std::string& name, const Array& value) {
 }
 
 void factor(const std::string& name, const Array& log_weight) {
-  if (innermost == nullptr) return;
+  if (innermost == nullptr) {
+    if (graph::Trace::current() == nullptr) return;
+    fail(ErrorKind::Tracer, "site '", name,
+         "': a function that is traced outside a model cannot hold a factor, since a model that "
+         "calls it later would lose it. Return the weight, and call factor in the model");
+  }
   innermost->at_site(name, [&](SiteHandler& handler) { handler.factor(name, log_weight); });
 }
 

@@ -84,10 +84,9 @@ class Recorder final : public SiteHandler {
 
   Array observed(const std::string& name, const Distribution& likelihood,
                  const Array& value) override {
-    joint_shape(likelihood, value);
     require_in_support(likelihood, value);
     const bool is_checked = !is_traced(value) && !distributions::is_traced(likelihood.support());
-    values.terms.add(name, total_log_prob(likelihood, {value.astype(dtype_)},
+    values.terms.add(name, total_log_prob(likelihood, distributions::point_at(value, dtype_),
                                           is_checked ? Membership::Certain : Membership::Unknown));
     return value;
   }

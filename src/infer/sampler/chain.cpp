@@ -20,6 +20,7 @@ Chain::Chain(const Run& run, const random::Key& key, std::byte* positions)
 }
 
 void Chain::advance() {
+  if (iterations() == run_.options.warmup) system_.watch_for_mistakes();
   Transition transition = run_.kernel(system_, random_, location_, step_size_);
   location_ = transition.location;
   if (iterations() < run_.options.warmup) {

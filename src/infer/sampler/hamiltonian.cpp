@@ -11,6 +11,8 @@ namespace frit::infer {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
+// A step that gains this much is accepted once in 10^8 tries.
+constexpr double kEnergyOutOfReach = 18;
 
 double energy_of(double log_density, double sum_of_squares) {
   const double energy = (sum_of_squares / 2) - log_density;
@@ -54,22 +56,32 @@ void Hamiltonian::set_dense(std::span<const double> factor) {
   dense_ = {arrange(factor, pool_.dimension(), false), arrange(factor, pool_.dimension(), true)};
 }
 
-const std::byte* Hamiltonian::evaluate(Location& location) {
+Hamiltonian::Evaluation Hamiltonian::evaluate(Location& location) {
   if (must_stop_.load(std::memory_order_relaxed) || should_stop()) throw Cancelled();
   const bool is_valid = density_.call(location.position.data());
   const std::byte* value = density_.result(0);
-  location.log_density = pool_.dtype() == DType::Float32 ? *reinterpret_cast<const float*>(value)
-                                                         : *reinterpret_cast<const double*>(value);
-  if (!is_valid) location.log_density = -kInfinity;
-  if (!dense_) return density_.result(1);
+  const double log_density = pool_.dtype() == DType::Float32
+                                 ? *reinterpret_cast<const float*>(value)
+                                 : *reinterpret_cast<const double*>(value);
+  location.log_density = is_valid ? log_density : -kInfinity;
+  if (!dense_) return {log_density, is_valid, density_.result(1)};
   kernels_.triangular_product(pool_.blocks(), dense_->upper.data(), false, density_.result(1),
                               product_.data());
-  return product_.data();
+  return {log_density, is_valid, product_.data()};
+}
+
+void Hamiltonian::throw_if_mistake(const Vector& position) const {
+  const auto error = density_.error_at(position.data());
+  // These two say that the position is outside the model's domain, where its density is 0.
+  if (!error || error->kind() == ErrorKind::Value || error->kind() == ErrorKind::LinearAlgebra)
+    return;
+  throw ModelMistake(*error, pool_.to_doubles(position));
 }
 
 Location Hamiltonian::locate(Vector position) {
   Location location{std::move(position), pool_.take()};
-  kernels_.multiply(pool_.blocks(), scales_.data(), evaluate(location), location.force.data());
+  kernels_.multiply(pool_.blocks(), scales_.data(), evaluate(location).gradient,
+                    location.force.data());
   return location;
 }
 
@@ -95,10 +107,14 @@ State Hamiltonian::step(const State& from, double step_size) {
     kernels_.kick_and_drift(blocks, step_size, scales_.data(), force.data(), from.momentum.data(),
                             position.data(), momentum, to.location.position.data());
   }
-  const std::byte* gradient = evaluate(to.location);
-  const double squares = kernels_.kick(blocks, step_size, scales_.data(), gradient,
+  const Evaluation found = evaluate(to.location);
+  const double squares = kernels_.kick(blocks, step_size, scales_.data(), found.gradient,
                                        to.location.force.data(), momentum);
   to.energy = energy_of(to.location.log_density, squares);
+  if (!found.is_valid && is_watching_ &&
+      energy_of(found.log_density, squares) < from.energy + kEnergyOutOfReach) {
+    throw_if_mistake(to.location.position);
+  }
   return to;
 }
 

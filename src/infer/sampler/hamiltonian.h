@@ -27,6 +27,14 @@ struct State {
   double energy = 0;
 };
 
+/// An error that is a mistake in the model, such as an index out of range, and the position there.
+struct ModelMistake : Error {
+  ModelMistake(const Error& cause, std::vector<double> position)
+      : Error(cause), position(std::move(position)) {}
+
+  std::vector<double> position;
+};
+
 /// One chain's dynamics. With the inverse mass matrix written as L @ L.T, a momentum p is kept as
 /// L.T @ p. That is a standard normal and its own velocity, so only a step needs to know L.
 class Hamiltonian {
@@ -35,6 +43,10 @@ class Hamiltonian {
   Hamiltonian(const Target& target, const std::atomic<bool>& must_stop);
 
   VectorPool& pool() { return pool_; }
+
+  /// From now on, a step throws a ModelMistake if it meets one where the chain might have moved.
+  /// Before the chain has settled, steps go to places that say nothing about the model.
+  void watch_for_mistakes() { is_watching_ = true; }
 
   /// These two outdate every Location's force.
   void set_diagonal(std::span<const double> scales);
@@ -58,9 +70,18 @@ class Hamiltonian {
     Storage upper;
   };
 
-  /// Sets the log density, and returns the gradient, which is only valid until the next call. With
-  /// a dense factor it has been multiplied by L.T, and `scales_` is all ones.
-  const std::byte* evaluate(Location& location);
+  struct Evaluation {
+    /// Whatever came out, even after a value error.
+    double log_density;
+    bool is_valid;
+    /// Only valid until the next call. With a dense factor it has been multiplied by L.T, and
+    /// `scales_` is all ones.
+    const std::byte* gradient;
+  };
+
+  /// Sets the location's log density.
+  Evaluation evaluate(Location& location);
+  void throw_if_mistake(const Vector& position) const;
 
   HostCalls density_;
   HostCalls noise_;
@@ -70,6 +91,7 @@ class Hamiltonian {
   Vector scales_;
   std::optional<Factors> dense_;
   Vector product_;
+  bool is_watching_ = false;
 };
 
 }  // namespace frit::infer

@@ -122,10 +122,21 @@ bool HostCalls::call(const void* argument) {
   });
 }
 
-bool HostCalls::call_through_runtime(const void* argument) {
+graph::Nodes HostCalls::results_at(const void* argument) const {
   const DefaultDevice on_host{Device()};
   graph::Nodes arguments = function_.with_captures(copy_from(argument, function_.type_));
-  const graph::Nodes results = runtime::call(*function_.executable_, arguments);
+  return runtime::call(*function_.executable_, arguments);
+}
+
+std::shared_ptr<const Error> HostCalls::error_at(const void* argument) const {
+  for (const NodePtr& node : results_at(argument)) {
+    if (auto error = runtime::outcome_of(node->storage.fault)) return error;
+  }
+  return nullptr;
+}
+
+bool HostCalls::call_through_runtime(const void* argument) {
+  const graph::Nodes results = results_at(argument);
   workspace_.outputs.clear();
   for (const NodePtr& node : results) {
     workspace_.outputs.push_back(runtime::moved(node->storage, node->type.bytes(), Device()));

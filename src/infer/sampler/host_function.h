@@ -37,10 +37,13 @@ class HostCalls {
 
   /// Returns false after a value error, when the results mean nothing.
   bool call(const void* argument);
+  /// The error that `call` meets at this argument, or null. It is slower than `call`.
+  std::shared_ptr<const Error> error_at(const void* argument) const;
   /// On the host, and valid until the next call.
   const std::byte* result(std::size_t index) const { return workspace_.outputs[index].data(); }
 
  private:
+  graph::Nodes results_at(const void* argument) const;
   bool call_through_runtime(const void* argument);
 
   const HostFunction& function_;

@@ -12,6 +12,7 @@
 #include "frit/manipulation.h"
 #include "graph/build.h"
 #include "infer/sampler/schedule.h"
+#include "infer/sampler/start.h"
 #include "ops/axes.h"
 #include "runtime/evaluate.h"
 #include "transforms/arrays.h"
@@ -127,6 +128,10 @@ Fit sample_posterior(Method method, const Model& model, const random::Key& key,
   const auto start = Clock::now();
   try {
     advance_chains(run, chains, options.warmup + options.draws, report);
+  } catch (const ModelMistake& mistake) {
+    raise_failing_site(traced, mistake.position,
+                       "the model fails at values that it finds likely: ");
+    throw;
   } catch (const std::exception& error) {
     fit.interrupted = dynamic_cast<const Cancelled*>(&error) != nullptr ||
                       (is_interrupt != nullptr && is_interrupt(error));

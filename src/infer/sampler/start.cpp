@@ -41,14 +41,10 @@ std::vector<double> propose(const TracedModel& model, RandomStream& random) {
   const std::string opening =
       tries == 1 ? "init is not a finite starting point: "
                  : concat("no finite starting point was found in ", tries, " tries: ");
+  raise_failing_site(model, numbers, opening);
   const Named terms = model.at(as_position(model, numbers)).terms;
   for (const std::string& site : terms.names) {
-    double term = 0;
-    try {
-      term = terms[site].item<double>();
-    } catch (const Error& error) {
-      fail(error.kind(), opening, "site '", site, "' failed with: ", error.what());
-    }
+    const auto term = terms[site].item<double>();
     if (!is_finite(term)) {
       fail(ErrorKind::Value, opening, "site '", site, "' has a log density of ", term,
            ". Check its parameters and data, or pass a valid init");
@@ -64,6 +60,18 @@ std::vector<double> propose(const TracedModel& model, RandomStream& random) {
 }
 
 }  // namespace
+
+void raise_failing_site(const TracedModel& model, const std::vector<double>& position,
+                        std::string_view opening) {
+  const Named terms = model.at(as_position(model, position)).terms;
+  for (const std::string& site : terms.names) {
+    try {
+      terms[site].item<double>();
+    } catch (const Error& error) {
+      fail(error.kind(), opening, "site '", site, "' failed with: ", error.what());
+    }
+  }
+}
 
 Location find_start(const TracedModel& model, Hamiltonian& system, RandomStream& random) {
   const int tries =

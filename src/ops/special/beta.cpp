@@ -6,14 +6,9 @@
 #include "ops/special/shared.h"
 
 namespace frit::special {
-namespace {
 
 using ops::constant;
 
-// From here on, seven terms of Stirling's series are exact in float64.
-constexpr double kStirlingFrom = 10;
-
-// gammaln(x) - ((x - 1/2) log(x) - x + log(2 pi) / 2)
 Array stirling_remainder(const Array& x) {
   constexpr std::array kCoefficients = {-691.0 / 360360, 1.0 / 1188, -1.0 / 1680,
                                         1.0 / 1260,      -1.0 / 360, 1.0 / 12};
@@ -24,8 +19,6 @@ Array stirling_remainder(const Array& x) {
     series = (series * inverse_square) + constant(coefficient);
   return series * inverse;
 }
-
-}  // namespace
 
 Array log_gamma_ratio(const Array& a, const Array& b) {
   const Array total = a + b;

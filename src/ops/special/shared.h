@@ -16,6 +16,11 @@ Array as_real(std::string_view operation, const Array& x);
 /// The same for two operands that broadcast, in one dtype.
 std::pair<Array, Array> as_real(std::string_view operation, const Array& x, const Array& y);
 
+/// From here on, seven terms of Stirling's series are exact in float64.
+inline constexpr double kStirlingFrom = 10;
+/// gammaln(x) - ((x - 1/2) log(x) - x + log(2 pi) / 2), for floats from there on.
+Array stirling_remainder(const Array& x);
+
 /// log |gamma(a + b) / gamma(a)| for floats, without the cancellation at a large `a`.
 Array log_gamma_ratio(const Array& a, const Array& b);
 
