@@ -29,7 +29,7 @@ from frit._vmap import *
 import frit.init  # isort: skip
 import frit.random  # isort: skip
 import frit.special  # isort: skip
-from frit import distributions as distributions, infer as infer, lib as lib  # isort: skip
+from frit import _pickle, distributions as distributions, infer as infer, lib as lib  # isort: skip
 
 ndarray = Array
 __array_api_version__ = _ARRAY_API_VERSION
@@ -41,4 +41,5 @@ if not _typing.TYPE_CHECKING:
     _hand_over.wrap_namesakes(frit)
     _hand_over.wrap_namesakes(linalg)
 
+_pickle.register()
 del frit

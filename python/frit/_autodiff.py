@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Sequence
 from typing import Any
 
-from frit import _core
+from frit import _core, storage
 from frit._wrapping import Function, Transformed, Wrapper, as_positions
 
 __all__ = [
@@ -205,7 +205,14 @@ class _WithRules(Wrapper):
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         recipe = super().__reduce__()
-        return recipe if isinstance(recipe, str) else (*recipe, {"_rules": self._rules})
+        if isinstance(recipe, str) or not self._rules:
+            return recipe
+        first = self._rules[0]
+        if isinstance(first, functools.partial) and first.func is _sum_of_terms:
+            state = "defjvps", first.args[1]
+        else:
+            state = "defvjp" if isinstance(self, custom_vjp) else "defjvp", self._rules
+        return *recipe, state, None, None, storage.set_rules
 
 
 class custom_vjp(_WithRules):

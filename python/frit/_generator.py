@@ -8,7 +8,7 @@ from typing import Any, SupportsIndex, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from frit import _core
+from frit import _core, _pickle
 from frit._core import Array, random as keyed
 from frit._core.random import Key
 
@@ -35,7 +35,7 @@ class Generator:
         self._keys = keyed.KeySequence(key, position)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Generator, (self._keys.key, self._keys.position)
+        return _pickle.stored("generator", self._keys.key, self._keys.position)
 
     def __repr__(self) -> str:
         return f"Generator({self._keys.key!r}, position={self._keys.position})"
@@ -177,9 +177,12 @@ class Generator:
         return keyed.geometric(self.next_key(), p, size)
 
     def multinomial(self, n: ArrayLike, pvals: ArrayLike, size: Size = None) -> Array:
-        """`pvals` is weights, and is normalised. NumPy gives the last category what is missing."""
+        """Counts of `n` trials. As in NumPy, the last category gets what the others leave of 1.
+
+        Numbers that cannot be probabilities are taken as weights, and normalised.
+        """
         shape = None if size is None else _shape(size) + _core.asarray(pvals).shape[-1:]
-        return keyed.multinomial(self.next_key(), n, pvals, shape)
+        return keyed.multinomial(self.next_key(), n, keyed.with_remainder(pvals), shape)
 
     def choice(
         self,
@@ -212,6 +215,11 @@ class Generator:
             items = list(x)
             for place, source in enumerate(self.permutation(len(items), axis).tolist()):
                 x[place] = items[source]
+        elif not isinstance(x, Array | np.ndarray):
+            raise TypeError(
+                f"shuffle: cannot reorder a {type(x).__name__} in place. Index it with "
+                "permutation(len(x))"
+            )
         elif x.ndim == 0:
             raise TypeError("shuffle: the array has no axes")
         elif isinstance(x, Array):

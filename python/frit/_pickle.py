@@ -1,62 +1,128 @@
-"""The pickle format, which docs/dask.md describes.
-
-Stored pickles name the `load_` functions here, so they keep their place and read every version.
-"""
+"""Writes frit's pickles, as calls of `frit.storage.load` that name nothing private."""
 
 import copyreg
+import dataclasses
+import functools
 import operator
 import pickle
-from collections.abc import Callable
+import sys
+import types
+from collections.abc import Callable, Iterator
 from typing import Any, SupportsIndex
 
 import numpy as np
 
-from frit._core import Array, asarray
-from frit._core.random import Key, wrap_key_data
+import frit
+from frit import _core, _unique, storage
+from frit._core import Array
 
-VERSION = 1
+Recipe = tuple[Any, ...]
+
+# An object with several names is stored under the first.
+PUBLIC_MODULES = (
+    *("frit", "frit.linalg", "frit.random", "frit.special", "frit.init", "frit.infer"),
+    *("frit.distributions", "frit.distributions.constraints"),
+)
 
 
-def reduce_array(array: Array, protocol: SupportsIndex) -> tuple[Any, ...]:
+def stored(kind: str, *fields: Any) -> Recipe:
+    return storage.load, (kind, storage.VERSION, *fields)
+
+
+def reduce_array(array: Array, protocol: SupportsIndex) -> Recipe:
     dtype = array.dtype.newbyteorder("<")
     elements = np.ascontiguousarray(array, dtype).reshape(-1).view(np.uint8)
     # From protocol 5 on, the elements are not copied, and may travel out of band.
     data = (
         pickle.PickleBuffer(elements.data) if operator.index(protocol) >= 5 else elements.tobytes()
     )
-    return load_array, (VERSION, dtype.str, array.shape, data, array._is_scalar)
+    return stored("array", dtype.str, array.shape, data, array._is_scalar)
 
 
-def _require_known(version: int) -> None:
-    if version not in range(1, VERSION + 1):
-        raise ValueError(
-            f"pickle: the data has format {version}, and this frit reads up to {VERSION}. "
-            "Upgrade frit"
-        )
+# Pickles of format 1 name these three.
 
 
-def load_array(version: int, *fields: Any) -> Array:
-    _require_known(version)
-    dtype, shape, data, is_scalar = fields
-    array = asarray(np.frombuffer(data, dtype).reshape(shape))
-    return array[()] if is_scalar else array
+def load_array(version: int, *fields: Any) -> Any:
+    return storage.load("array", version, *fields)
 
 
-def load_key(data: Array, layout: str) -> Key:
-    """The version is that of `data`, which has been loaded first."""
-    return wrap_key_data(data, layout)
+def load_key(*fields: Any) -> Any:
+    return storage.load("key", 1, *fields)
 
 
-def load_function(version: int, *fields: Any) -> Callable[..., Any]:
-    _require_known(version)
-    transformation, arguments = fields
-    function: Callable[..., Any] = transformation(*arguments)
-    return function
+def load_function(version: int, *fields: Any) -> Any:
+    return storage.load("function", version, *fields)
 
 
-# nanobind's functions and methods do not pickle by themselves. These types are frit's own copies.
-copyreg.pickle(type(asarray), lambda function: function.__qualname__)
-copyreg.pickle(type(Array.copy), lambda method: method.__qualname__)
-copyreg.pickle(
-    type(Array.copy.__get__(0)), lambda bound: (getattr, (bound.__self__, bound.__name__))
-)
+def _public_objects() -> Iterator[tuple[str, str, Any]]:
+    for module in PUBLIC_MODULES:
+        for name, value in list(vars(sys.modules[module]).items()):
+            if not name.startswith("_"):
+                yield module, name, value
+
+
+@functools.cache
+def _public_names() -> dict[int, tuple[str, str]]:
+    names: dict[int, tuple[str, str]] = {}
+    for module, name, value in _public_objects():
+        if getattr(value, "__name__", name) == name:
+            names.setdefault(id(value), (module, name))
+    return names
+
+
+def _by_name(value: Any) -> Recipe | str:
+    """A user's subclass of one of frit's classes comes here too, and keeps its own name."""
+    found = _public_names().get(id(value))
+    if found is not None:
+        return stored("name", *found)
+    return str(getattr(value, "__qualname__", value.__name__))
+
+
+def _reduce_method(method: Any) -> Recipe:
+    owner = method.__qualname__.removesuffix(f".{method.__name__}")
+    return getattr, (operator.attrgetter(owner)(sys.modules[method.__module__]), method.__name__)
+
+
+def _reduce_fit(fit: Any) -> Recipe:
+    return stored("fit", {each.name: getattr(fit, each.name) for each in dataclasses.fields(fit)})
+
+
+def _give_public_module(module: str, value: Any) -> None:
+    """pickle stores a Python function or class under its `__module__`, and has no hook for that."""
+    home = value.__module__
+    if home.startswith("frit.") and "._" in home:
+        members = vars(value).values() if isinstance(value, type) else ()
+        for each in (value, *(x for x in members if isinstance(x, types.FunctionType))):
+            each.__module__ = module
+
+
+def register() -> None:
+    """Call it once the public modules are whole."""
+    for module, name, value in _public_objects():
+        is_plain_class = isinstance(value, type) and not isinstance(value, type(Array))
+        if (is_plain_class or isinstance(value, types.FunctionType)) and value.__qualname__ == name:
+            _give_public_module(module, value)
+
+    # The types of nanobind's classes, functions and methods are frit's own copies.
+    named = (Array, frit.Device, _core.asarray, frit.add, frit.mgrid, frit.r_)
+    members = (*vars(frit.linalg).values(), *vars(_unique).values())
+    results = [x for x in members if isinstance(x, type) and x.__name__.endswith("Result")]
+    dist = frit.distributions
+    reducers: dict[type, Callable[[Any], Recipe | str]] = {
+        **dict.fromkeys(map(type, named), _by_name),
+        **dict.fromkeys(results, lambda x: stored("result", type(x).__name__, x._asdict())),
+        type(Array.copy): _reduce_method,
+        type(Array.copy.__get__(0)): lambda bound: (getattr, (bound.__self__, bound.__name__)),
+        frit.random.Key: lambda key: stored("key", frit.random.key_data(key), key.layout),
+        frit.Device: lambda device: stored("device", str(device)),
+        frit._array_api.FloatInfo: lambda info: stored("finfo", info.dtype.name),
+        frit._array_api.NamespaceInfo: lambda _: stored("namespace info"),
+        frit._layout.Flags: lambda flags: stored("flags", flags._array),
+        frit.infer.Fit: _reduce_fit,
+        frit.infer.Summary: lambda summary: stored("summary", *summary._fields()),
+        dist.Distribution: lambda distribution: stored("distribution", *distribution._fields()),
+        dist.constraints.Constraint: lambda support: stored("constraint", *support._fields()),
+        dist.Transform: lambda transform: stored("transform", transform.codomain),
+    }
+    for kind, reducer in reducers.items():
+        copyreg.pickle(kind, reducer)

@@ -42,7 +42,7 @@ class Wrapper:
             found = getattr(found, part, None)
         if found is self and not (self.__module__ == "__main__" and _is_cloudpickle_at_work()):
             return name
-        return _pickle.load_function, (_pickle.VERSION, *self._recipe)
+        return _pickle.stored("function", *self._recipe)
 
 
 def _is_cloudpickle_at_work() -> bool:

@@ -73,10 +73,6 @@ void bind_device(nb::module_& module) {
            [](Device self) {
              return (static_cast<int>(self.platform()) * Device::kMaxPerPlatform) + self.index();
            })
-      .def("__reduce__",
-           [](Device self) -> Anything {
-             return nb::make_tuple(nb::type<Device>(), nb::make_tuple(to_string(self)));
-           })
       .def("__str__", [](Device self) { return to_string(self); })
       .def("__repr__", [](Device self) { return concat("frit.device('", to_string(self), "')"); });
 }

@@ -9,6 +9,7 @@
 #include "graph/trace.h"
 #include "keys.h"
 #include "random/continuous.h"
+#include "random/counts.h"
 #include "random/fills.h"
 
 namespace frit::python {
@@ -71,10 +72,11 @@ void def_key_class(nb::module_& module) {
              nb::object same = equal_keys(key, other);
              return same.is(nb::handle(Py_NotImplemented)) ? std::move(same) : ~same;
            })
-      .def("__reduce__",
-           [](const Key& key) -> Anything {
-             return nb::object(nb::make_tuple(python_helper("_pickle", "load_key"),
-                                              nb::make_tuple(key.data, layout_name(key))));
+      .def("__array__",
+           [](const Key& /*key*/, const nb::args& /*arguments*/, const nb::kwargs& /*options*/) {
+             fail(ErrorKind::Type,
+                  "a key is not an array of numbers. Pickle it, or take its words with "
+                  "frit.random.key_data(key), and restore it with frit.random.wrap_key_data");
            })
       .def("__repr__",
            [](const Key& key) {
@@ -177,7 +179,8 @@ void def_discrete(nb::module_& module) {
 }
 
 /// What frit.random.Generator needs beside the public samplers.
-void def_generator_helper(nb::module_& module) {
+void def_generator_helpers(nb::module_& module) {
+  module.def("with_remainder", random::with_remainder);
   module.def("shift_and_scale", [](std::string_view operation, const Array& standard,
                                    const Array& location, const Array& scale) {
     return random::shift_and_scale(operation, standard, location, scale,
@@ -186,7 +189,7 @@ void def_generator_helper(nb::module_& module) {
 }
 
 Key seed_key(nb::handle seed) {
-  if (nb::isinstance<Key>(seed)) return to_key(seed);
+  if (nb::isinstance<Key>(seed) || is_typed_key_of_jax(seed)) return to_key(seed);
   const Array value = to_array(seed);
   return value.ndim() == 0 ? random::key(value) : Key{value};
 }
@@ -226,7 +229,7 @@ void bind_random(nb::module_& module) {
   def_keys(samplers);
   def_continuous(samplers);
   def_discrete(samplers);
-  def_generator_helper(samplers);
+  def_generator_helpers(samplers);
   def_initialisers(module.def_submodule("init", "Filling arrays in place."));
 }
 

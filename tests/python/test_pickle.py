@@ -1,22 +1,25 @@
 """The pickle format. data/ keeps what each version wrote: never change or remove those files."""
 
+import io
 import pickle
-from pathlib import Path
+import pickletools
+import re
+import sys
 
 import numpy as np
 import pytest
+import stored_objects
 from processes import output_of
+from stored_objects import DATA, PROTOCOL, meaning
 
 import frit
-from frit import _pickle
+from frit import distributions as dist, infer, storage
 
-DATA = Path(__file__).parent / "data"
-FIXTURE_PROTOCOL = 4
-VERSIONS = range(1, _pickle.VERSION + 1)
+VERSIONS = range(1, storage.VERSION + 1)
 
 
-def stored(kind, version):
-    return (DATA / f"{kind}_format_{version}.pickle").read_bytes()
+def stored(kind):
+    return (DATA / f"{kind}_format_1.pickle").read_bytes()
 
 
 def arrays():
@@ -45,16 +48,14 @@ def assert_same_arrays(found, expected):
     assert frit.isscalar(found) == frit.isscalar(expected)
 
 
-@pytest.mark.parametrize("version", VERSIONS)
-def test_stored_arrays_open(version):
-    found = pickle.loads(stored("arrays", version))
+def test_stored_arrays_open():
+    found = pickle.loads(stored("arrays"))
     for name, expected in arrays().items():
         assert_same_arrays(found[name], expected)
 
 
-@pytest.mark.parametrize("version", VERSIONS)
-def test_stored_keys_generators_and_functions_open(version):
-    found, expected = pickle.loads(stored("objects", version)), objects()
+def test_stored_keys_generators_and_functions_open():
+    found, expected = pickle.loads(stored("objects")), objects()
     assert_same_arrays(found["complex"], expected["complex"])
     assert found["keys"].layout == "legacy"
     assert frit.all(found["keys"] == expected["keys"])
@@ -62,30 +63,115 @@ def test_stored_keys_generators_and_functions_open(version):
     assert_same_arrays(found["function"](frit.arange(3.0)), frit.cos(frit.arange(3.0)))
 
 
-def test_what_is_written_changes_only_with_the_version():
-    for name, array in arrays().items():
-        (fields,) = [each for each in stored_fields() if each[2] == array.shape]
-        assert array.__reduce_ex__(FIXTURE_PROTOCOL) == (_pickle.load_array, fields), name
+def everything(version):
+    return pickle.loads(stored_objects.path_of(version).read_bytes())
 
 
-def stored_fields():
-    """The arguments that the newest fixture gives to `load_array`."""
+def calls_in(data):
+    """The pickle as nested calls by name, with nothing run."""
 
     class Reader(pickle.Unpickler):
         def find_class(self, module, name):
-            return lambda *fields: fields
+            if module.startswith("frit"):
+                return lambda *fields: (module, name, fields)
+            return super().find_class(module, name)
 
-    with (DATA / f"arrays_format_{_pickle.VERSION}.pickle").open("rb") as file:
-        return Reader(file).load().values()
+    return Reader(io.BytesIO(data)).load()
 
 
-@pytest.mark.parametrize("name", ["complex", "keys", "generator", "function"])
-def test_a_pickle_from_a_later_frit_is_refused(name, monkeypatch):
+def modules_in(value):
+    # Protocol 2 spells out each name in one place.
+    operations = pickletools.genops(pickle.dumps(value, 2))
+    return {text.split()[0] for operation, text, _ in operations if operation.name == "GLOBAL"}
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_stored_sample_of_everything_opens_whole(version):
+    found, expected = everything(version)["samples"], stored_objects.samples(version)
+    assert list(found) == list(expected)
+    for name, data in found.items():
+        value = pickle.loads(data)
+        assert type(value) is type(expected[name]) or name == "sampler of NumPy's", name
+        np.testing.assert_equal(meaning(name, value), meaning(name, expected[name]), name)
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_every_stored_function_and_class_opens(version):
+    for (module, name), data in everything(version)["names"].items():
+        assert pickle.loads(data).__name__ == getattr(sys.modules[module], name).__name__
+
+
+def test_everything_comes_back_and_names_no_private_module():
+    samples = stored_objects.samples(storage.VERSION)
+    for name, value in {**samples, **stored_objects.public_objects()}.items():
+        private = [each for each in modules_in(value) if re.match(r"frit.*\._", each)]
+        assert not private, name
+    for name, value in samples.items():
+        copy = pickle.loads(pickle.dumps(value))
+        np.testing.assert_equal(meaning(name, copy), meaning(name, value), name)
+
+
+def test_what_is_written_changes_only_with_the_version():
+    found, samples = everything(storage.VERSION)["samples"], stored_objects.samples(storage.VERSION)
+    kinds = frit.Array | frit.random.Key | frit.random.Generator | infer.Fit | dist.Distribution
+    for name, value in samples.items():
+        if isinstance(value, kinds):
+            assert calls_in(pickle.dumps(value, PROTOCOL)) == calls_in(found[name]), name
+
+
+def test_a_pickle_from_a_later_frit_is_refused(monkeypatch):
+    # These are public names and nothing more.
+    bare = {"tracer error", "device error", "method of a generator"}
+    bare |= {"sampler of NumPy's", "function of NumPy's"}
+    samples = stored_objects.samples(storage.VERSION)
     with monkeypatch.context() as later:
-        later.setattr(_pickle, "VERSION", _pickle.VERSION + 1)
-        data = pickle.dumps(objects()[name])
-    with pytest.raises(ValueError, match="Upgrade frit"):
-        pickle.loads(data)
+        later.setattr(storage, "VERSION", storage.VERSION + 1)
+        pickles = [pickle.dumps(value) for name, value in samples.items() if name not in bare]
+    for data in pickles:
+        with pytest.raises(ValueError, match=r"has format \d.*Upgrade frit"):
+            pickle.loads(data)
+    for fields in [("hologram", storage.VERSION), ("name", storage.VERSION, "frit", "hologram")]:
+        with pytest.raises(ValueError, match=r"hologram.*Upgrade frit"):
+            storage.load(*fields)
+
+
+PAIR = np.array([0.25, 0.75])
+DISTRIBUTIONS = [
+    dist.Normal(1.0, 2.0),
+    dist.Gamma(np.float32(2), 3),
+    dist.Binomial(2**40 + 1, logits=np.float32(-20)),
+    dist.NegativeBinomial2(3.0, PAIR),
+    dist.Multinomial(5, PAIR).expand((3,)).to_event(),
+    dist.MultivariateNormal(PAIR, precision_matrix=np.diag(PAIR)),
+    dist.GaussianRandomWalk(2.0, 3),
+    dist.TruncatedNormal(low=PAIR),
+    dist.TruncatedDistribution(dist.LogNormal()),
+    dist.Uniform(0, PAIR).to_event().mask(np.array([True, False, True])),
+]
+
+
+@pytest.mark.parametrize("distribution", DISTRIBUTIONS, ids=repr)
+def test_distributions_keep_their_shapes_draws_and_dtypes(distribution):
+    copy = pickle.loads(pickle.dumps(distribution))
+    np.testing.assert_equal(meaning("", copy), meaning("", distribution))
+    narrow = distribution.sample(frit.random.key(0)).astype(np.float32)
+    assert copy.log_prob(narrow).dtype == distribution.log_prob(narrow).dtype
+
+
+def test_a_flat_prior_keeps_its_support():
+    flat = dist.ImproperUniform(dist.constraints.ordered_vector, (3,), (2,))
+    copy = pickle.loads(pickle.dumps(flat))
+    assert copy.log_prob([[1, 2], [2, 1], [0, 5]]).tolist() == [0, -np.inf, 0]
+
+
+def test_a_key_is_not_saved_as_an_array_that_cannot_be_loaded():
+    key, file = frit.random.key(5), io.BytesIO()
+    for save in (frit.save, np.save, np.savez):
+        with pytest.raises(TypeError, match="key_data"):
+            save(io.BytesIO(), key)
+    frit.save(file, frit.random.key_data(key))
+    file.seek(0)
+    assert frit.random.wrap_key_data(frit.load(file)) == key
 
 
 @pytest.mark.parametrize("protocol", range(2, pickle.HIGHEST_PROTOCOL + 1))

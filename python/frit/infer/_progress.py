@@ -1,6 +1,7 @@
 """The progress bar. tqdm draws it as text in a terminal, and as a widget in a notebook."""
 
 import contextlib
+import sys
 import warnings
 from collections.abc import Callable, Iterator
 
@@ -8,9 +9,18 @@ from collections.abc import Callable, Iterator
 Reporter = Callable[[int, int, bool], None]
 
 
+def _is_watched() -> bool:
+    """Whether the bar would go to a terminal or a notebook, and not to a file or a pipe."""
+    stream = sys.stderr
+    if stream is None or getattr(stream, "closed", False):
+        return False
+    is_notebook = type(stream).__module__.partition(".")[0] in ("ipykernel", "marimo")
+    return is_notebook or (hasattr(stream, "isatty") and stream.isatty())
+
+
 @contextlib.contextmanager
 def progress_bar(total: int, *, shown: bool) -> Iterator[Reporter | None]:
-    if not shown:
+    if not shown or not _is_watched():
         yield None
         return
     with warnings.catch_warnings():

@@ -10,6 +10,7 @@ import numpy as np
 
 from frit._core import Array, Device, Report, _infer
 from frit._core.random import Key
+from frit._labels import require_same_labels
 from frit.infer._executors import run_chains
 from frit.infer._fit import Fit
 from frit.infer._progress import Reporter, progress_bar
@@ -69,7 +70,7 @@ def nuts(
 
     `init` holds starting values for some or all latent sites. Ctrl-C returns the draws so far.
     """
-    return _run("nuts", partial(model, *args), key, init, options, max_tree_depth=max_tree_depth)
+    return _run("nuts", _bound(model, args), key, init, options, max_tree_depth=max_tree_depth)
 
 
 def hmc(
@@ -81,7 +82,7 @@ def hmc(
     **options: Unpack[Options],
 ) -> Fit:
     """As `nuts`, with trajectories of `num_steps` leapfrog steps."""
-    return _run("hmc", partial(model, *args), key, init, options, num_steps=num_steps)
+    return _run("hmc", _bound(model, args), key, init, options, num_steps=num_steps)
 
 
 def nuts_density(
@@ -115,18 +116,23 @@ def predictive(
     Observed sites are drawn afresh. With `fit=None`, `draws` (1,000) come from the prior.
     """
     if fit is None:
-        return _infer.prior_predictive(partial(model, *args), 1000 if draws is None else draws, key)
+        return _infer.prior_predictive(_bound(model, args), 1000 if draws is None else draws, key)
     if draws is not None:
         raise TypeError("predictive: draws is for the prior. A fit gives one for each of its own")
     given = fit.draws if isinstance(fit, Fit) else fit
-    return _infer.predictive(partial(model, *args), dict(given), key)
+    return _infer.predictive(_bound(model, args), dict(given), key)
 
 
 def explain(
     model: Model, *args: Any, dtype: DTypeLike = np.float64, device: Device | str | None = None
 ) -> Report:
     """What the compiler makes of the log density and its gradient: the work of one step."""
-    return _infer.explain(partial(model, *args), dtype, str(device or ""))
+    return _infer.explain(_bound(model, args), dtype, str(device or ""))
+
+
+def _bound(model: Model, args: tuple[Any, ...]) -> Model:
+    require_same_labels("the model's arguments", args)
+    return partial(model, *args)
 
 
 def _density_model(log_density: Callable[[Any], ArrayLike], init: Any) -> None:

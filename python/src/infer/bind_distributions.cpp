@@ -3,6 +3,8 @@
 #include <nanobind/stl/vector.h>
 
 #include "frit/distributions.h"
+#include "infer/labels.h"
+#include "infer/stored_fields.h"
 #include "keys.h"
 
 namespace frit::python {
@@ -10,6 +12,14 @@ namespace {
 
 using namespace distributions;  // NOLINT(google-build-using-namespace)
 using MaybeArray = std::optional<Array>;
+
+constexpr nb::call_policy<SameLabels> kSameLabels;
+
+template <class Function, class... Extras>
+void def_family(nb::module_& module, const char* name, const Function& function,
+                const Extras&... extras) {
+  module.def(name, function, extras..., kSameLabels);
+}
 
 // Which one of several forms of a parameter was given.
 int given_form(const char* family, std::string_view names,
@@ -50,6 +60,9 @@ void def_constraints(nb::module_& module) {
       .def("__call__", &Constraint::check, "value"_a)
       .def_prop_ro("is_discrete", &Constraint::is_discrete, "Whether it holds only whole numbers.")
       .def_ro("event_dim", &Constraint::event_rank, "How many axes one event has.")
+      .def("_fields", constraint_fields)
+      .def_static("_from_fields", constraint_from_fields, "kind"_a, "lower"_a.none(),
+                  "upper"_a.none(), "excludes_bounds"_a, "event_rank"_a)
       .def("__repr__", [](const Constraint& set) { return concat('<', to_string(set), '>'); });
   for (const auto& [name, set] : std::initializer_list<std::pair<const char*, Constraint (*)()>>{
            {"real", constraints::real},
@@ -74,6 +87,7 @@ void def_constraints(nb::module_& module) {
 
   nb::class_<Transform>(module, "Transform", "A map from unconstrained numbers onto a set.")
       .def("__call__", &Transform::operator(), "x"_a)
+      .def_prop_ro("codomain", &Transform::codomain, "The set that it maps onto.")
       .def("inv", &Transform::inv, "y"_a, "The unconstrained numbers that give `y`.")
       .def("log_abs_det_jacobian", &Transform::log_abs_det_jacobian, "x"_a,
            "One number for each event of `self(x)`.")
@@ -83,14 +97,15 @@ void def_constraints(nb::module_& module) {
 }
 
 void def_distribution_class(nb::module_& module) {
-  nb::class_<Distribution>(module, "Distribution", "A batch of independent distributions.")
+  nb::class_<Distribution>(module, "Distribution", nb::dynamic_attr(),
+                           "A batch of independent distributions.")
       .def_prop_ro("batch_shape", &Distribution::batch_shape,
                    "The shape of the independent members.")
       .def_prop_ro("event_shape", &Distribution::event_shape, "The shape of one member's draw.")
       .def_prop_ro("support", &Distribution::support, "The set on which it lives.")
       .def("shape", &Distribution::shape, "sample_shape"_a = nb::tuple(),
            "The shape of such a sample.")
-      .def("log_prob", &Distribution::log_prob, "value"_a,
+      .def("log_prob", &Distribution::log_prob, "value"_a, kSameLabels,
            "The log density or log mass of each event, and -inf outside the support.")
       .def(
           "sample",
@@ -98,13 +113,20 @@ void def_distribution_class(nb::module_& module) {
             return self.sample(to_key(key), shape);
           },
           "key"_a, "sample_shape"_a = nb::tuple(), "Draws of shape `self.shape(sample_shape)`.")
-      .def("log_cdf", &Distribution::log_cdf, "value"_a, "log P(X <= value)")
-      .def("log_sf", &Distribution::log_sf, "value"_a, "log P(X > value)")
-      .def("expand", &Distribution::expand, "batch_shape"_a, "Independent copies.")
+      .def("log_cdf", &Distribution::log_cdf, "value"_a, kSameLabels, "log P(X <= value)")
+      .def("log_sf", &Distribution::log_sf, "value"_a, kSameLabels, "log P(X > value)")
+      .def("expand", &Distribution::expand, "batch_shape"_a, kSameLabels, "Independent copies.")
       .def("to_event", &Distribution::to_event, "reinterpreted_batch_ndims"_a = nb::none(),
-           "Takes the last axes of the batch, by default all, as part of one event.")
-      .def("mask", &Distribution::mask, "mask"_a, "Ignores the events where `mask` is false.")
+           kSameLabels, "Takes the last axes of the batch, by default all, as part of one event.")
+      .def("mask", &Distribution::mask, "mask"_a, kSameLabels,
+           "Ignores the events where `mask` is false.")
+      .def("_fields", distribution_fields)
       .def("__getattr__", parameter_of)
+      .def("__setattr__",
+           [](const Distribution& self, std::string_view name, const Anything& /*value*/) {
+             throw nb::attribute_error(
+                 concat(self.name(), ": cannot set '", name, "'. Make a new distribution").c_str());
+           })
       .def("__repr__", [](const Distribution& self) {
         return concat('<', self.name(), " with batch shape ", self.batch_shape(),
                       " and event shape ", self.event_shape(), '>');
@@ -115,23 +137,26 @@ void def_continuous(nb::module_& module) {
   const auto loc = "loc"_a = 0.0;
   const auto scale = "scale"_a = 1.0;
   const auto rate = "rate"_a = 1.0;
-  module.def("Normal", Normal, loc, scale, "A Gaussian with this mean and standard deviation.");
-  module.def("HalfNormal", HalfNormal, scale, "The absolute value of Normal(0, scale).");
-  module.def("LogNormal", LogNormal, loc, scale, "The exponential of Normal(loc, scale).");
-  module.def("Cauchy", Cauchy, loc, scale, "A StudentT with one degree of freedom.");
-  module.def("HalfCauchy", HalfCauchy, scale, "The absolute value of Cauchy(0, scale).");
-  module.def("StudentT", StudentT, "df"_a, loc, scale, "Student's t, shifted and scaled.");
-  module.def("Laplace", Laplace, loc, scale, "The two-sided exponential distribution.");
-  module.def("Exponential", Exponential, rate, "Waiting times with the mean 1 / rate.");
-  module.def("Gamma", Gamma, "concentration"_a, rate, "Its mean is concentration / rate.");
-  module.def("InverseGamma", InverseGamma, "concentration"_a, rate, "The reciprocal of a Gamma.");
-  module.def("Beta", Beta, "concentration1"_a, "concentration0"_a, "A share between 0 and 1.");
-  module.def("Uniform", Uniform, "low"_a = 0.0, "high"_a = 1.0, "Flat between the bounds.");
-  module.def("Dirichlet", Dirichlet, "concentration"_a, "Shares along the last axis.");
-  module.def("MultivariateNormal", multivariate_normal, loc, "covariance_matrix"_a = nb::none(),
-             "precision_matrix"_a = nb::none(), "scale_tril"_a = nb::none(),
-             "A Gaussian vector. Pass one of the three matrices.");
-  module.def("GaussianRandomWalk", GaussianRandomWalk, scale, "num_steps"_a = 1,
+  def_family(module, "Normal", Normal, loc, scale,
+             "A Gaussian with this mean and standard deviation.");
+  def_family(module, "HalfNormal", HalfNormal, scale, "The absolute value of Normal(0, scale).");
+  def_family(module, "LogNormal", LogNormal, loc, scale, "The exponential of Normal(loc, scale).");
+  def_family(module, "Cauchy", Cauchy, loc, scale, "A StudentT with one degree of freedom.");
+  def_family(module, "HalfCauchy", HalfCauchy, scale, "The absolute value of Cauchy(0, scale).");
+  def_family(module, "StudentT", StudentT, "df"_a, loc, scale, "Student's t, shifted and scaled.");
+  def_family(module, "Laplace", Laplace, loc, scale, "The two-sided exponential distribution.");
+  def_family(module, "Exponential", Exponential, rate, "Waiting times with the mean 1 / rate.");
+  def_family(module, "Gamma", Gamma, "concentration"_a, rate, "Its mean is concentration / rate.");
+  def_family(module, "InverseGamma", InverseGamma, "concentration"_a, rate,
+             "The reciprocal of a Gamma.");
+  def_family(module, "Beta", Beta, "concentration1"_a, "concentration0"_a,
+             "A share between 0 and 1.");
+  def_family(module, "Uniform", Uniform, "low"_a = 0.0, "high"_a = 1.0, "Flat between the bounds.");
+  def_family(module, "Dirichlet", Dirichlet, "concentration"_a, "Shares along the last axis.");
+  def_family(module, "MultivariateNormal", multivariate_normal, loc,
+             "covariance_matrix"_a = nb::none(), "precision_matrix"_a = nb::none(),
+             "scale_tril"_a = nb::none(), "A Gaussian vector. Pass one of the three matrices.");
+  def_family(module, "GaussianRandomWalk", GaussianRandomWalk, scale, "num_steps"_a = 1,
              "The running sums of `num_steps` draws from Normal(0, scale).");
 }
 
@@ -140,21 +165,21 @@ void def_discrete(nb::module_& module) {
   const auto count = "total_count"_a = 1;
   const auto probs = "probs"_a = nb::none();
   const auto logits = "logits"_a = nb::none();
-  module.def("Bernoulli", either("Bernoulli", kForms, Bernoulli, BernoulliLogits), probs, logits,
-             "1 for a success and 0 for a failure.");
-  module.def("Binomial", either("Binomial", kForms, Binomial, BinomialLogits), count, probs, logits,
-             "The successes in `total_count` trials.");
-  module.def("Poisson", either("Poisson", "rate and log_rate", Poisson, PoissonLogRate),
+  def_family(module, "Bernoulli", either("Bernoulli", kForms, Bernoulli, BernoulliLogits), probs,
+             logits, "1 for a success and 0 for a failure.");
+  def_family(module, "Binomial", either("Binomial", kForms, Binomial, BinomialLogits), count, probs,
+             logits, "The successes in `total_count` trials.");
+  def_family(module, "Poisson", either("Poisson", "rate and log_rate", Poisson, PoissonLogRate),
              "rate"_a = nb::none(), "log_rate"_a = nb::none(), "Counts with the mean `rate`.");
-  module.def("NegativeBinomial",
+  def_family(module, "NegativeBinomial",
              either("NegativeBinomial", kForms, NegativeBinomial, NegativeBinomialLogits),
              "total_count"_a, probs, logits, "The successes before failure number `total_count`.");
-  module.def("NegativeBinomial2", NegativeBinomial2, "mean"_a, "concentration"_a,
+  def_family(module, "NegativeBinomial2", NegativeBinomial2, "mean"_a, "concentration"_a,
              "Counts with the variance mean + mean**2 / concentration.");
-  module.def("Categorical", either("Categorical", kForms, Categorical, CategoricalLogits), probs,
-             logits, "A position along the last axis.");
-  module.def("Multinomial", either("Multinomial", kForms, Multinomial, MultinomialLogits), count,
-             probs, logits, "`total_count` trials, shared among the last axis.");
+  def_family(module, "Categorical", either("Categorical", kForms, Categorical, CategoricalLogits),
+             probs, logits, "A position along the last axis.");
+  def_family(module, "Multinomial", either("Multinomial", kForms, Multinomial, MultinomialLogits),
+             count, probs, logits, "`total_count` trials, shared among the last axis.");
 }
 
 }  // namespace
@@ -165,14 +190,15 @@ void bind_distributions(nb::module_& module) {
   def_distribution_class(scope);
   def_continuous(scope);
   def_discrete(scope);
-  scope.def("TruncatedDistribution", TruncatedDistribution, "base_dist"_a, "low"_a = nb::none(),
-            "high"_a = nb::none(), "`base_dist`, given that it is within [low, high].");
-  scope.def("MixtureSameFamily", MixtureSameFamily, "mixing_distribution"_a,
-            "component_distribution"_a, "A Categorical picks along the batch's last axis.");
-  scope.def("MixtureGeneral", MixtureGeneral, "mixing_distribution"_a, "component_distributions"_a,
-            "A Categorical picks from a list of distributions.");
-  scope.def("ImproperUniform", ImproperUniform, "support"_a, "batch_shape"_a = nb::tuple(),
-            "event_shape"_a = nb::tuple(), "A flat prior: its log density is 0 on `support`.");
+  def_family(scope, "TruncatedDistribution", TruncatedDistribution, "base_dist"_a,
+             "low"_a = nb::none(), "high"_a = nb::none(),
+             "`base_dist`, given that it is within [low, high].");
+  def_family(scope, "MixtureSameFamily", MixtureSameFamily, "mixing_distribution"_a,
+             "component_distribution"_a, "A Categorical picks along the batch's last axis.");
+  def_family(scope, "MixtureGeneral", MixtureGeneral, "mixing_distribution"_a,
+             "component_distributions"_a, "A Categorical picks from a list of distributions.");
+  def_family(scope, "ImproperUniform", ImproperUniform, "support"_a, "batch_shape"_a = nb::tuple(),
+             "event_shape"_a = nb::tuple(), "A flat prior: its log density is 0 on `support`.");
 }
 
 }  // namespace frit::python

@@ -3,10 +3,12 @@
 
 #include "frit/diagnostics.h"
 #include "frit/infer.h"
+#include "infer/labels.h"
 #include "infer/sampler/sampler.h"
 #include "keys.h"
 #include "trace_scope.h"
 #include "tracing/leaves.h"
+#include "tracing/watch.h"
 
 namespace frit::python {
 namespace {
@@ -30,10 +32,26 @@ Dictionary to_dictionary(const Named& named) {
   return dictionary;
 }
 
+// A model may note things in Python as it is traced. But a draw from a host generator would stand
+// for every step of a sampler, or for every one of a prediction's draws.
 infer::Model to_model(nb::handle function) {
   return [function] {
-    const TraceScope scope("infer");
-    function();
+    Watch watch(function, {}, {});
+    try {
+      const TraceScope scope("infer");
+      function();
+    } catch (...) {
+      watch.stop();
+      throw;
+    }
+    watch.stop();
+    const nb::object effect = watch.findings().attr("effect")();
+    if (effect.is_none()) return;
+    const std::string action = nb::str(effect.attr("action")).c_str();
+    if (!action.starts_with("draws")) return;
+    fail(ErrorKind::Tracer, "the model ", action,
+         ", but it is traced once, so every draw of the result would get the same numbers. Use "
+         "infer.sample, or draw them outside and pass them in");
   };
 }
 
@@ -97,6 +115,22 @@ void run_density_model(const Anything& log_density, const Anything& init) {
   infer::density_model(on_leaves, to_named(named_leaves(init)))();
 }
 
+nb::tuple summary_fields(const infer::Summary& summary) {
+  nb::dict sites;
+  for (const std::string& site : summary.sites) sites[site.c_str()] = to_dictionary(summary[site]);
+  return nb::make_tuple(sites, summary.divergences, summary.draws);
+}
+
+infer::Summary summary_from_fields(const nb::dict& sites, std::int64_t divergences,
+                                   std::int64_t draws) {
+  infer::Summary summary{.divergences = divergences, .draws = draws};
+  for (const auto [site, columns] : sites) {
+    summary.sites.emplace_back(nb::str(site).c_str());
+    summary.columns.push_back(to_named(columns));
+  }
+  return summary;
+}
+
 void def_summary(nb::module_& module) {
   using infer::Summary;
   const auto text = [](const Summary& summary) { return to_string(summary); };
@@ -115,6 +149,8 @@ void def_summary(nb::module_& module) {
              return to_dictionary(summary[site]);
            })
       .def("table", &infer::to_string, "rows_per_site"_a, "The table, with longer sites in full.")
+      .def("_fields", summary_fields)
+      .def_static("_from_fields", summary_from_fields)
       .def("__repr__", text);
   module.def("summarize", [](const nb::dict& draws, const nb::dict& stats) {
     return infer::summary({to_named(draws), to_named(stats)});
@@ -129,6 +165,7 @@ void def_summary(nb::module_& module) {
 void bind_infer(nb::module_& module) {
   nb::module_ scope = module.def_submodule("_infer");
   scope.def("sample", infer::sample, "name"_a, "fn"_a, "obs"_a = nb::none(),
+            nb::call_policy<SameLabels>(),
             "A random variable of the running model: latent, or observed to be `obs`.");
   scope.def("deterministic", infer::deterministic, "name"_a, "value"_a,
             "Record `value` among the draws, and return it.");

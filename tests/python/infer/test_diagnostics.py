@@ -49,18 +49,18 @@ def test_the_figures_are_arvizs(arviz, name):
         "q95": np.quantile(x, 0.95),
         "mcse_mean": arviz.mcse(x, method="mean").item(),
         "ess_bulk": arviz.ess(x, method="bulk"),
-        "ess_tail": arviz.ess(x, method="tail"),
+        "ess_tail": arviz.ess(x, method="tail", prob=(0.05, 0.95)),
         "r_hat": arviz.rhat(x, method="rank"),
     }
     found = {column: float(value) for column, value in infer.describe(x).items()}
-    assert found == pytest.approx(expected, rel=1e-8)
+    assert found == pytest.approx({k: float(x) for k, x in expected.items()}, rel=1e-8)
 
 
 def test_a_fit_goes_to_arviz_which_agrees_with_its_summary(arviz):
     fit = nuts(eight_schools, draws=300)
     data, summary = fit.to_arviz(), fit.summary()
     assert data.posterior["theta"].shape == (4, 300, 8)
-    assert data.sample_stats["diverging"].sum() == summary.divergences
+    assert data.sample_stats["diverging"].sum().item() == summary.divergences
     assert {"lp", "n_steps", "energy", "acceptance_rate"} <= set(data.sample_stats)
     np.testing.assert_allclose(summary["theta"]["ess_bulk"], arviz.ess(data)["theta"])
     np.testing.assert_allclose(summary["tau"]["r_hat"], arviz.rhat(data)["tau"])

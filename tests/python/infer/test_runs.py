@@ -1,7 +1,9 @@
 """Where chains run, and how a run is watched and stopped."""
 
+import io
 import multiprocessing
 import signal
+import sys
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
@@ -73,11 +75,24 @@ def test_dask_gives_the_same_draws():
     assert finished.stdout.split() == ["True"], finished.stderr
 
 
-def test_the_progress_bar_counts_every_iteration(capsys):
-    nuts(eight_schools, **SHORT)
+def test_no_progress_bar_is_drawn_into_a_log(capsys):
+    infer.nuts(eight_schools, key=KEY, **SHORT)
     assert capsys.readouterr().err == ""
+
+
+@pytest.mark.parametrize("place", ["terminal", "notebook"])
+def test_the_progress_bar_counts_every_iteration(place, monkeypatch):
+    class Screen(io.StringIO):
+        __module__ = "ipykernel.iostream" if place == "notebook" else __name__
+
+        def isatty(self):
+            return place == "terminal"
+
+    monkeypatch.setattr(sys, "stderr", screen := Screen())
+    nuts(eight_schools, **SHORT)
+    assert screen.getvalue() == ""
     fit = infer.nuts(eight_schools, key=KEY, **SHORT)
-    shown = capsys.readouterr().err
+    shown = screen.getvalue()
     assert "warm-up" in shown
     assert "sampling" in shown
     assert "600/600" in shown
@@ -90,6 +105,7 @@ ENDLESS = """
     from frit import distributions as dist, infer
 
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    sys.stderr.isatty = lambda: True
 
     def model():
         infer.sample("x", dist.Normal())
