@@ -94,12 +94,14 @@ Capture capture_when_free(Nodes& roots) {
       continue;
     }
     const OutputFlags is_output = choose_outputs(pending);
-    if (std::exchange(may_finish_others, false)) garbage = large_by_products(pending, is_output);
-    if (!garbage.empty()) {
+    if (std::exchange(may_finish_others, false)) {
       // They may be held only by other pending results, which would then keep them alive.
-      lock.unlock();
-      finish_unread(std::exchange(garbage, {}));
-      continue;
+      Nodes by_products = large_by_products(pending, is_output);
+      if (!by_products.empty() || has_memory_grown()) {
+        lock.unlock();
+        finish_unread(std::move(by_products));
+        continue;
+      }
     }
     Capture captured = capture(pending, is_output);
     for (std::size_t i = 0; i < captured.inputs.size(); ++i) {

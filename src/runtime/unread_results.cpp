@@ -129,15 +129,19 @@ void try_to_finish(const NodePtr& node) {
 
 void watch_unread(const NodePtr& node) {
   auto lock = hold(Lock::Graph);
-  Unread& state = unread();
-  const std::int64_t in_use = counters.bytes_in_use.load(std::memory_order_relaxed);
-  state.least_in_use = std::min(state.least_in_use, in_use);
-  if (in_use - state.least_in_use > state.growth_allowed) {
+  if (has_memory_grown()) {
     lock.unlock();
     finish_unread({});
     lock.lock();
   }
-  state.results.add(node);
+  unread().results.add(node);
+}
+
+bool has_memory_grown() {
+  Unread& state = unread();
+  const std::int64_t in_use = counters.bytes_in_use.load(std::memory_order_relaxed);
+  state.least_in_use = std::min(state.least_in_use, in_use);
+  return in_use - state.least_in_use > state.growth_allowed;
 }
 
 void finish_unread(Nodes about_to_be_stored) {

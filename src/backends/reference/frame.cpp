@@ -21,8 +21,10 @@ using graph::ValueId;
 constexpr std::int64_t kBytesPerSlotVisit = 32;
 // Dispatching an instruction costs about as much as this many elements.
 constexpr std::int64_t kElementsPerDispatch = 128;
-// Copying a part this many times smaller than its array costs little beside keeping the array.
-constexpr std::int64_t kSmallPartRatio = 16;
+// Copying a part this many times smaller than its array costs little beside computing the array.
+constexpr std::int64_t kSmallPartRatio = 4;
+// An array this small takes about as much memory as a slot does.
+constexpr std::int64_t kSlotSizedBytes = 256;
 
 bool does_work(Primitive primitive) {
   return primitive == Primitive::Elementwise || primitive == Primitive::Library ||
@@ -119,7 +121,7 @@ Value Frame::compute(const Instruction& instruction) {
     case Primitive::Transpose: return seen_as(with_axes(view(operands[0]), operation.dims));
     case Primitive::Slice: {
       const View part = window(view(operands[0]), operation, type.shape);
-      return is_small_part_of_updated(instruction) ? dense_copy(part) : seen_as(part);
+      return is_small_part_of_temporary(instruction) ? dense_copy(part) : seen_as(part);
     }
     case Primitive::Concatenate: {
       Value result = allocate(type);
@@ -267,15 +269,13 @@ Value Frame::take_for_update(const Instruction& instruction) {
   return x;
 }
 
-// A view that outlived the update would keep the whole of the old array.
-bool Frame::is_small_part_of_updated(const Instruction& slice) const {
+// As a view it would keep the whole array, and an unrolled loop would keep one for each step.
+bool Frame::is_small_part_of_temporary(const Instruction& slice) const {
   const ValueId array = slice.operands[0];
-  const ValueId user = slots_[array].last_use;
-  if (user == program_.size() || program_.type(array).size() < kSmallPartRatio * slice.type.size())
-    return false;
-  const Primitive primitive = program_[user].primitive();
-  return (primitive == Primitive::UpdateSlice || primitive == Primitive::Scatter) &&
-         program_[user].operands[0] == array;
+  const Value& whole = slots_[array].value;
+  return program_[array].primitive() != Primitive::Input && whole.buffer &&
+         whole.caller_references != Value::kReadOnly &&
+         (whole.buffer->bytes() - kSlotSizedBytes) / kSmallPartRatio > slice.type.bytes();
 }
 
 // In `x[i] = x[j]`, copying x[j] is cheaper than copying x.

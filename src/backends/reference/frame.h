@@ -47,7 +47,7 @@ class Frame {
   Value take(const Instruction& instruction, std::size_t position);
   /// The first operand, in dense memory that an update may overwrite.
   Value take_for_update(const Instruction& instruction);
-  bool is_small_part_of_updated(const Instruction& slice) const;
+  bool is_small_part_of_temporary(const Instruction& slice) const;
   void copy_views_of(const Value& array);
   bool is_last_allocation() const;
   void drop_dying_operands(const Instruction& instruction);

@@ -4,6 +4,7 @@
 #include <map>
 #include <numeric>
 
+#include "compiler/fuse/early_readers.h"
 #include "compiler/fuse/operand_use.h"
 #include "compiler/fuse/recompute_cost.h"
 #include "compiler/views.h"
@@ -38,27 +39,39 @@ void add_use(Uses& uses, const Use& use) {
   if (std::ranges::none_of(uses, is_same)) uses.push_back(use);
 }
 
+struct Staged {
+  Schedule schedule;
+  /// For each value, the last stage that computes it.
+  std::vector<int> stages;
+};
+
 // Works from the outputs back, so that every use of a value is known when it is placed. Stages
 // count back from the end, too: each value goes into the latest one that its uses allow.
 class Fuser {
  public:
   Fuser(const Program& program, const LaneVerdicts& verdicts, const Constraints& constraints,
-        std::vector<double> costs)
+        std::vector<double> costs, std::vector<int> deadlines = {})
       : program_(program),
         verdicts_(verdicts),
         constraints_(constraints),
         costs_(std::move(costs)),
+        deadlines_(std::move(deadlines)),
+        stages_(program.size()),
         uses_(program.size()),
         update_stage_(program.size(), -1),
         schedule_{.group_of = std::vector(program.size(), kNoGroup),
                   .is_stored = std::vector<bool>(program.size()),
                   .results = std::vector<ValueIds>(program.size())} {}
 
-  Schedule run() && {
+  Staged run() && {
     for (const ValueId output : program_.outputs) schedule_.is_stored[source(output)] = true;
     for (ValueId value = program_.size(); value-- > 0;) place(value);
+    for (ValueId value = 0; value < program_.size(); ++value) {
+      const int group = schedule_.group_of[value];
+      if (group != kNoGroup) stages_[value] = states_[group].stage;
+    }
     put_groups_in_order();
-    return std::move(schedule_);
+    return {.schedule = std::move(schedule_), .stages = std::move(stages_)};
   }
 
  private:
@@ -86,6 +99,7 @@ class Fuser {
       place_update(value);
     } else {
       if (needs_group(value)) join_group(value, program_.type(value).shape);
+      stages_[value] = lowest_stage(uses_[value]);
       pass_uses_on(value);
     }
   }
@@ -127,7 +141,7 @@ class Fuser {
 
   // A small read of an array comes before an update of it, so that the update can be in place.
   int latest_allowed_stage(ValueId value) const {
-    int stage = 0;
+    int stage = deadlines_.empty() ? 0 : deadlines_[value];
     for (ValueId operand : program_[value].operands) {
       // A view that is only picked from then need not be stored.
       while (program_[value].primitive() == Primitive::Gather &&
@@ -380,6 +394,8 @@ class Fuser {
   const LaneVerdicts& verdicts_;
   const Constraints& constraints_;
   std::vector<double> costs_;
+  std::vector<int> deadlines_;
+  std::vector<int> stages_;
   std::vector<Uses> uses_;
   /// For each array, the stage of the first update of it.
   std::vector<int> update_stage_;
@@ -393,16 +409,20 @@ class Fuser {
 Schedule fuse(const Program& program, const LaneVerdicts& verdicts,
               const Constraints& constraints) {
   std::vector<double> costs = recompute_costs(program, std::vector<bool>(program.size()));
-  Schedule first = Fuser(program, verdicts, constraints, costs).run();
+  Staged staged = Fuser(program, verdicts, constraints, costs).run();
   // A value is placed before its operands are. Once it is known which of those are stored, what
   // follows from them in a step or two need not be.
-  std::vector<bool> is_large_and_stored = first.is_stored;
+  std::vector<bool> is_large_and_stored = staged.schedule.is_stored;
   for (ValueId value = 0; value < program.size(); ++value) {
     if (program.type(value).bytes() < kLargeBytes) is_large_and_stored[value] = false;
   }
   std::vector<double> lower_costs = recompute_costs(program, is_large_and_stored);
-  if (lower_costs == costs) return first;
-  return Fuser(program, verdicts, constraints, std::move(lower_costs)).run();
+  if (lower_costs != costs) staged = Fuser(program, verdicts, constraints, lower_costs).run();
+  std::vector<int> deadlines = stages_for_early_readers(program, staged.schedule, staged.stages);
+  if (deadlines.empty()) return std::move(staged.schedule);
+  return Fuser(program, verdicts, constraints, std::move(lower_costs), std::move(deadlines))
+      .run()
+      .schedule;
 }
 
 std::int64_t reduced_length(const Program& program, ValueId reduce) {

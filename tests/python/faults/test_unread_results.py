@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from processes import output_of
 
 import frit
 
@@ -135,3 +136,53 @@ def test_an_unread_result_keeps_its_error_for_its_reader():
     assert most < MOST_BYTES
     with pytest.raises(IndexError):
         frit.eval(results[0])
+
+
+def watched(u, summarise):
+    results = []
+    for _ in range(STEPS // 2):
+        u = frit.cumsum(u, axis=0) / 2
+        results.append(summarise(u))
+    return results
+
+
+@pytest.mark.parametrize("name", ["a mean", "a copied row", "a gather", "a product"])
+@pytest.mark.parametrize("gather", [list, frit.stack])
+def test_one_program_does_not_keep_each_state_until_its_end(name, gather):
+    report = frit.explain(lambda u: gather(watched(u, SMALL_RESULTS[name])), frit.ones(SHAPE))
+    assert report.temporary_bytes < 40 * MEGABYTE
+
+
+def test_small_results_that_are_computed_early_keep_their_bits():
+    u = frit.asarray(np.random.default_rng(0).normal(size=SHAPE))
+    results = []
+    for engine in ("reference", "compiled"):
+        frit.set_engine(engine)
+        results.append(frit.stack(watched(u, lambda u: u[3] + u.max())[:12]).tolist())
+    assert results[0] == results[1]
+
+
+def test_the_reference_engine_copies_a_slice_that_outlives_its_array():
+    program = """
+        import frit
+
+        def peak():
+            return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) >> 10
+
+        def rows(u):
+            return frit.stack([(u + step)[3].copy() for step in range(30)])
+
+        before = peak()
+        print(float(frit.jit(rows)(frit.asarray([[0.0] * 1024] * 1024))[-1, 0]), peak() - before)
+    """
+    last, megabytes = output_of(program, FRIT_ENGINE="reference")
+    assert float(last) == 29
+    assert int(megabytes) < 100
+
+
+def test_reading_results_in_turn_does_not_keep_each_state_for_the_others():
+    before = in_use()
+    pairs = watched(frit.ones(SHAPE), lambda u: (u.max(), u.min()))
+    for greatest, _ in pairs:
+        frit.eval(greatest)
+        assert in_use() - before < MOST_BYTES
