@@ -40,6 +40,8 @@ if not _typing.TYPE_CHECKING:
     __getattr__ = _through_numpy.borrow_name
     _hand_over.wrap_namesakes(frit)
     _hand_over.wrap_namesakes(linalg)
+    fma, make_complex = (_hand_over.wrap(each, frit) for each in (fma, make_complex))
+    frit.special.logsumexp = _hand_over.wrap(frit.special.logsumexp, frit.special)
 
 _pickle.register()
 del frit

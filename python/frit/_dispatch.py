@@ -15,7 +15,8 @@ from frit._core import Array, TracerError, _find_ufunc, asarray, stop_gradient
 
 _UFUNC_OPTIONS = {"out", "dtype", "where", "casting", "order", "subok"}
 _UFUNC_METHODS = {"reduce", "accumulate", "outer", "at"}
-_PLAIN_TYPES = frozenset({Array, np.ndarray})
+# frit's functions keep or refuse a mask, where most of NumPy's would drop it.
+_KNOWN_TYPES = frozenset({Array, np.ndarray, np.ma.MaskedArray})
 _LIKE = {np.array, np.asarray}
 _AT_LEAST = {np.atleast_1d, np.atleast_2d, np.atleast_3d}
 
@@ -59,8 +60,8 @@ def array_function(
     arguments: tuple[Any, ...],
     options: dict[str, Any],
 ) -> Any:
-    is_plain = _PLAIN_TYPES.issuperset(types)
-    if not is_plain and not all(issubclass(each, Array | np.ndarray) for each in types):
+    is_known = _KNOWN_TYPES.issuperset(types)
+    if not is_known and not all(issubclass(each, Array | np.ndarray) for each in types):
         return NotImplemented
     if function in _LIKE and "dask.array" in sys.modules:
         # Dask passes `like=` a chunk before it looks its type up, as for a percentile.
@@ -71,8 +72,8 @@ def array_function(
     if function in _UPDATING:
         target = arguments[0] if arguments else options[_UPDATING[function]]
     own = _counterpart(function)
-    if own is not None and is_plain and not isinstance(target, np.ndarray):
-        # Without subclasses among the arguments, `subok` has nothing to decide.
+    if own is not None and is_known and not isinstance(target, np.ndarray):
+        # frit has no subclasses for `subok` to keep.
         wanted = (
             {k: v for k, v in options.items() if k != "subok"} if "subok" in options else options
         )

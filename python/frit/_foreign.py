@@ -1,5 +1,6 @@
 """Other libraries' arrays. One that means more than its elements keeps that, or is refused."""
 
+import collections
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -49,6 +50,13 @@ def elements_of(value: Any) -> Any:
     if isinstance(value, Array):
         return value
     require_only_elements(value)
+    if isinstance(value, collections.deque):
+        for item in value:
+            require_only_elements(item)
+    # `numpy.asarray` would drop the mask of what a netCDF variable, for one, gives.
+    if hasattr(value, "__array__") and not type(value).__module__.startswith("pandas"):
+        value = np.asanyarray(value)
+        require_only_elements(value)
     if not hasattr(value, "__dlpack__") or hasattr(value, "__array__"):
         return value
     is_on_host = not hasattr(value, "__dlpack_device__") or value.__dlpack_device__()[0] == 1

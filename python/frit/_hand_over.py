@@ -20,23 +20,14 @@ _METHODS = {
     *("all", "any", "argmax", "argmin", "clip", "cumprod", "cumsum", "max", "mean", "min"),
     *("prod", "round", "std", "sum", "var"),
 }
-# These keep a mask as well.
-_REARRANGING = {
-    *("argsort", "diagonal", "diff", "empty_like", "full_like", "imag", "ones_like", "ravel"),
-    *(
-        "real",
-        "repeat",
-        "reshape",
-        "sort",
-        "squeeze",
-        "swapaxes",
-        "take",
-        "transpose",
-        "zeros_like",
-    ),
+# These keep labels and masks too, and the next ones only masks.
+_REARRANGING = {"flip", "imag", "real", "repeat", "squeeze", "swapaxes", "take", "transpose"}
+_KEEPING_MASKS = {
+    *("argsort", "diagonal", "diff", "empty_like", "full_like", "ones_like", "ravel", "reshape"),
+    *("sort", "zeros_like"),
 }
 # The methods of pandas and xarray refuse these.
-_POSITIONAL_OPTIONS = {"correction", "dtype", "initial", "keepdims", "mean", "out", "where"}
+_REFUSED_BY_METHODS = {"correction", "dtype", "initial", "keepdims", "mean", "mode", "out", "where"}
 # These pair no element of one argument with the one at the same position in another.
 _UNPAIRED = {
     *("convolve", "correlate", "digitize", "insert", "intersect1d", "isin", "ix_", "kron"),
@@ -50,7 +41,6 @@ _NOT_WRAPPED = {"array", "asarray", "asanyarray", "finfo", "from_dlpack", "iinfo
 def wrap_namesakes(module: ModuleType) -> None:
     """Makes the module's namesakes of NumPy's functions consult `hand_over`, as ufuncs do."""
     source = _numpys(module.__name__)
-    wrapper: Any = vars(_core)["_function"]
     wrapped: dict[Any, Any] = {}
     for name, own in list(vars(module).items()):
         namesake = vars(source).get(name) if name in source.__all__ else None
@@ -58,9 +48,14 @@ def wrap_namesakes(module: ModuleType) -> None:
             continue
         if not isinstance(own, type | ufunc) and getattr(own, "__wrapped__", None) is not namesake:
             if own not in wrapped:
-                wrapped[own] = functools.update_wrapper(wrapper(own), own, updated=())
-                wrapped[own].__module__ = module.__name__
+                wrapped[own] = wrap(own, module)
             setattr(module, name, wrapped[own])
+
+
+def wrap(own: Any, module: ModuleType) -> Any:
+    function = functools.update_wrapper(vars(_core)["_function"](own), own, updated=())
+    function.__module__ = module.__name__
+    return function
 
 
 def _numpys(module: str) -> ModuleType:
@@ -77,12 +72,20 @@ def hand_over(own: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> 
     operands = list(_operands(arguments, options))
     is_traced = any(x._is_abstract or x._is_followed for x in operands if isinstance(x, Array))
     namesake = getattr(_numpys(own.__module__), own.__name__, None)
+    if namesake is np.clip and len(arguments) == 2 and not options:
+        arguments = (*arguments, None)
     if not is_traced and namesake is not None and _keeps_meaning(namesake, arguments, options):
         result = on_host(namesake, arguments, options)
         is_number = isinstance(result, np.generic) and _parameters.is_array(result)
         return asarray(result)[()] if is_number else result
     labelled = next(filter(_labels.is_labelled, arguments), None)
-    if not is_traced and namesake is None and labelled is not None and not options:
+    if (
+        not is_traced
+        and isinstance(own, ufunc)
+        and namesake is None
+        and labelled is not None
+        and not options
+    ):
         on_labelled = functools.partial(labelled.__array_ufunc__, _as_numpys(own), "__call__")
         if (result := on_host(on_labelled, arguments, {})) is not NotImplemented:
             return result
@@ -102,23 +105,24 @@ def check_borrowed_call(
 
 
 def _keeps_meaning(namesake: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> bool:
-    if any(_foreign.unit_of(each) is not None for each in _operands(arguments, options)):
+    if not isinstance(namesake, np.ufunc) and not _parameters.fits(namesake, arguments, options):
+        return False
+    operands = _operands(arguments, options)
+    if any(isinstance(x, np.matrix) or _foreign.unit_of(x) is not None for x in operands):
         return True
-    name = namesake.__name__
-    is_ufunc = isinstance(namesake, np.ufunc)
-    is_elementwise = is_ufunc and namesake.signature is None
-    if is_ufunc:
+    if isinstance(namesake, np.ufunc):
         out = options.get("out")
         subjects = [*arguments, *(out if isinstance(out, tuple) else (out,))]
-    else:
-        subjects = [*arguments[:1]] or [options.get("a")]
-    if any(map(_foreign.has_hidden_elements, subjects)):
-        return is_elementwise or name in _METHODS or name in _REARRANGING
-    if any(isinstance(each, np.matrix) for each in subjects):
-        return is_ufunc or name in _METHODS
-    if not any(map(_labels.is_labelled, subjects)) or options.keys() & _POSITIONAL_OPTIONS:
-        return False
-    return is_elementwise or name in _METHODS
+        is_labelled = out is None and any(map(_labels.is_labelled, arguments))
+        has_mask = any(map(_foreign.has_hidden_elements, subjects))
+        return namesake.signature is None and (is_labelled or has_mask)
+    name, subject = namesake.__name__, arguments[0] if arguments else options.get("a")
+    is_kept = name in _METHODS or name in _REARRANGING
+    if _foreign.has_hidden_elements(subject):
+        return is_kept or name in _KEEPING_MASKS
+    is_simple = len(arguments) <= (3 if name in ("clip", "swapaxes") else 2)
+    is_simple = is_simple and options.keys().isdisjoint(_REFUSED_BY_METHODS)
+    return is_kept and is_simple and _labels.is_labelled(subject)
 
 
 def _as_numpys(own: Any) -> Callable[..., Any]:

@@ -24,20 +24,26 @@ def is_labelled(value: Any) -> bool:
     return is_table(value) or has_named_axes(value)
 
 
-def require_same_labels(operation: str, inputs: Iterable[Any]) -> None:
-    distinct: list[Any] = []
-    for new in filter(is_labelled, inputs):
-        if any(_have_same_axes(new, old) for old in distinct):
-            continue
-        for old in distinct:
-            conflict = _conflict_of_names(old, new) or _conflict_of_labels(old, new)
-            if conflict:
-                raise ValueError(
-                    f"{operation}: frit pairs elements by position, but a {type(old).__name__} and "
-                    f"a {type(new).__name__} have {conflict}. Align them first, or pass "
-                    "x.to_numpy() if positions are meant"
-                )
-        distinct.append(new)
+def require_same_labels(operation: str, inputs: Iterable[Any], are_paired: bool = True) -> None:
+    """Inputs that may be unrelated, such as two groups, pass if they have no label in common."""
+    admitted: list[Any] = []
+    for each in inputs:
+        admit(operation, admitted, each, are_paired)
+
+
+def admit(operation: str, admitted: list[Any], new: Any, are_paired: bool) -> None:
+    """Adds an input to those whose labels agree, unless it brings no new labels."""
+    if not is_labelled(new) or any(_have_same_axes(new, old) for old in admitted):
+        return
+    for old in admitted:
+        conflict = _conflict_of_names(old, new, are_paired)
+        if conflict := conflict or _conflict_of_labels(old, new, are_paired):
+            raise ValueError(
+                f"{operation}: frit pairs elements by position, but a {type(old).__name__} and a "
+                f"{type(new).__name__} have {conflict}. Align them first, or pass x.to_numpy() if "
+                "positions are meant"
+            )
+    admitted.append(new)
 
 
 def without_positions(value: Any, axis: int) -> Any:
@@ -65,8 +71,10 @@ def _have_same_axes(first: Any, second: Any) -> bool:
     return all(a is b or (a is not None and a.equals(b)) for a, b in pairs)
 
 
-def _conflict_of_names(first: Any, second: Any) -> str | None:
+def _conflict_of_names(first: Any, second: Any, are_paired: bool) -> str | None:
     """Broadcasting pairs axes from the last one, while xarray pairs them by name."""
+    if not are_paired and set(_names(first)).isdisjoint(_names(second)):
+        return None
     axes = [zip(_names(x)[::-1], x.shape[::-1], strict=False) for x in (first, second)]
     pairs = list(zip(*axes, strict=False))
     can_broadcast = all(m == n or 1 in (m, n) for (_, m), (_, n) in pairs)
@@ -75,7 +83,7 @@ def _conflict_of_names(first: Any, second: Any) -> str | None:
     return None
 
 
-def _conflict_of_labels(first: Any, second: Any) -> str | None:
+def _conflict_of_labels(first: Any, second: Any, are_paired: bool) -> str | None:
     """Axes of one length conflict if they are the same kind of axis, or have a label in common."""
     left, right = (
         [(axis, index) for axis, index in enumerate(_indexes(x)) if index is not None]
@@ -85,11 +93,12 @@ def _conflict_of_labels(first: Any, second: Any) -> str | None:
         if len(a) != len(b) or a.equals(b):
             continue
         if has_named_axes(first) and has_named_axes(second):
-            is_conflict = first.dims[i] == second.dims[j]
+            is_conflict = first.dims[i] == second.dims[j] and (are_paired or _overlap(a, b))
         else:
             # In a square table, an axis may be meant for the other one of its neighbour.
             partners = any(a.equals(x) for _, x in right) + any(b.equals(x) for _, x in left)
-            is_conflict = (partners == i == j == 0) or (partners < 2 and _overlap(a, b))
+            are_both_rows = partners == i == j == 0
+            is_conflict = (are_paired and are_both_rows) or (partners < 2 and _overlap(a, b))
         if is_conflict:
             return _first_difference(a, b)
     return None

@@ -85,6 +85,11 @@ def _tests(function: Any, count: int, *names: str) -> tuple[Test, ...] | None:
     return tuple(tests[place] for place in places)
 
 
+def fits(function: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> bool:
+    """Whether the function has a parameter for each argument."""
+    return _tests(function, len(arguments), *options) is not None
+
+
 def call_if_possible(function: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
     """The function's result, or NotImplemented if it lacks one of these options or dtypes."""
     tests = _tests(function, len(arguments), *options)

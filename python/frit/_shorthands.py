@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from frit import _core
+from frit import _core, _labels
 from frit._core import Array, asarray
 from frit._dispatch import on_host
 
@@ -67,6 +67,8 @@ class _Joiner:
         if key and isinstance(key[0], str):
             joined: Array = on_host((np.c_ if self.as_columns else np.r_).__getitem__, (key,), {})
             return joined
+        if self.as_columns:
+            _labels.require_same_labels("c_", key)
         given = [each if isinstance(each, int | float) else asarray(_expand(each)) for each in key]
         dtype = np.result_type(*(getattr(each, "dtype", each) for each in given))
         parts = [asarray(each, dtype) for each in given]

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import ArrayLike, DTypeLike
 
-from frit import _core
+from frit import _core, _labels
 from frit._core import Array
 from frit._dispatch import on_host
 
@@ -92,6 +92,9 @@ def _identity(ufunc: Any, values: Array) -> Array:
 def accumulate(
     ufunc: Any, array: ArrayLike, axis: int = 0, dtype: DTypeLike | None = None, out: Any = None
 ) -> Any:
+    namesake = getattr(np, ufunc.__name__, None)
+    if _labels.is_table(array) and isinstance(namesake, np.ufunc) and out is None:
+        return namesake.accumulate(array, axis, dtype)
     running = _ACCUMULATIONS.get(ufunc, functools.partial(_core._running_fold, ufunc))
     totals = running(_core.asarray(array, dtype), axis)
     return _core._deliver("accumulate", totals if dtype is None else totals.astype(dtype), out)

@@ -136,6 +136,7 @@ Array to_array(nb::handle object, std::optional<DType> dtype) {
   if (is_plain_numpy_value(object)) return Watch::take_in(object, copy_from_host(object, dtype));
   if (const std::optional<Array> shared = borrow_from_gpu(object))
     return to_array(wrap_mutable(*shared), dtype);
+  note_labels(object);
   const nb::object elements = python_helper("_foreign", "elements_of")(object);
   return as_handle(elements) != nullptr ? to_array(elements, dtype)
                                         : Watch::take_in(object, copy_from_host(elements, dtype));

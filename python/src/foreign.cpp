@@ -5,9 +5,13 @@
 
 #include "binding.h"
 #include "frit/random.h"
+#include "trace_scope.h"
 
 namespace frit::python {
 namespace {
+
+// A list of what `note_labels` has kept, or null.
+thread_local PyObject* noted = nullptr;
 
 bool has_array_protocol(PyTypeObject* type) {
   static const std::array names = {PyUnicode_InternFromString("__array__"),
@@ -51,5 +55,13 @@ void require_same_labels(std::string_view operation, std::span<const nb::object>
 void require_replaceable(std::string_view operation, std::span<const nb::object> inputs) {
   check("_foreign", "require_replaceable", operation, inputs);
 }
+
+void note_labels(nb::handle object) {
+  if (TraceScope::innermost_id() == 0 || !may_mean_more(object)) return;
+  if (noted == nullptr) noted = nb::list().release().ptr();
+  python_helper("_labels", "admit")("a traced function", nb::handle(noted), object, false);
+}
+
+void forget_labels() { Py_CLEAR(noted); }
 
 }  // namespace frit::python

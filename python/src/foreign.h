@@ -32,4 +32,10 @@ void require_same_labels(std::string_view operation, std::span<const nb::object>
 /// it also refuses a `numpy.matrix`, whose operators would change their meaning.
 void require_replaceable(std::string_view operation, std::span<const nb::object> inputs);
 
+/// Says that a traced function has got the object's elements by position. Raises if another one
+/// that it has got has some of the same labels in other places. Outside a trace it does nothing.
+void note_labels(nb::handle object);
+/// For the end of the outermost trace.
+void forget_labels();
+
 }  // namespace frit::python

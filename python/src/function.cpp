@@ -88,6 +88,19 @@ PyObject* reduce_method(PyObject* self, PyObject* /*nothing*/) {
   return PyObject_GetAttrString(self, "__qualname__");
 }
 
+void def_hooks_for_pandas() {
+  // An operand of higher priority gets an operator. pandas cannot compute with a traced one.
+  constexpr int kAbovePandas = 5000;
+  array_class().def_prop_ro("__pandas_priority__", [](Handle& self) {
+    return self.read().node()->trace != 0 ? kAbovePandas : 0;
+  });
+  // pandas knows masks by their class, or else by this mark, on which it calls `to_numpy`. It would
+  // take any other bools for labels, or for the positions 0 and 1.
+  array_class().def_prop_ro("_typ", [](const Handle& self) {
+    return self.type().dtype == DType::Bool && self.type().rank() > 0 ? "npy_extension" : "";
+  });
+}
+
 }  // namespace
 
 void bind_function_class(nb::module_& module) {
@@ -114,12 +127,7 @@ void bind_function_class(nb::module_& module) {
                              Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_VECTORCALL, slots.data()};
   module.attr("_function") = checked(PyType_FromSpec(&spec));
 
-  // pandas lets an operand of higher priority handle an operator. It cannot compute with a traced
-  // one.
-  constexpr int kAbovePandas = 5000;
-  array_class().def_prop_ro("__pandas_priority__", [](Handle& self) {
-    return self.read().node()->trace != 0 ? kAbovePandas : 0;
-  });
+  def_hooks_for_pandas();
 }
 
 bool has_foreign_argument(PyObject* const* arguments, std::size_t count) {

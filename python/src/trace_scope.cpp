@@ -1,6 +1,7 @@
 #include "trace_scope.h"
 
 #include "base/fail.h"
+#include "foreign.h"
 #include "graph/node.h"
 
 namespace frit::python {
@@ -13,7 +14,10 @@ TraceScope::TraceScope(std::string name, StandIn stand_in)
       id_(graph::next_serial()),
       enclosing_(std::exchange(innermost_, this)) {}
 
-TraceScope::~TraceScope() { innermost_ = enclosing_; }
+TraceScope::~TraceScope() {
+  innermost_ = enclosing_;
+  if (innermost_ == nullptr) forget_labels();
+}
 
 Array TraceScope::capture(Handle& root, std::uint64_t made_in) {
   SmallVector<TraceScope*, 4> crossed;

@@ -34,6 +34,16 @@ class OnlyDLPack:
         return self.array.__dlpack_device__()
 
 
+class Variable:
+    """It gives a masked array, as a netCDF variable does."""
+
+    def __init__(self, array):
+        self.array = array
+
+    def __array__(self, dtype=None, copy=None):
+        return self.array
+
+
 def assign(value):
     frit.zeros(3)[...] = value
 
@@ -59,6 +69,8 @@ def test_a_mask_is_kept_where_numpy_keeps_it(name):
         lambda m: frit.array([1, m[1]]),
         lambda m: frit.concatenate([m, m]),
         lambda m: frit.matmul(m, m),
+        lambda m: frit.sum(Variable(m)),
+        lambda m: np.dot(frit.ones(3), m),
         lambda m: frit.arange(3)[m > 0],
         lambda m: frit.ones(3).__iadd__(m),
         lambda m: frit.cumsum(frit.ones(3), out=m.copy()),
@@ -99,7 +111,9 @@ def test_a_matrix_stays_one():
     matrix = np.matrix([[1.0, 2], [3, 4]])
     assert (frit.abs(matrix) * matrix).tolist() == [[7, 10], [15, 22]]
     assert frit.sum(matrix, axis=1).shape == (2, 1)
-    assert frit.linalg.det(matrix) == pytest.approx(-2)
+    assert frit.allclose(frit.linalg.inv(matrix) * matrix, np.eye(2))
+    with pytest.raises(TypeError, match=r"numpy\.matrix"):
+        frit.jit(lambda x: x * x)(matrix)
 
 
 def test_dlpack_is_enough_and_is_copied():
@@ -123,6 +137,10 @@ def test_tables_are_aligned_and_reduced_by_label():
     assert frit.hypot(ABC, CBA).equals(np.hypot(ABC, CBA))
     assert frit.mean(TABLE, axis=0).equals(TABLE.mean())
     assert np.hypot(frit.ones(3), CBA).equals(np.hypot(1, CBA))
+    assert frit.maximum.accumulate(CBA).equals(CBA.cummax())
+    assert frit.transpose(TABLE).equals(TABLE.T)
+    assert frit.clip(CBA, 2).equals(CBA.clip(2))
+    assert frit.take(CBA, [5], fill_value=0, mode="fill") == 0
     assert frit.mean(TABLE, 0, keepdims=True).shape == (1, 3)
 
 
@@ -135,6 +153,10 @@ PAIRING = {
     "array": lambda x, y: frit.array([x, y]),
     "weights": lambda x, y: frit.average(x, weights=y),
     "corrcoef": frit.corrcoef,
+    "fma": lambda x, y: frit.fma(x, y, 0),
+    "columns": lambda x, y: frit.c_[x, y],
+    "jit": frit.jit(frit.add),
+    "vmap": frit.vmap(frit.add),
     "lstsq": lambda x, y: frit.linalg.lstsq(x.to_frame(), y)[0],
     "polyfit": lambda x, y: frit.polyfit(x, y, 1),
     "numpy": lambda x, y: np.where(frit.arange(3) > 0, x, y),
@@ -147,6 +169,35 @@ def test_elements_are_paired_only_if_their_labels_agree(call):
     for other in (CBA, CBA.set_axis(["x", "y", "z"])):
         with pytest.raises(ValueError, match=r"the labels 'a' and '[cx]' at position 0"):
             call(ABC, other)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        frit.grad(lambda x, y: (x * y).sum()),
+        lambda x, y: frit.grad(lambda t: ((t * x - y) ** 2).sum())(1.0),
+        lambda x, y: frit.vmap(lambda t: t * x - y)(frit.ones(2)),
+        lambda x, y: frit.fori_loop(0, 2, lambda _, total: total + y, x),
+    ],
+)
+def test_labels_must_agree_throughout_a_traced_function(call):
+    with pytest.raises(ValueError, match="the labels"):
+        call(ABC, CBA)
+    for series in (ABC, CBA):
+        assert frit.array_equal(call(series, series), call(series.values, series.values))
+
+
+def test_a_traced_function_may_read_two_groups():
+    other = CBA.set_axis(["x", "y", "z"])
+    assert frit.grad(lambda t: (t * ABC).sum() + (t * other).sum())(1.0) == 20
+
+
+def test_pandas_takes_a_frit_mask_for_a_mask():
+    mask, table = frit.asarray([False, True, True]), TABLE.copy()
+    assert ABC[mask].tolist() == ABC.iloc[mask].tolist() == [4, 9]
+    table.loc[mask, "a"] = -1
+    table["is_late"] = mask
+    assert table[table.is_late].a.tolist() == [-1, -1]
 
 
 def test_labels_that_are_not_paired_may_differ():

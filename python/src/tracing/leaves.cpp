@@ -38,6 +38,7 @@ bool is_mutable_array(nb::handle leaf) {
 }
 
 nb::object wrap_like(nb::handle model, Array value) {
+  note_labels(model);
   const bool is_array_without_axes = value.ndim() == 0 && is_mutable_array(model) &&
                                      nb::getattr(model, "ndim", nb::none()).equal(nb::int_(0));
   return is_array_without_axes ? wrap_mutable(std::move(value)) : wrap(std::move(value));
