@@ -38,15 +38,20 @@ def array_ufunc(ufunc: Any, method: str, inputs: tuple[Any, ...], options: dict[
     if method == "at":
         operands = (inputs[0], *inputs[2:])
     if all(map(_is_operand, operands)) and _parameters.is_dtype(options.get("dtype")):
-        own = _find_ufunc(ufunc.__name__)
+        name = ufunc.__name__
+        own = _find_ufunc(name)
         if own is not None and method == "__call__" and options.keys() <= _UFUNC_OPTIONS:
             return own(*inputs, **options)
         if own is not None and method in _UFUNC_METHODS:
             return getattr(own, method)(*inputs, **options)
         # Those with core axes or two results are plain functions in frit.
-        if own is None and method == "__call__" and ufunc is getattr(np, ufunc.__name__, None):
-            own = vars(frit).get(ufunc.__name__)
-            result = _parameters.call_if_possible(own, inputs, options) if own else NotImplemented
+        if (
+            own is None
+            and method == "__call__"
+            and name in vars(frit)
+            and vars(np).get(name) is ufunc
+        ):
+            result = _parameters.call_if_possible(vars(frit)[name], inputs, options)
             if result is not NotImplemented:
                 return result
     function = ufunc if method == "__call__" else getattr(ufunc, method)

@@ -87,7 +87,10 @@ def _tests(function: Any, count: int, *names: str) -> tuple[Test, ...] | None:
 
 def fits(function: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> bool:
     """Whether the function has a parameter for each argument."""
-    return _tests(function, len(arguments), *options) is not None
+    try:
+        return _tests(function, len(arguments), *options) is not None
+    except ValueError:  # Before NumPy 2.4, the functions that are written in C have no signature.
+        return True
 
 
 def call_if_possible(function: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:

@@ -190,7 +190,6 @@ void bind_ufunc_class(nb::module_& module) {
   type.def_prop_ro("nin", &Ufunc::arity, "The number of operands.");
   type.def("__repr__",
            [](const Ufunc& self) { return nb::str("<frit.ufunc '{}'>").format(self.names[0]); });
-  type.def("__reduce__", [](const Ufunc& self) { return self.names[0]; });
   type.def_prop_ro(
       "identity",
       [](const Ufunc& self) -> Anything {

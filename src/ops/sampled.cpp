@@ -49,10 +49,13 @@ Array steps_between(const Array& spacing, const Array& values) {
     fail(ErrorKind::Value, "gradient: coordinates of shape ", spacing.shape(),
          " do not fit an axis of length ", length);
   }
-  // Integers, such as times in nanoseconds, may be too large to subtract as floats.
-  const DType exact = is_integer(spacing.dtype()) ? DType::Int64 : DType::Float64;
-  const Array steps =
-      spacing.ndim() == 0 ? full({length - 1}, spacing) : diff(spacing.astype(exact));
+  Array steps =
+      spacing.ndim() == 0 ? full({length - 1}, spacing) : diff(spacing.astype(DType::Float64));
+  if (spacing.ndim() > 0 && is_integer(spacing.dtype())) {
+    // Times in nanoseconds are too large to subtract as floats. Only a huge step wraps as an
+    // integer.
+    steps = where(abs(steps) < constant(0x1p62), diff(spacing.astype(DType::Int64)), steps);
+  }
   return reshape(steps.astype(real_dtype(values.dtype())),
                  concatenated({length - 1}, Shape(values.ndim() - 1, 1)));
 }

@@ -10,6 +10,7 @@ import scipy.special
 import xarray as xr
 
 import frit
+from frit import distributions as dist, infer
 
 MASKED = np.ma.masked_equal([1.0, -9999, 3], -9999)
 ABC = pd.Series({"a": 1.0, "b": 4.0, "c": 9.0})
@@ -190,6 +191,21 @@ def test_labels_must_agree_throughout_a_traced_function(call):
 def test_a_traced_function_may_read_two_groups():
     other = CBA.set_axis(["x", "y", "z"])
     assert frit.grad(lambda t: (t * ABC).sum() + (t * other).sum())(1.0) == 20
+
+
+def test_a_model_may_take_two_groups_but_not_two_orders():
+    def model(first, second):
+        for name, group in (("first", first), ("second", second)):
+            centre = infer.sample(f"{name} centre", dist.Normal(0, 10))
+            infer.sample(name, dist.Normal(centre, 1), obs=group)
+
+    def fit(other):
+        options = {"chains": 1, "warmup": 5, "draws": 5, "progress": False}
+        return infer.nuts(model, ABC, other, key=frit.random.key(0), **options)
+
+    assert len(fit(CBA.set_axis(["x", "y", "z"])).draws) == 2
+    with pytest.raises(ValueError, match="the labels"):
+        fit(CBA)
 
 
 def test_pandas_takes_a_frit_mask_for_a_mask():

@@ -131,7 +131,7 @@ def explain(
 
 
 def _bound(model: Model, args: tuple[Any, ...]) -> Model:
-    require_same_labels("the model's arguments", args)
+    require_same_labels("the model's arguments", args, are_paired=False)
     return partial(model, *args)
 
 

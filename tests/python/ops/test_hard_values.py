@@ -100,6 +100,7 @@ def test_large_integers_keep_their_digits():
     assert frit.unwrap(np.uint8([200, 44]), period=256).tolist() == [200, 300]
     times = LARGE + np.array([0, 1, 3, 4])
     assert frit.gradient([0.0, 2, 6, 8], times).tolist() == [2] * 4
+    assert frit.gradient([0, 2.0**63], [-1, 2**63 - 1]).tolist() == [1, 1]
 
 
 def test_the_reciprocal_of_unsigned_integers():
