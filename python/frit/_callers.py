@@ -45,7 +45,8 @@ def only_shows() -> bool:
         if module.partition(".")[0] in _SHOWING_MODULES:
             return True
         if module not in _FORMATTING_MODULES:
-            if "shown" in _uses(frame.f_code, frame.f_lasti):
+            place = frame.f_code, frame.f_lasti
+            if "shown" in _uses(*place) or _is_kept_for_showing(*place):
                 return True
             if frame.f_code.co_name not in _FORMATTING_FUNCTIONS:
                 return False
@@ -82,6 +83,28 @@ def _uses(code: CodeType, offset: int) -> frozenset[str]:
     return frozenset(uses)
 
 
+def _is_kept_for_showing(code: CodeType, offset: int) -> bool:
+    """Whether the value is assigned to a local variable that is only ever shown."""
+    spans = _spans(code)
+    earlier = [span for span in spans if span.instruction.offset <= offset]
+    later = spans[len(earlier) :]
+    whole = [i for i, span in enumerate(later) if earlier and span.holds(earlier[-1])]
+    following = later[whole[-1] + 1 if whole else 0 :]
+    if not earlier or not following or following[0].instruction.opname != "STORE_FAST":
+        return False
+    # A call that takes the text might do anything with it.
+    if any(later[i].instruction.opname.startswith("CALL") for i in whole):
+        return False
+    name = following[0].instruction.argval
+    loads = [
+        each
+        for each in dis.get_instructions(code)
+        if "LOAD_FAST" in each.opname
+        and name in (each.argval if isinstance(each.argval, tuple) else (each.argval,))
+    ]
+    return all("shown" in _uses(code, load.offset) for load in loads)
+
+
 def _is_in_exception(running: _Span, statement: _Span, spans: list[_Span]) -> bool:
     """An `assert` has its message after the load of its exception, and its test before."""
     loads = ("LOAD_ASSERTION_ERROR", "LOAD_COMMON_CONSTANT")
@@ -107,9 +130,11 @@ def _uses_by_call(call: _Span, spans: list[_Span]) -> set[str]:
             return {"shown"}
         if name in _TESTS:
             return {"tested"}
-    return set()
+    is_stream = any(span.instruction.argval in ("stdout", "stderr") for span in callee)
+    return {"shown"} if is_stream else set()
 
 
+@functools.lru_cache(maxsize=32)
 def _spans(code: CodeType) -> list[_Span]:
     spans = []
     for instruction in dis.get_instructions(code):

@@ -16,7 +16,7 @@ from frit._core import Array, TracerError, _find_ufunc, asarray, stop_gradient
 _UFUNC_OPTIONS = {"out", "dtype", "where", "casting", "order", "subok"}
 _UFUNC_METHODS = {"reduce", "accumulate", "outer", "at"}
 # frit's functions keep or refuse a mask, where most of NumPy's would drop it.
-_KNOWN_TYPES = frozenset({Array, np.ndarray, np.ma.MaskedArray})
+_KNOWN_TYPES = frozenset({Array, *Array.__subclasses__(), np.ndarray, np.ma.MaskedArray})
 _LIKE = {np.array, np.asarray}
 _AT_LEAST = {np.atleast_1d, np.atleast_2d, np.atleast_3d}
 

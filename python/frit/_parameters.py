@@ -106,6 +106,6 @@ def call_if_possible(function: Any, arguments: tuple[Any, ...], options: dict[st
             values = (*values[:place], bool(value), *values[place + 1 :])
             named = dict(zip(options, values[len(arguments) :], strict=True))
             return call_if_possible(function, values[: len(arguments)], named)
-        if type(value) is not Array and not test(value):
+        if not isinstance(value, Array) and not test(value):
             return NotImplemented
     return function(*arguments, **options)

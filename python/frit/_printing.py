@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from frit._callers import only_shows
-from frit._core import Array, concatenate, stop_gradient
+from frit._core import Array, TracerError, concatenate, stop_gradient
 
 # The dtypes that the printed numbers already imply.
 _IMPLIED = (np.dtype(np.float64), np.dtype(np.complex128), np.dtype(np.int64), np.dtype(np.bool))
@@ -32,8 +32,9 @@ def array_repr(array: Array) -> str:
 def array_str(array: Array) -> str:
     if _is_python_number(array):
         return _number_text(array, str)
-    if array._is_abstract and (array.ndim > 0 or only_shows()):
-        return _describe_traced(array)
+    if array._is_abstract:
+        is_shown = array.ndim > 0 or only_shows()
+        return _describe_traced(array) if is_shown else str(_value_for_text(array))
     return str(_to_numpy(array)) if array.ndim == 0 else _layout(array)
 
 
@@ -55,9 +56,22 @@ def _is_python_number(array: Array) -> bool:
 def _number_text(array: Array, to_text: Callable[[Any], str]) -> str:
     """Text that a program may go on to use needs the value. Text for a reader does not."""
     if not array._is_abstract or not only_shows():
-        return to_text(array.item())
-    example = array._example  # type: ignore[attr-defined]
+        return to_text(_value_for_text(array))
+    example = getattr(array, "_example", None)
     return _describe_traced(array) if example is None else to_text(example)
+
+
+def _value_for_text(array: Array) -> Any:
+    try:
+        return array.item()
+    except TracerError as error:
+        cause, found, _ = str(error).partition(" is not known")
+        if not found:
+            raise
+        raise TracerError(
+            f"str: {cause} is not known while tracing, so text made from it can only go to print, "
+            "logging or an exception. Index an array with it, or use a Python loop"
+        ) from None
 
 
 def _to_numpy(array: Array) -> NDArray[Any]:

@@ -9,6 +9,7 @@
 #include "graph/node.h"
 #include "operators.h"
 #include "order.h"
+#include "python_numbers.h"
 #include "root_memory.h"
 #include "subscript.h"
 #include "trace_scope.h"
@@ -146,6 +147,7 @@ ArrayObject astype_any(const ArrayLike& x, DType dtype, bool must_copy, const An
 }
 
 Anything round_scalar(Handle& self, std::optional<int> digits) {
+  if (digits && is_number(self.object())) return rounded_number(self.read(), *digits);
   if (digits) return wrap(round(self.read(), *digits));
   return to_number(self.read()).attr("__round__")();
 }
@@ -253,8 +255,7 @@ void bind_array(nb::module_& module) {
   numpy();
   const std::vector<PyType_Slot> slots = array_slots();
   nb::class_<Handle> type(
-      module, "Array", nb::is_final(), nb::is_weak_referenceable(), nb::pooled(),
-      nb::type_slots(slots.data()),
+      module, "Array", nb::is_weak_referenceable(), nb::pooled(), nb::type_slots(slots.data()),
       "An array whose elements are computed when they are first read. Make one with asarray.");
   handle_type = reinterpret_cast<PyTypeObject*>(type.ptr());
   def_properties(type);
@@ -262,6 +263,7 @@ void bind_array(nb::module_& module) {
   def_forwarded_methods(type);
   module.def("_host_for_dlpack", for_dlpack, "x"_a, "copy"_a.none());
   module.def("_set_dlpack_flags", set_dlpack_flags);
+  bind_scalar_type(module);
   module.def("astype", astype_any, "x"_a, "dtype"_a, nb::kw_only(), "copy"_a = true,
              "device"_a = nb::none(), "The elements, converted to another dtype.");
 }

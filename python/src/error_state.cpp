@@ -8,6 +8,7 @@
 #include "graph/trace.h"
 #include "ops/ieee_exceptions.h"
 #include "ops/operands.h"
+#include "runtime/before_settling.h"
 
 namespace frit::python {
 namespace {
@@ -23,8 +24,16 @@ constexpr std::array<const char*, kIeeeExceptionCount> kKeywords = {"divide", "o
 constexpr std::array<const char*, kIeeeExceptionCount> kWords = {"divide by zero", "overflow",
                                                                  "underflow", "invalid value"};
 
-// The nodes up to this serial belong to earlier results. Guarded by the interpreter's lock.
+// These are guarded by the interpreter's lock.
+// The nodes up to this serial belong to earlier results.
 std::uint64_t last_seen = 0;
+// The last trace in which the settings changed, or 0.
+std::uint64_t changed_in_trace = 0;
+
+std::uint64_t innermost_trace() {
+  const graph::Trace* trace = graph::Trace::current();
+  return trace != nullptr ? trace->id() : 0;
+}
 
 Modes ask_numpy() {
   static constexpr std::array<std::string_view, 5> kNames = {"", "raise", "call", "log", "print"};
@@ -52,6 +61,7 @@ Modes current_modes() {
   nb::object now = nb::steal(found);
   if (!now.is(settings)) {
     modes = ask_numpy();
+    changed_in_trace = std::max(changed_in_trace, innermost_trace());
     std::exchange(settings, now.release()).dec_ref();
   }
   return modes;
@@ -104,8 +114,18 @@ Array with_checks(Array value, const std::vector<ops::Signal>& signals, const Mo
   return value;
 }
 
+// Whether a transformation has just returned whose function had settings of its own. Its results
+// repeat that function's steps, which have been vetted under those.
+bool follows_other_settings() {
+  if (changed_in_trace == 0 || changed_in_trace <= innermost_trace()) return false;
+  changed_in_trace = innermost_trace();
+  last_seen = graph::next_serial();
+  return true;
+}
+
 Array vetted(Array value, const Modes& modes) {
-  const std::uint64_t since = std::exchange(last_seen, std::max(last_seen, value.node()->serial));
+  if (follows_other_settings()) return value;
+  const std::uint64_t since = std::exchange(last_seen, value.node()->serial);
   // Python's own numbers are not subject to it.
   if (modes == Modes{} || value.weak()) return value;
   std::array<bool, kIeeeExceptionCount> wanted = {};
@@ -134,14 +154,12 @@ Array with_error_state(Array value) {
   return vetted(std::move(value), current_modes());
 }
 
-Array computed_with_error_state(FunctionRef<Array()> compute) {
-  const Modes modes = current_modes();
-  if (modes == Modes{}) return vetted(compute(), modes);
-  std::optional<ops::Composition> stay_pending(std::in_place);
-  const Array value = compute();
-  stay_pending.reset();
-  // Making an array of it runs whatever is still due.
-  return Array(vetted(value, modes).node());
+void watch_error_state() {
+  runtime::before_settling = [](const graph::NodePtr& node) {
+    if (PyGILState_Check() == 0) return;
+    const ops::Composition stay_pending;
+    with_error_state(Array(node));
+  };
 }
 
 }  // namespace frit::python

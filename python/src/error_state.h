@@ -2,7 +2,6 @@
 
 #include <cstdint>
 
-#include "base/function_ref.h"
 #include "frit/array.h"
 
 /// NumPy's `errstate` and `seterr`. The modes "ignore" and "warn" cost nothing and report nothing.
@@ -15,8 +14,8 @@ std::uint64_t error_state();
 /// of the steps that were recorded since the last one: at once or, in a trace, by a check.
 Array with_error_state(Array value);
 
-/// `with_error_state(compute())`, which also sees the steps that would run as they are recorded,
-/// such as those on borrowed memory.
-Array computed_with_error_state(FunctionRef<Array()> compute);
+/// Extends that to results that are computed as they are recorded, such as those of borrowed
+/// memory.
+void watch_error_state();
 
 }  // namespace frit::python

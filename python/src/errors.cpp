@@ -3,6 +3,7 @@
 #include <exception>
 #include <new>
 
+#include "error_state.h"
 #include "frit/error.h"
 #include "module.h"
 
@@ -83,6 +84,7 @@ void bind_errors(nb::module_& module) {
   device_error = add_exception(module, "DeviceError", PyExc_RuntimeError,
                                "A device or a library is missing or has failed.");
   nb::register_exception_translator(translate);
+  watch_error_state();
 }
 
 }  // namespace frit::python

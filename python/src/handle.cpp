@@ -63,8 +63,13 @@ Array on_device_of(const graph::NodePtr& old, Array value) {
 }
 
 nb::object make_handle(Array value, bool is_scalar) {
-  nb::object object = nb::inst_alloc(reinterpret_cast<PyObject*>(handle_type));
-  new (nb::inst_ptr<Handle>(object)) Handle(object, std::move(value), is_scalar);
+  nb::object object =
+      nb::inst_alloc(reinterpret_cast<PyObject*>(is_scalar ? scalar_type : handle_type));
+  if (is_scalar) {
+    new (nb::inst_ptr<ScalarHandle>(object)) ScalarHandle(object, std::move(value));
+  } else {
+    new (nb::inst_ptr<Handle>(object)) Handle(object, std::move(value), false);
+  }
   nb::inst_mark_ready(object);
   return object;
 }
@@ -242,6 +247,9 @@ void Handle::write_scalar(const Array& value) {
   if (is_frozen_ || value_.weak()) require_writable();
   if (scope_ < TraceScope::innermost_id()) TraceScope::refuse_write(type());
   is_scalar_ = false;
+  Py_INCREF(handle_type);
+  Py_SET_TYPE(object_.ptr(), handle_type);
+  Py_DECREF(scalar_type);
   write(value);
 }
 

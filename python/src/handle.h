@@ -156,12 +156,20 @@ class Handle {
   bool is_frozen_ = false;
 };
 
-/// The type `frit.Array`, once `bind_array` has run.
+/// Scalars have a subclass of their own, so that Python does not count them among collections.
+class ScalarHandle : public Handle {
+ public:
+  ScalarHandle(nb::handle object, Array value) : Handle(object, std::move(value), true) {}
+};
+
+/// The type `frit.Array` and that subclass, once `bind_array` has run.
 inline PyTypeObject* handle_type = nullptr;
+inline PyTypeObject* scalar_type = nullptr;
 
 /// The handle in `object`, or null if it is anything else.
 inline Handle* as_handle(nb::handle object) {
-  return Py_IS_TYPE(object.ptr(), handle_type) ? nb::inst_ptr<Handle>(object) : nullptr;
+  const PyTypeObject* type = Py_TYPE(object.ptr());
+  return type == handle_type || type == scalar_type ? nb::inst_ptr<Handle>(object) : nullptr;
 }
 
 /// A new Python array. Like a result in NumPy, it is a scalar if it has no axes.

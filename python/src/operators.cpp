@@ -5,7 +5,6 @@
 
 #include "base/fail.h"
 #include "binding.h"
-#include "error_state.h"
 #include "foreign.h"
 #include "frit/creation.h"
 #include "frit/elementwise.h"
@@ -76,7 +75,7 @@ nb::object apply_to_arrays(Binary function, nb::handle left, nb::handle right) {
     return not_implemented();
   }
   const auto [x, y] = to_operands(left, right);
-  return wrap(computed_with_error_state([&] { return function(x, y); }));
+  return wrap(function(x, y));
 }
 
 nb::object apply_binary(Operator op, nb::handle left, nb::handle right) {
@@ -87,8 +86,7 @@ nb::object apply_binary(Operator op, nb::handle left, nb::handle right) {
 nb::object apply_in_place(Binary function, nb::handle self, nb::handle other) {
   const Array y = to_operands(self, other).second;
   handle_of(self.ptr()).update([&](const Array& x) {
-    return computed_with_error_state(
-        [&] { return fit_into("in-place operator", function(x, y), x.type()); });
+    return fit_into("in-place operator", function(x, y), x.type());
   });
   return nb::borrow(self);
 }
@@ -312,7 +310,6 @@ std::pair<Array, Array> to_operands(nb::handle left, nb::handle right) {
 std::vector<PyType_Slot> array_slots() {
   std::vector<PyType_Slot> slots = {
       slot(Py_tp_new, refuse_construction),
-      {Py_tp_getset, scalar_attributes()},
       slot(Py_nb_negative, unary_slot<negative, ops::python_negative, PyNumber_Negative>),
       slot(Py_nb_positive, unary_slot<positive, ops::python_positive, PyNumber_Positive>),
       slot(Py_nb_absolute, unary_slot<frit::abs, ops::python_abs, PyNumber_Absolute>),

@@ -73,9 +73,7 @@ bool is_traced_number(nb::handle self) {
 }
 
 nb::object class_of(nb::handle self) {
-  const Handle& handle = *as_handle(self);
-  if (!handle.is_scalar()) return nb::borrow(self.type());
-  const DType dtype = handle.type().dtype;
+  const DType dtype = as_handle(self)->type().dtype;
   if (!is_traced_number(self)) return numpy_dtype(dtype).attr("type");
   PyTypeObject* type = is_integer(dtype) ? &PyLong_Type : &PyBool_Type;
   if (is_inexact(dtype)) type = is_float(dtype) ? &PyFloat_Type : &PyComplex_Type;
@@ -90,8 +88,8 @@ PyObject* get_class(PyObject* self, void* /*name*/) {
 PyObject* get_from_number(PyObject* self, void* closure) {
   return guard_slot<PyObject*>(nullptr, [&] {
     const auto* name = static_cast<const char*>(closure);
-    if (!as_handle(self)->is_scalar() || !nb::hasattr(class_of(self), name))
-      return PyErr_Format(PyExc_AttributeError, "'Array' object has no attribute '%s'", name);
+    if (!nb::hasattr(class_of(self), name))
+      return PyErr_Format(PyExc_AttributeError, "this scalar has no attribute '%s'", name);
     const Array x = to_array(self);
     refuse_lost_derivative(name, x);
     return PyObject_GetAttrString(to_number(x).ptr(), name);
@@ -137,6 +135,14 @@ nb::object modular_power(nb::handle base, nb::handle exponent, nb::handle modulu
                                 to_traced_integer(modulus)));
 }
 
+nb::object rounded_number(const Array& x, int digits) {
+  if (is_tracing()) {
+    if (std::optional<Array> rounded = ops::python_round(x, digits))
+      return wrap(*std::move(rounded));
+  }
+  return from_plain(to_number(x).attr("__round__")(digits));
+}
+
 bool is_small_integer(const Array& x) {
   if (!ops::is_python_int(x)) return false;
   const graph::NodePtr& node = x.node();
@@ -150,7 +156,7 @@ bool is_small_integer(const Array& x) {
 
 void assume_small(const Array& parameter) { ops::assume(parameter, {kSmall}); }
 
-PyGetSetDef* scalar_attributes() {
+void bind_scalar_type(nb::module_& module) {
   static auto attributes = std::to_array<PyGetSetDef>({
       {"__class__", get_class},
       {"_example", get_example},
@@ -163,7 +169,19 @@ PyGetSetDef* scalar_attributes() {
       of_number("to_bytes"),
       {},
   });
-  return attributes.data();
+  const auto slots =
+      std::to_array<PyType_Slot>({{Py_tp_getset, attributes.data()},
+                                  {Py_tp_new, reinterpret_cast<void*>(refuse_construction)},
+                                  {0, nullptr}});
+  const nb::class_<ScalarHandle, Handle> type(module, "_Scalar", nb::is_final(), nb::pooled(),
+                                              nb::type_slots(slots.data()),
+                                              "An array that stands for one number.");
+  scalar_type = reinterpret_cast<PyTypeObject*>(type.ptr());
+  // The classes of `collections.abc` look here. The slots stay, for the sake of their errors.
+  for (const char* name : {"__contains__", "__iter__", "__len__"})
+    nb::borrow<nb::dict>(scalar_type->tp_dict)[name] = nb::none();
+  PyType_Modified(scalar_type);
+  handle_type->tp_flags &= ~Py_TPFLAGS_BASETYPE;
 }
 
 }  // namespace frit::python

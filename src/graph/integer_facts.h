@@ -44,6 +44,8 @@ struct IntegerFacts {
   int depth = 0;
   /// The low UInt64 words of its two's complement, as far as they have been asked for.
   mutable std::vector<NodePtr> words;
+  /// Whether it was written `-n`.
+  bool is_negation = false;
   /// Whether anything has asked its trace for them.
   mutable bool were_read = false;
 };

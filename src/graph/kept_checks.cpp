@@ -1,6 +1,7 @@
 #include "graph/kept_checks.h"
 
 #include <algorithm>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "base/locks.h"
@@ -23,6 +24,44 @@ bool must_be_kept(const Operation& operation) {
 NodePtr token_after(const NodePtr& x) {
   const NodePtr nothing = slice(reshape(x, {x->type.size()}), {0}, {1}, {0});
   return reduce(Combine::Maximum, convert(nothing, DType::Int64), {0});
+}
+
+// Whether the used carries of a loop depend on all of its checks. A derivative drops the others.
+bool are_checks_used(const Operation& loop, std::vector<bool> is_used) {
+  const Program& body = loop.body();
+  is_used.resize(body.outputs.size());
+  if (loop.stops_early()) is_used[0] = true;
+  std::vector<bool> live;
+  for (std::vector<bool> before; before != is_used;) {
+    before = is_used;
+    ValueIds outputs;
+    for (std::size_t i = 0; i < is_used.size(); ++i) {
+      if (is_used[i]) outputs.push_back(body.outputs[i]);
+    }
+    live = live_values(body, outputs);
+    for (std::size_t i = 0; i < is_used.size(); ++i)
+      is_used[i] = is_used[i] || live[body.inputs[kFirstCarryInput + i]];
+  }
+  const auto cause = [&](ValueId value) {
+    return body[value].primitive() == Primitive::Check ? body[value].operands[1] : value;
+  };
+  std::vector<bool> is_covered(body.size());
+  for (ValueId value = 0; value < body.size(); ++value) {
+    if (live[value] && must_be_kept(body[value].operation)) is_covered[cause(value)] = true;
+  }
+  for (ValueId value = 0; value < body.size(); ++value) {
+    if (must_be_kept(body[value].operation) && !is_covered[cause(value)]) return false;
+  }
+  return true;
+}
+
+NodePtr after_loop(NodePtr token, const NodePtr& loop) {
+  const std::vector<Type>& types = loop->operation.result_types();
+  for (std::size_t i = 0; i < types.size(); ++i) {
+    const NodePtr result = make_node({.primitive = Primitive::Result, .bits = i}, types[i], {loop});
+    token = tied(std::move(token), token_after(result));
+  }
+  return token;
 }
 
 }  // namespace
@@ -50,12 +89,17 @@ NodePtr CheckLog::token_for_unused(std::span<const NodePtr> outputs,
                                    std::uint64_t first_serial) const {
   if (entries_.empty()) return nullptr;
   std::unordered_set<const Node*> covered;
+  std::unordered_map<const Node*, std::vector<bool>> used_results;
   {
     const auto lock = hold(Lock::Graph);
     reach(outputs, [&](const Node& node) {
       if (node.serial < first_serial || node.is_stored()) return false;
       if (node.primitive() == Primitive::Check) covered.insert(node.operands[1].get());
-      if (node.primitive() == Primitive::Loop) covered.insert(&node);
+      if (node.primitive() == Primitive::Result) {
+        std::vector<bool>& used = used_results[node.operands[0].get()];
+        used.resize(node.operands[0]->operation.result_types().size());
+        used[node.operation.bits] = true;
+      }
       return true;
     });
     // Whoever read a value while tracing has had its errors, and may have handled them.
@@ -67,9 +111,12 @@ NodePtr CheckLog::token_for_unused(std::span<const NodePtr> outputs,
   NodePtr token;
   for (const auto& [node, cause] : entries_) {
     if (!covered.insert(cause.get()).second) continue;
+    const bool is_check = node->primitive() == Primitive::Check;
+    const auto used = used_results.find(cause.get());
+    if (!is_check && used != used_results.end() && are_checks_used(cause->operation, used->second))
+      continue;
     if (!token) token = empty_token();
-    token = node->primitive() == Primitive::Check ? check(token, cause, node->operation.failure())
-                                                  : tied(token, token_after(node));
+    token = is_check ? check(token, cause, node->operation.failure()) : after_loop(token, cause);
   }
   return token;
 }

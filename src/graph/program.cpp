@@ -3,12 +3,11 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "graph/size_limits.h"
 
 namespace frit::graph {
 namespace {
 
-// Several gigabytes, once the passes have made their copies.
-constexpr ValueId kMaxInstructions = 1 << 22;
 // Passes recurse into the bodies of loops.
 constexpr int kMaxLoopDepth = 24;
 
@@ -23,12 +22,14 @@ int loop_depth(const Program& program) {
 
 }  // namespace
 
+void refuse_size() {
+  fail(ErrorKind::Value, "a program has at most ", kMaxInstructions, " operations, and one trace ",
+       kMaxTracedOperations,
+       ". A Python loop in a traced function is unrolled: write it with fori_loop or scan");
+}
+
 ValueId Program::add(Instruction instruction) {
-  if (size() == kMaxInstructions) {
-    fail(ErrorKind::Value, "a program has at most ", kMaxInstructions,
-         " operations. A Python loop ",
-         "in a traced function is unrolled: write it with fori_loop or scan");
-  }
+  if (size() == kMaxInstructions) refuse_size();
   instructions.push_back(std::move(instruction));
   return size() - 1;
 }

@@ -8,13 +8,11 @@
 #include "graph/build.h"
 #include "graph/complex.h"
 #include "graph/integer_facts.h"
+#include "graph/size_limits.h"
 #include "graph/walk.h"
 
 namespace frit::graph {
 namespace {
-
-// Their nodes take about half a gigabyte, and compiling them takes several times that.
-constexpr std::int64_t kMaxOperations = 1 << 20;
 
 constinit thread_local const Trace* innermost = nullptr;
 
@@ -114,10 +112,7 @@ bool Trace::is_differentiated(const Node& node) {
 
 void Trace::note_new(const NodePtr& node) {
   if (innermost == nullptr) return;
-  if (++innermost->operation_count_ > kMaxOperations) {
-    fail(ErrorKind::Value, "a traced function has at most ", kMaxOperations,
-         " operations. A Python loop in it is unrolled: write it with fori_loop or scan");
-  }
+  if (++innermost->operation_count_ > kMaxTracedOperations) refuse_size();
   const Operation& operation = node->operation;
   if (operation.primitive == Primitive::Check ||
       (operation.primitive == Primitive::Result && operation.bits == 0)) {

@@ -4,6 +4,7 @@
 #include "base/locks.h"
 #include "graph/complex.h"
 #include "graph/trace.h"
+#include "runtime/before_settling.h"
 #include "runtime/evaluate.h"
 #include "runtime/pending.h"
 #include "runtime/unread_results.h"
@@ -91,7 +92,10 @@ bool is_due(const NodePtr& node) {
 
 void settle_backlog(const NodePtr& node) {
   if (Trace::current() != nullptr || node->trace != 0) return;
-  if (std::ranges::any_of(held_by(node), is_due)) return evaluate({&node, 1});
+  if (std::ranges::any_of(held_by(node), is_due)) {
+    if (before_settling != nullptr) before_settling(node);
+    return evaluate({&node, 1});
+  }
   for (const NodePtr& part : held_by(node)) {
     if (is_pending(*part) && part->backlog.bytes >= kWatchedFromBytes) watch_unread(part);
   }

@@ -169,3 +169,8 @@ def test_it_is_on_only_in_its_block_and_thread():
         with pytest.raises(FloatingPointError):
             root(-1.0)
     assert np.isnan([*found, root(-1.0).item()]).sum() == 3
+
+
+def test_a_file_whose_name_is_not_utf8():
+    function = eval(compile("lambda x: frit.sqrt(x)", "caf\udce9.py", "eval"))
+    assert "sqrt at caf\\udce9.py:1" in error_of(function, X)

@@ -32,7 +32,7 @@ _INERT_MODULES |= {"loguru", "typing"}
 def first_check(value: Any) -> tuple[Check, Any]:
     """What is checked of an object before anything is known of how it is used."""
     kind = type(value)
-    if kind is Array:
+    if issubclass(kind, Array):
         return Check.ARRAY if fetch(value, Step.ROOT, None) is value else Check.IDENTITY, value
     if kind is np.ndarray:
         return Check.ELEMENTS, (value.shape, value.dtype, False, None)

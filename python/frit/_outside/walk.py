@@ -71,7 +71,7 @@ class Walk:
 
     def add_root(self, value: object, static: int | None = None) -> None:
         """`static` is its position among the static arguments, if it is one."""
-        if is_value(value) or type(value) is Array:
+        if is_value(value) or issubclass(type(value), Array):
             return
         if static is None:
             self._use(self._constant(value))
@@ -240,7 +240,7 @@ class Walk:
     def _read_whole(self, place: Place, mention: Mention | None) -> None:
         value = place.value
         kind = type(value)
-        if kind is Array:
+        if issubclass(kind, Array):
             if place.check is Check.IDENTITY:
                 self._child(place, Step.ROOT, None)
         elif kind is FunctionType:
@@ -445,4 +445,4 @@ def _may_change(value: Any, mention: Mention) -> bool:
         return True
     if type(value) is ModuleType and mention.path and value.__name__ in _PURE_MODULES:
         return mention.path[0].key == "random" and value is np
-    return type(value) is not Array and not is_value(value)
+    return not issubclass(type(value), Array) and not is_value(value)

@@ -4,9 +4,11 @@
 
 #include "base/fail.h"
 #include "convert.h"
+#include "error_state.h"
 #include "foreign.h"
 #include "graph/origin.h"
 #include "operators.h"
+#include "python_numbers.h"
 #include "tracing/containers.h"
 
 namespace frit::python {
@@ -58,6 +60,7 @@ Call::Call(const StaticArguments& marked, nb::handle positional, nb::handle by_k
   }
   if (has_foreign) require_replaceable("jit", leaves);
   if (graph::is_noting_origins()) add_word(~std::uint64_t{0});
+  if (const std::uint64_t state = error_state(); state != 0) add_word(~state);
   hash = mix(hash, signature.arguments.hash());
 }
 
@@ -98,15 +101,17 @@ void Call::add_leaf(std::size_t leaf) {
   has_foreign |= source == Source::Mutable && as_handle(leaves[leaf]) == nullptr;
   Array value = to_array(leaves[leaf]);
   const Type& type = value.node()->type;
+  const bool is_small = value.weak() && is_small_integer(value);
   add_word(static_cast<std::uint64_t>(source) | (static_cast<std::uint64_t>(type.dtype) << 8) |
-           (value.weak() ? 1U << 16 : 0U) | (type.shape.size() << 24));
+           (value.weak() ? 1U << 16 : 0U) | (is_small ? 1U << 17 : 0U) | (type.shape.size() << 24));
   for (const std::int64_t length : type.shape) add_word(length);
   // The layout decides the order "K", and which reshapes are views.
   if (const Handle* handle = as_handle(leaves[leaf]);
       handle != nullptr && !handle->is_row_major()) {
     for (const std::int64_t stride : handle->strides()) add_word(stride);
   }
-  inputs.push_back({.leaf = static_cast<std::uint32_t>(leaf), .is_weak = value.weak()});
+  inputs.push_back(
+      {.leaf = static_cast<std::uint32_t>(leaf), .is_weak = value.weak(), .is_small = is_small});
   nodes.push_back(std::move(value).node());
 }
 

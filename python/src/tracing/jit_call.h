@@ -38,6 +38,8 @@ struct Call {
   struct Input {
     std::uint32_t leaf;
     bool is_weak;
+    /// See `is_small_integer`.
+    bool is_small;
   };
   /// A leaf that is the same array as an earlier one.
   struct Repeat {

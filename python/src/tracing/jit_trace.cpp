@@ -7,6 +7,7 @@
 #include "convert.h"
 #include "foreign.h"
 #include "frit/random.h"
+#include "python_numbers.h"
 #include "trace_scope.h"
 #include "tracing/watch.h"
 #include "transforms/arrays.h"
@@ -51,6 +52,7 @@ class Tracer {
       parameters_.push_back(
           trace_.parameter(node->type, transforms::parameter_name("jit", name, input)));
       if (call.inputs[input].is_weak) trace_.set_example(parameters_.back(), node);
+      if (call.inputs[input].is_small) assume_small(Array(parameters_.back(), true));
     }
   }
 
@@ -126,7 +128,7 @@ class Tracer {
   Objects make_arguments() {
     leaves_ = call_.leaves;
     for (std::size_t i = 0; i < parameters_.size(); ++i) {
-      const auto [leaf, is_weak] = call_.inputs[i];
+      const auto [leaf, is_weak, is_small] = call_.inputs[i];
       leaves_[leaf] = wrap_like(call_.leaves[leaf], Array(parameters_[i], is_weak));
       if (const Handle* given = as_handle(call_.leaves[leaf]); given && !given->is_row_major())
         as_handle(leaves_[leaf])->set_strides(given->strides());

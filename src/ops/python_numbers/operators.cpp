@@ -129,9 +129,7 @@ Array integer_power(const Array& x, const Array& y) {
   const Integer exponent = as_integer(y);
   const Range& range = range_of(exponent);
   if (range.low < 0 && range.high <= 0) return float_power(x, y);
-  const bool is_negation = exponent->first && exponent->op == ScalarOp::Subtract &&
-                           magnitude(range_of(exponent->first)) == 0;
-  if (!is_negation) return to_weak(whole_power(base, exponent));
+  if (range.low >= 0 || !exponent->is_negation) return to_weak(whole_power(base, exponent));
   return unless(float_power(x, y), y > constant(0),
                 {ErrorKind::Value,
                  "a traced Python int to the power -n is a float, so n cannot be negative. Write "
@@ -161,6 +159,28 @@ Array on_integers(Operator op, const Array& x, const Array& y) {
   }
 }
 
+// Python rounds the exact value, so a scaled one that only looks like a tie goes by its error.
+Array rounded_float(const Array& x, const Array& scale, bool keeps_decimals) {
+  const Array scaled = keeps_decimals ? x * scale : x / scale;
+  const Array error = keeps_decimals ? fma(x, scale, -scaled) : fma(-scaled, scale, x);
+  const Array nearest = rint(scaled);
+  const Array is_false_tie = (abs(scaled - nearest) == constant(0.5)) & (error != constant(0));
+  const Array whole =
+      where(is_false_tie, where(error > constant(0), ceil(scaled), floor(scaled)), nearest);
+  return where(abs(scaled) < constant(0x1p53), keeps_decimals ? whole / scale : whole * scale, x);
+}
+
+Array rounded_integer(const Array& x, std::int64_t unit) {
+  using enum Operator;
+  const auto with = [](Operator op, const Array& a, std::int64_t b) {
+    return python_operator(op, a, constant(b));
+  };
+  // Halves go up from an odd multiple, and down from an even one.
+  const Array is_odd = with(And, with(FloorDivide, x, unit), 1);
+  const Array raised = python_operator(Add, with(Add, x, (unit / 2) - 1), is_odd);
+  return with(Multiply, with(FloorDivide, raised, unit), unit);
+}
+
 }  // namespace
 
 ArrayFunction array_function(Operator op) {
@@ -179,7 +199,9 @@ Array python_operator(Operator op, const Array& x, const Array& y) {
 
 Array python_negative(const Array& x) {
   if (is_inexact(x.dtype())) return -x;
-  return to_weak(combine(ScalarOp::Subtract, integer_constant(0), as_integer(x)));
+  graph::IntegerFacts negated = *combine(ScalarOp::Subtract, integer_constant(0), as_integer(x));
+  negated.is_negation = true;
+  return to_weak(std::make_shared<const graph::IntegerFacts>(std::move(negated)));
 }
 
 Array python_positive(const Array& x) {
@@ -194,6 +216,17 @@ Array python_invert(const Array& x) {
   const bool is_not = x.dtype() == DType::Bool && !graph::Trace::current()->has_examples();
   if (is_not || is_inexact(x.dtype())) return ~x;
   return to_weak(combine(ScalarOp::Subtract, integer_constant(-1), as_integer(x)));
+}
+
+std::optional<Array> python_round(const Array& x, int digits) {
+  constexpr int kMostDigits = 18;
+  if (is_complex(x.dtype())) fail(ErrorKind::Type, "round: not defined for a Python complex");
+  if (!is_float(x.dtype()) && digits >= 0) return python_positive(x);
+  if (digits < -kMostDigits || digits > kMostDigits) return std::nullopt;
+  std::int64_t unit = 1;
+  for (int i = 0; i < std::abs(digits); ++i) unit *= 10;
+  if (!is_float(x.dtype())) return rounded_integer(x, unit);
+  return rounded_float(x, constant(static_cast<double>(unit)), digits >= 0).with_weak(true);
 }
 
 Array python_power(const Array& x, const Array& exponent, const Array& modulus) {

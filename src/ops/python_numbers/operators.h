@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "frit/array.h"
 
@@ -40,6 +41,8 @@ Array python_abs(const Array& x);
 /// Only a bool among `jit`'s own numbers becomes -1 or -2. In frit's control flow and derivatives
 /// `~` is the usual spelling of `not`, so there it gives a bool, on which arithmetic is refused.
 Array python_invert(const Array& x);
+/// `round(x, digits)`, unless the power of ten is too large to be exact.
+std::optional<Array> python_round(const Array& x, int digits);
 /// `pow(x, exponent, modulus)`.
 Array python_power(const Array& x, const Array& exponent, const Array& modulus);
 

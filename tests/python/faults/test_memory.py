@@ -97,11 +97,10 @@ def test_the_nesting_of_loops_is_limited(engine):
 
 def test_the_size_of_a_program_is_limited():
     def unrolled(x):
-        for _ in range(2**22):
+        while True:
             x = -x
-        return x
 
-    with pytest.raises(ValueError, match=r"at most 4194304 operations.*fori_loop"):
+    with pytest.raises(ValueError, match=r"one trace 1048576.*fori_loop"):
         frit.jit(unrolled)(frit.ones(2))
 
 
