@@ -4,6 +4,7 @@
 #include "binding.h"
 #include "blas/library.h"
 #include "frit/linalg.h"
+#include "operators.h"
 
 // frit/linalg.py gives these functions NumPy's signatures and named results.
 namespace frit::python {
@@ -18,7 +19,11 @@ linalg::Triangle triangle(bool upper) {
 
 std::optional<linalg::Order> to_order(const Anything& order) {
   if (order.is_none()) return std::nullopt;
-  if (!nb::isinstance<nb::str>(order)) return to_array(order).item<double>();
+  if (!nb::isinstance<nb::str>(order)) {
+    const Array power = to_array(order);
+    refuse_lost_derivative("norm", power);
+    return power.item<double>();
+  }
   const bool is_nuclear =
       choice_index("norm", nb::cast<std::string_view>(order), {"fro", "nuc"}) == 1;
   return is_nuclear ? linalg::kNuclear : linalg::kFrobenius;

@@ -14,7 +14,6 @@
 #include "blas/side_by_side.h"
 #include "blas/tasks.h"
 #include "blas/zero_tangents.h"
-#include "frit/runtime.h"
 
 namespace frit::blas {
 namespace {
@@ -39,7 +38,7 @@ constexpr double kRoundWork = 1 << 25;
 constexpr std::int64_t kThinSide = 16;
 
 int threads_for(double work) {
-  return static_cast<int>(std::clamp<double>(work / kTaskWork, 1, num_threads()));
+  return static_cast<int>(std::clamp<double>(work / kTaskWork, 1, usable_threads()));
 }
 
 // The operands and results of one Library operation.
@@ -143,7 +142,7 @@ bool solve_with_shared(const Call<Float>& call) {
   const Matrix<Float> a = matrix_at<Float>(call.operands[0], 0);
   const auto map = [&](const Matrix<Float>& columns, Float* images) {
     raise_if_interrupted();
-    const Session session(call.total_work() < kThreadedWork ? 1 : num_threads(), 1);
+    const Session session(call.total_work() < kThreadedWork ? 1 : usable_threads(), 1);
     return call.solve(a, columns, images);
   };
   const bool solved =
@@ -162,23 +161,23 @@ void run_batch(const Call<Float>& call) {
 
   const double work = call.member_work();
   const bool is_divisible = work >= (is_product ? 2 * kTaskWork : kThreadedWork);
-  if (is_divisible && call.members < kMembersPerThread * num_threads()) {
+  if (is_divisible && call.members < kMembersPerThread * usable_threads()) {
     const int threads = threads_for(work);
     for (std::int64_t member = 0; member < call.members; ++member) {
       raise_if_interrupted();
-      const Session session(is_product ? 1 : num_threads(), threads);
+      const Session session(is_product ? 1 : usable_threads(), threads);
       call.run(member, threads);
     }
     return;
   }
   const std::int64_t per_task = 1 + static_cast<std::int64_t>(kTaskWork / work);
   const std::int64_t per_round =
-      num_threads() * std::max(kMembersPerThread, static_cast<std::int64_t>(kRoundWork / work));
+      usable_threads() * std::max(kMembersPerThread, static_cast<std::int64_t>(kRoundWork / work));
   for (std::int64_t first = 0; first < call.members; first += per_round) {
     raise_if_interrupted();
     const std::int64_t count = std::min(per_round, call.members - first);
     const Session session(1, threads_for(call.total_work()));
-    run_tasks(divide_rounding_up(count, per_task), num_threads(), [&](std::int64_t task) {
+    run_tasks(divide_rounding_up(count, per_task), usable_threads(), [&](std::int64_t task) {
       const std::int64_t end = std::min((task + 1) * per_task, count);
       for (std::int64_t i = task * per_task; i < end; ++i) call.run(first + i, 1);
     });

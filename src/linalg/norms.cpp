@@ -97,7 +97,8 @@ Array cond(const Array& a, Order order) {
   const Array values = svdvals(matrices);
   const Array ratio =
       where(min(values, -1) == constant(0), constant(INFINITY), max(values, -1) / min(values, -1));
-  return composition.finish(order.power > 0 ? ratio : reciprocal(ratio));
+  if (order.power > 0) return composition.finish(ratio);
+  return composition.finish(where(max(values, -1) == constant(0), ratio, reciprocal(ratio)));
 }
 
 }  // namespace frit::linalg

@@ -87,7 +87,8 @@ struct UpdatedCarries {
       chain.push_back(value);
       return operands[0];
     }
-    if (operation.primitive == Primitive::Reshape) return operands[0];
+    if (operation.primitive == Primitive::Reshape || operation.primitive == Primitive::Check)
+      return operands[0];
     if (operation.primitive != Primitive::Result) return graph::kNoValue;
     const graph::Instruction& loop = body[operands[0]];
     if (!is_plain_loop(loop.operation)) return graph::kNoValue;

@@ -16,8 +16,12 @@ using std::numbers::pi;
 constexpr double kSlopeOfErf = 2 * std::numbers::inv_sqrtpi;
 
 NodePtr square(const NodePtr& x) { return x * x; }
-NodePtr one_minus_square(const NodePtr& x) { return (1 - x) * (x + 1); }
 NodePtr one_for_zero(const NodePtr& x) { return select(is_zero(x), number_like(x, 1), x); }
+
+// The product keeps the digits near 1, and the difference those of its derivative near 0.
+NodePtr one_minus_square(const NodePtr& x) {
+  return select(compute(Less, compute(Abs, x), 0.5), 1 - square(x), (1 - x) * (x + 1));
+}
 
 // Zero and NaN are their own signs.
 NodePtr sign(const NodePtr& x) {
@@ -109,8 +113,10 @@ NodePtr product_tangent(const Binary& at) {
   return add_tangents(at.along_x(at.y), at.along_y(at.x));
 }
 
+// The slope r / y is never formed, since it can leave the range of floats where its product does
+// not.
 NodePtr quotient_tangent(const Binary& at) {
-  return difference(at.along_x(1 / at.y), at.along_y(at.r / at.y));
+  return at.term(0, difference(at.dx, at.along_y(at.r)), 1 / at.y);
 }
 
 // A known exponent stays known, so that the next derivative can tell a polynomial from a root.
@@ -125,7 +131,8 @@ NodePtr one_less(const NodePtr& exponent) {
 // x^0 does not vary with x, nor a power that is 0 with y.
 NodePtr power_tangent(const Binary& at) {
   const NodePtr by_base = compute(Scale, at.y, compute(Power, at.x, one_less(at.y)));
-  const NodePtr by_exponent = compute(Scale, at.r, compute(Log, one_for_zero(at.x)));
+  const NodePtr by_exponent =
+      compute(Log, select(is_zero(at.r), number_like(at.x, 1), at.x)) * at.r;
   return add_tangents(at.along_x(by_base), at.along_y(by_exponent));
 }
 

@@ -218,26 +218,28 @@ NodeList ReversedLoop::pull_back(NodeSpan cotangents, NodeSpan invariant_sums) c
   NodeList sums = gather_marked(joined(joined({}, cotangents), invariant_sums), is_linear_);
   for (std::size_t i = 0; i < sums.size(); ++i)
     sums[i] = in_full(sums[i], step.type(step.outputs[i]));
-  if (stack_length_) {
-    sums = reverse_from_stacks(sums);
-  } else if (loop_.stops_early() && DerivativeTrace::depth() > 0) {
-    sums = reverse_for_next_order(sums);
-  } else {
-    sums = reverse_from_checkpoints(sums);
-  }
+  // The shortcut changes the last bits of later derivatives, so it must not depend on whether the
+  // bounds are known. Without it, two orders through checkpoints are affordable and three are not.
+  const bool is_while = loop_.stops_early() && !stack_length_;
+  const bool takes_shortcut =
+      step_limit(operands_) != 1 && DerivativeTrace::depth() >= (is_while ? 1 : 2);
+  sums = takes_shortcut ? reverse_for_next_order(sums) : reverse(sums);
   return replace_marked(NodeList(is_linear_.size()), is_linear_, sums);
+}
+
+NodeList ReversedLoop::reverse(NodeSpan sums) const {
+  return stack_length_ ? reverse_from_stacks(sums) : reverse_from_checkpoints(sums);
 }
 
 NodeList ReversedLoop::reverse_for_next_order(NodeSpan sums) const {
   BackwardRule rule = rule_of_transposed_loop(loop_, is_linear_);
-  if (!rule) return reverse_from_checkpoints(sums);
+  if (!rule) return reverse(sums);
   Mask is_known = is_linear_;
   is_known.flip();
   const NodeList known = gather_marked(joined(operands_.carries, operands_.invariants), is_known);
   const NodeList arguments = joined(joined({operands_.lower, operands_.upper}, known), sums);
-  const graph::Closure reversal = trace_on(types_of(arguments), [&](NodeSpan inputs) {
-    return reverse_from_checkpoints(inputs.last(sums.size()));
-  });
+  const graph::Closure reversal = trace_on(
+      types_of(arguments), [&](NodeSpan inputs) { return reverse(inputs.last(sums.size())); });
   return call_with_shortcut(arguments, reversal, std::move(rule));
 }
 

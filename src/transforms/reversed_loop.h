@@ -42,6 +42,7 @@ class ReversedLoop {
                           NodeSpan sums) const;
   NodeList reverse_from_stacks(NodeSpan sums) const;
   NodeList reverse_from_checkpoints(NodeSpan sums) const;
+  NodeList reverse(NodeSpan sums) const;
   NodeList reverse_for_next_order(NodeSpan sums) const;
 
   Operation loop_;

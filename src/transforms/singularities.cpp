@@ -17,7 +17,17 @@ Facts facts_of_number(DType dtype, Bits bits) {
           .number = number};
 }
 
-Sign elementwise_sign(const Instruction& instruction, std::span<const Facts> facts) {
+bool has_sign_of(const Program& program, ValueId value, ValueId model) {
+  const auto& [operation, type, operands] = program[value];
+  if (value == model) return true;
+  if (operation.primitive != Primitive::Elementwise) return false;
+  if (operation.scalar == ScalarOp::CopySign) return operands[1] == model;
+  return operation.scalar == ScalarOp::Select && operands[2] == model &&
+         has_sign_of(program, operands[1], model);
+}
+
+Sign elementwise_sign(const Program& program, const Instruction& instruction,
+                      std::span<const Facts> facts) {
   using enum ScalarOp;
   const auto& operands = instruction.operands;
   const Sign first = facts[operands[0]].sign;
@@ -35,7 +45,9 @@ Sign elementwise_sign(const Instruction& instruction, std::span<const Facts> fac
     case Log1p:
     case Cbrt: return first;
     case Add: return lesser == Sign::Any ? Sign::Any : greater;
-    case Multiply: return operands[0] == operands[1] ? std::max(first, Sign::NonNegative) : lesser;
+    case Multiply:
+      return has_sign_of(program, operands[1], operands[0]) ? std::max(first, Sign::NonNegative)
+                                                            : lesser;
     case Divide: return last.sign == Sign::Any ? Sign::Any : first;
     case Power:
       return last.number && std::fmod(*last.number, 2) == 0 ? std::max(first, Sign::NonNegative)
@@ -56,7 +68,8 @@ bool grows_exponentially(const Instruction& instruction, std::span<const Facts> 
                              [&](ValueId operand) { return facts[operand].may_overflow; });
 }
 
-Facts derive_facts(const Instruction& instruction, std::span<const Facts> facts) {
+Facts derive_facts(const Program& program, const Instruction& instruction,
+                   std::span<const Facts> facts) {
   const auto& [operation, type, operands] = instruction;
   if (operation.primitive == Primitive::Constant)
     return facts_of_number(type.dtype, operation.bits);
@@ -74,7 +87,7 @@ Facts derive_facts(const Instruction& instruction, std::span<const Facts> facts)
     result.sign = facts[operands[0]].sign;
     result.may_overflow = facts[operands[0]].may_overflow;
   } else if (operation.primitive == Primitive::Elementwise) {
-    result.sign = elementwise_sign(instruction, facts);
+    result.sign = elementwise_sign(program, instruction, facts);
     result.may_overflow = grows_exponentially(instruction, facts);
     result.follows_root |= singularity_of(instruction, 0, facts) > Singularity::Pole;
     if (operation.scalar == ScalarOp::Convert) result.number = facts[operands[0]].number;
@@ -128,8 +141,9 @@ std::vector<Facts> find_facts(const Program& program, std::span<const Facts> inp
   std::vector<Facts> facts(program.size());
   for (ValueId value = 0; value < program.size(); ++value) {
     const Instruction& instruction = program[value];
-    facts[value] = instruction.primitive() == Primitive::Input ? inputs[instruction.operation.bits]
-                                                               : derive_facts(instruction, facts);
+    facts[value] = instruction.primitive() == Primitive::Input
+                       ? inputs[instruction.operation.bits]
+                       : derive_facts(program, instruction, facts);
   }
   return facts;
 }

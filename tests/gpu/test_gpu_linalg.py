@@ -104,6 +104,6 @@ def test_singular_values_and_qr(gpu, dtype, shape):
 
 def test_a_matrix_that_cannot_be_factored_raises(gpu, dtype):
     zeros = frit.asarray(np.zeros((40, 40), dtype), device=gpu)
-    for result in (linalg.cholesky(zeros), linalg.inv(zeros), linalg.svdvals(zeros + np.inf)):
+    for f in (linalg.cholesky, linalg.inv, lambda a: linalg.svdvals(a + np.inf)):
         with pytest.raises(np.linalg.LinAlgError):
-            np.asarray(result)
+            f(zeros)

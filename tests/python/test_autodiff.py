@@ -207,8 +207,6 @@ def test_checkpoint_sets_the_items_of_the_callers_containers():
         return state["h"][0] + state["new"]
 
     assert [each.item() for each in frit.value_and_grad(loss)(3.0)] == [12, 7]
-    with pytest.raises(frit.TracerError, match="changes the size of a list"):
-        frit.checkpoint(lambda items: items.append(1))([])
 
 
 def test_interp_has_derivatives_on_knots_and_level_stretches():

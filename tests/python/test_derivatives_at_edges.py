@@ -32,6 +32,7 @@ HIDDEN_SLOPES = {
     "cube of root": lambda x: frit.cbrt(x) ** 3,
     "root of cube": lambda x: frit.cbrt(x * x * x),
     "power of cube": lambda x: (x**3) ** (1 / 3),
+    "own power": lambda x: x**x,
     "cancellation": lambda x: (lambda y: frit.exp(y) - y)(frit.sqrt(x)),
     "exponential of logarithm": lambda x: frit.exp(frit.log(x)),
     "resistors": lambda x: 1 / (1 / x + 1),
@@ -217,6 +218,7 @@ TAILS = [
     (frit.tanh, lambda x: np.cosh(x) ** -2, [1e-20, -0.9, 1, 5, -9, 15, 40]),
     (frit.grad(frit.tanh), lambda x: -2 * np.tanh(x) / np.cosh(x) ** 2, [1e-20, 0.9, -9, 40]),
     (special.expit, lambda x: 0.25 / np.cosh(x / 2) ** 2, [-80, -20, 0, 20, 80]),
+    (frit.grad(frit.asin), lambda x: x / (1 - x * x) ** 1.5, [1e-20, -0.75]),
     (frit.expm1, np.exp, [-80, 1e-20, 80]),
     (lambda x: frit.logaddexp(x, 0), lambda x: 1 / (1 + np.exp(-x)), [-80, 0, 80, 1e30]),
     (frit.asinh, lambda x: 1 / np.hypot(x, 1), [1e-30, -1e30]),
@@ -232,6 +234,11 @@ def test_slopes_keep_their_digits_in_the_tails(f, slope, points, dtype):
     expected = slope(x.astype(float))
     for mode in MODES:
         assert_allclose(frit.vmap(mode(f))(x), expected, rtol=16 * np.finfo(dtype).eps)
+
+
+def test_the_square_of_a_divisor_is_never_formed():
+    x = np.float32([1e-30, 1e30])
+    assert_allclose(frit.vmap(frit.grad(frit.grad(lambda x: x * frit.log(x))))(x), 1 / x, 1e-6)
 
 
 @frit.custom_vjp
@@ -287,3 +294,20 @@ def test_the_depth_of_loops_does_not_grow_with_the_order():
         return max(len(line) - len(line.lstrip()) for line in graph.splitlines())
 
     assert depth(2) == depth(1)
+
+
+def test_a_third_derivative_has_the_same_bits_with_traced_bounds():
+    def power(x, steps):
+        return frit.fori_loop(0, steps, lambda _, y: frit.sin(y) * x, x)
+
+    third = frit.grad(frit.grad(frit.grad(power)))
+    assert third(0.7, 40) == third(0.7, frit.asarray([40])[0])
+
+
+def test_a_masked_element_of_a_while_loop_adds_nothing_at_second_order():
+    def total(x):
+        roots = frit.while_loop(lambda c: c[0] < 2, lambda c: (c[0] + 1, frit.sqrt(c[1])), (0, x))
+        return frit.where(x > 0, roots[1], 0).sum()
+
+    found = frit.grad(lambda x: frit.grad(total)(x).sum())(np.array([-1.0, 0, 1]))
+    assert found.tolist() == [0, 0, -3 / 16]

@@ -95,7 +95,8 @@ TEST(Array, UsesTheSystemsLinearAlgebra) {
   const Array gram = matmul(a, a.transpose());
   EXPECT_TRUE(allclose(linalg::solve(gram, gram), eye(20)).item<bool>());
   EXPECT_NEAR(linalg::norm(a, linalg::kNuclear).item<double>(), s.sum().item<double>(), 1e-10);
-  EXPECT_EQ(failure_of([] { eval(linalg::inv(ones({2, 2}))); }), ErrorKind::LinearAlgebra);
+  EXPECT_EQ(failure_of([] { linalg::inv(ones({2, 2})); }), ErrorKind::LinearAlgebra);
+  EXPECT_TRUE(all(isnan(linalg::inv(ones({2, 2}), false))).item<bool>());
 }
 
 }  // namespace

@@ -224,3 +224,14 @@ def test_columns_that_are_dependent_but_for_rounding():
     rounded = exact.astype(np.float32)
     assert linalg.lstsq(rounded, rounded[:, 0])[2] == linalg.matrix_rank(rounded) == 2
     assert_allclose(linalg.pinv(rounded), np.linalg.pinv(exact), atol=1e-6)
+
+
+@pytest.mark.parametrize("order", [2, -2])
+def test_the_condition_number_of_zeros(order):
+    assert linalg.cond(np.zeros((2, 2)), order) == np.linalg.cond(np.zeros((2, 2)), order)
+
+
+@pytest.mark.parametrize("norm", [linalg.norm, linalg.vector_norm])
+def test_the_order_of_a_norm_loses_no_derivative(norm):
+    with pytest.raises(TypeError):
+        frit.grad(lambda order: norm(np.ones(2), ord=order))(3.0)
