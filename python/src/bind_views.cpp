@@ -4,6 +4,7 @@
 #include "frit/creation.h"
 #include "frit/manipulation.h"
 #include "frit/placing.h"
+#include "ops/operands.h"
 #include "recipe.h"
 
 namespace frit::python {
@@ -25,8 +26,7 @@ ArrayObject view_by(nb::handle source, FunctionRef<Recipe(const Type&)> recipe_f
 }
 
 ArrayObject diagonal_view(const ArrayLike& x, std::int64_t offset, int axis1, int axis2) {
-  return frozen(
-      view_by(x, [&](const Type& type) { return Recipe::diagonal(type, offset, axis1, axis2); }));
+  return view_by(x, [&](const Type& type) { return Recipe::diagonal(type, offset, axis1, axis2); });
 }
 
 ArrayObject diag_either(const ArrayLike& source, std::int64_t k) {
@@ -59,32 +59,36 @@ void set_flat(Handle& self, const Array& values) {
   self.write(resize(asarray(values, self.type().dtype), self.type().shape));
 }
 
-// Result i of `function`, as a view of source i.
-nb::tuple view_of_each(const nb::args& sources,
-                       FunctionRef<std::vector<Array>(const std::vector<Array>&)> function) {
-  const std::vector<Array> arrays = to_arrays(sources);
-  const std::vector<Array> copies = function(arrays);
-  nb::list results;
-  for (std::size_t i = 0; i < arrays.size(); ++i) {
-    const Handle* source = as_handle(sources[i]);
-    if (source == nullptr || source->is_scalar()) {
-      results.append(wrap(copies[i]));
-      continue;
-    }
-    results.append(view_of(sources[i], [&](const Array& x) {
-      std::vector<Array> operands = arrays;
-      operands[i] = x;
-      return function(operands)[i];
-    }));
+nb::object stretched(nb::handle source, const Shape& shape) {
+  Handle* handle = as_handle(source);
+  if (handle == nullptr || handle->is_scalar()) return wrap(broadcast_to(to_array(source), shape));
+  if (handle->type().shape == shape) return nb::borrow(source);
+  return handle->view([&](const Array& x) { return broadcast_to(x, shape); });
+}
+
+nb::tuple broadcast_all(const nb::args& sources, bool /*subok*/) {
+  Shape shape;
+  for (const nb::handle source : sources) {
+    const Handle* handle = as_handle(source);
+    const Shape own = handle != nullptr ? handle->type().shape : Shape(to_array(source).shape());
+    shape = ops::broadcast_shapes("broadcast_arrays", shape, own);
   }
+  nb::list results;
+  for (const nb::handle source : sources) results.append(stretched(source, shape));
   return nb::tuple(results);
 }
 
 nb::tuple grids(const nb::args& coordinates, bool must_copy, bool sparse, const char* indexing) {
   const auto how = choose<GridIndexing>("meshgrid", indexing, {"xy", "ij"});
-  const auto grid = [&](const std::vector<Array>& axes) { return meshgrid(axes, how, sparse); };
-  if (!must_copy) return view_of_each(coordinates, grid);
-  return nb::borrow<nb::tuple>(nb::cast(grid(to_arrays(coordinates))));
+  const std::vector<Array> lines = meshgrid(to_arrays(coordinates), how, sparse || !must_copy);
+  if (must_copy) return nb::borrow<nb::tuple>(nb::cast(lines));
+  nb::list views;
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    views.append(
+        view_of(coordinates[i], [&](const Array& x) { return reshape(x, lines[i].shape()); }));
+  }
+  const nb::tuple results(views);
+  return sparse ? results : broadcast_all(nb::borrow<nb::args>(results), false);
 }
 
 }  // namespace
@@ -105,11 +109,7 @@ void bind_views(nb::module_& module) {
       "flat", [](Handle& self) -> ArrayObject { return self.flat(); }, set_flat,
       "The elements along one axis. Writes reach the array, and what is selected is a copy.");
   module.def(
-      "broadcast_arrays",
-      [](const nb::args& arrays, bool /*subok*/) {
-        return view_of_each(arrays, &broadcast_arrays);
-      },
-      "args"_a, "subok"_a = false,
+      "broadcast_arrays", broadcast_all, "args"_a, "subok"_a = false,
       nb::sig("def broadcast_arrays(*args: ArrayLike, subok: bool = False) -> tuple[Array, ...]"),
       "Views of the arrays in one shape. Those that are stretched are read-only.");
   module.def("meshgrid", grids, "xi"_a, "copy"_a = true, "sparse"_a = false, "indexing"_a = "xy",

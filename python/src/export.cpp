@@ -85,14 +85,16 @@ Exported shared(Handle& array, Sharing how, Layout layout) {
 Exported export_to_numpy(Handle& array) {
   refuse_derivative(array);
   Handle& root = array.root();
+  const bool can_share = root.is_row_major() && !is_tracing() && root.device().is_cpu();
+  if (can_share && !array.is_view() && !array.is_scalar())
+    return shared(array, Sharing::Snapshot, {.strides = array.strides()});
   std::optional<Layout> layout = layout_in_root(array);
   const bool is_dense_root =
       root.is_row_major() || is_dense(root.type(), root.strides(), axis_order(root.strides()));
   const bool wants_root =
       is_most_of_its_root(array) || array.writes_through() || array.memory().strides_were_read;
   if (!layout || !is_dense_root || !wants_root) return copied(array, Order::Kept, Device());
-  if (root.is_row_major() && root.device().is_cpu() && !is_tracing())
-    return shared(array, Sharing::Snapshot, *std::move(layout));
+  if (can_share) return shared(array, Sharing::Snapshot, *std::move(layout));
   Exported whole = copied(root, Order::Kept, Device());
   whole.layout = *std::move(layout);
   return whole;

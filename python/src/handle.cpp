@@ -29,11 +29,14 @@ bool holds_borrowed_memory(const graph::Node& node) {
   return node.is_stored() && node.storage.buffer->borrowed();
 }
 
-// An operation that changes nothing may return its operand's memory, whose owner can overwrite it.
-Array detached_value(Array value) {
-  if (holds_borrowed_memory(*value.node())) return Array(detached(value.node()), value.weak());
-  graph::NodePtr copy = runtime::copy_if_part(value.node());
-  return copy ? Array(std::move(copy), value.weak()) : std::move(value);
+// An operation that changes nothing may return its operand's memory. Its owner could overwrite it,
+// or it could be part of a far larger buffer.
+[[gnu::always_inline]] inline void detach(Array& value) {
+  const graph::Node& node = *value.node();
+  if (node.primitive() == graph::Primitive::Elementwise && !node.is_stored()) return;
+  graph::NodePtr copy =
+      holds_borrowed_memory(node) ? detached(value.node()) : runtime::copy_if_part(value.node());
+  if (copy) value = Array(std::move(copy), value.weak());
 }
 
 // One operation on known scalars costs less to do now than to evaluate later.
@@ -62,7 +65,7 @@ Array on_device_of(const graph::NodePtr& old, Array value) {
   return value;
 }
 
-nb::object make_handle(Array value, bool is_scalar) {
+nb::object make_handle(Array&& value, bool is_scalar) {
   nb::object object =
       nb::inst_alloc(reinterpret_cast<PyObject*>(is_scalar ? scalar_type : handle_type));
   if (is_scalar) {
@@ -110,7 +113,7 @@ std::vector<Array> Handle::live_values() {
   return values;
 }
 
-const Type& Handle::type() const { return value_.type(); }
+const Type& Handle::type() const { return value_.node()->type; }
 
 bool Handle::is_writable() const { return !is_scalar_ && !is_frozen_; }
 
@@ -137,6 +140,7 @@ Device Handle::device() {
 
 Array Handle::read() {
   if (view_) return read_view();
+  if (!memory_ && scope_ >= TraceScope::innermost_id()) return value_;
   Array value =
       scope_ >= TraceScope::innermost_id() ? own_value() : TraceScope::capture(*this, scope_);
   if (memory_ && holds_borrowed_memory(*value.node())) return DetachedReads::of(std::move(value));
@@ -196,10 +200,12 @@ void Handle::require_writable() {
 
 // Making an Array may compute it, and so let another thread write to another part of the root.
 bool Handle::try_write(Array value, std::uint64_t writes_seen) {
-  ensure(value.type() == type(), "an array was given a value of another type");
+  ensure(value.node()->type == type(), "an array was given a value of another type");
   if (type().size() == 0) return true;
   Handle& target = root();
-  value = with_error_state(detached_value(std::move(value))).with_weak(false);
+  detach(value);
+  value = with_error_state(std::move(value));
+  if (value.weak()) value = value.with_weak(false);
   raise_late_error(value);
   if (writes_through()) {
     write_shared(value);
@@ -209,7 +215,8 @@ bool Handle::try_write(Array value, std::uint64_t writes_seen) {
     const graph::NodePtr whole = target.own_value().node();
     value = Array(view_->recipe.write(whole, std::move(value).node()));
   }
-  value = on_device_of(target.value_.node(), std::move(value));
+  if (!value.node()->is_placed || value.node()->device != target.value_.node()->device)
+    value = on_device_of(target.value_.node(), std::move(value));
   if (target.memory_) target.memory_->wait_for_loan();
   if (target.writes_ != writes_seen || writes_through()) return false;
   ++target.writes_;
@@ -271,7 +278,7 @@ bool Handle::writes_through() const {
 nb::object Handle::make_view(std::unique_ptr<View> view, std::optional<Array> value,
                              const Type& type) {
   const bool has_value = value.has_value();
-  nb::object object = make_handle(has_value ? *std::move(value) : view->probe(type), false);
+  nb::object object = make_handle(has_value ? *std::move(value) : Array(view->probe(type)), false);
   Handle& result = *nb::inst_ptr<Handle>(object);
   result.is_frozen_ = is_frozen_ || view->recipe.is_read_only();
   result.view_ = std::move(view);
@@ -282,7 +289,9 @@ nb::object Handle::make_view(std::unique_ptr<View> view, std::optional<Array> va
 Array Handle::probe() { return view_ ? view_->probe(type()) : Array(Recipe::probe(type())); }
 
 std::unique_ptr<Handle::View> Handle::start_view() {
-  return std::make_unique<View>(nb::borrow(root().object_), view_ ? view_->recipe : Recipe());
+  auto view = std::make_unique<View>(nb::borrow(root().object_));
+  if (view_) view->recipe = view_->recipe;
+  return view;
 }
 
 // Finds the layout, and returns false if there is none.
@@ -327,13 +336,16 @@ nb::list Handle::views(FunctionRef<std::vector<Array>(const Array&)> select) {
 }
 
 nb::object wrap(Array value) {
-  value = with_error_state(std::move(value));
-  if (value.ndim() > 0) return make_handle(detached_value(std::move(value)), false);
-  return make_handle(folded(detached_value(std::move(value))), true);
+  Array result = with_error_state(std::move(value));
+  detach(result);
+  if (result.node()->type.rank() > 0) return make_handle(std::move(result), false);
+  return make_handle(folded(std::move(result)), true);
 }
 
 nb::object wrap_mutable(Array value) {
-  return make_handle(detached_value(with_error_state(std::move(value))), false);
+  Array result = with_error_state(std::move(value));
+  detach(result);
+  return make_handle(std::move(result), false);
 }
 
 nb::object wrap_shared(Array value) {

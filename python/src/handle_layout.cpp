@@ -1,6 +1,5 @@
 // Where a handle's elements would lie in NumPy's memory, and the views that no probe can find.
 #include "base/fail.h"
-#include "base/shape_math.h"
 #include "frit/manipulation.h"
 #include "handle.h"
 #include "ops/strided_copy.h"
@@ -56,7 +55,8 @@ nb::object Handle::view_like(const Recipe& recipe) {
   view->recipe.extend(recipe);
   if (!locate(*view)) return {};
   const Type selected = recipe.type(type());
-  if (may_repeat_elements(selected, view->layout.strides)) view->recipe.make_read_only();
+  if (!view->recipe.is_read_only() && may_repeat_elements(selected, view->layout.strides))
+    view->recipe.make_read_only();
   return make_view(std::move(view), std::nullopt, selected);
 }
 
@@ -99,13 +99,12 @@ std::int64_t Handle::offset() {
 
 bool Handle::is_row_major() const {
   if (!view_) return !memory_ || memory_->strides.empty();
-  return is_dense(type(), view_->layout.strides, other_axes(type().rank(), {}));
+  return python::is_row_major(type(), view_->layout.strides);
 }
 
 void Handle::set_strides(Dims strides) {
   ensure(!view_ && std::ssize(strides) == type().rank(), "strides were set wrongly");
-  if (!is_dense(type(), strides, other_axes(type().rank(), {})))
-    memory().strides = std::move(strides);
+  if (!python::is_row_major(type(), strides)) memory().strides = std::move(strides);
 }
 
 }  // namespace frit::python

@@ -99,6 +99,14 @@ bool is_dense(const Type& type, const Dims& strides, const Dims& order) {
          });
 }
 
+bool is_row_major(const Type& type, const Dims& strides) {
+  std::int64_t dense = item_size(type.dtype);
+  for (std::size_t axis = strides.size(); axis-- > 0; dense *= type.shape[axis]) {
+    if (type.shape[axis] != 1 && strides[axis] != dense) return type.size() == 0;
+  }
+  return true;
+}
+
 // Count up from the first byte of one and down from the last of the other: they meet, or not.
 bool may_overlap(const Type& first, const Layout& of_first, const Type& second,
                  const Layout& of_second) {

@@ -25,6 +25,7 @@ Dims dense_strides(const Type& type, const Dims& order);
 
 /// Whether they are those strides, on every axis where that matters.
 bool is_dense(const Type& type, const Dims& strides, const Dims& order);
+bool is_row_major(const Type& type, const Dims& strides);
 
 /// False only if no byte belongs to both. A question that would take long is answered with true.
 bool may_overlap(const Type& first, const Layout& of_first, const Type& second,

@@ -1,11 +1,11 @@
 #include "order.h"
 
 #include <algorithm>
-#include <cctype>
-#include <string>
+#include <string_view>
 
+#include "base/fail.h"
 #include "base/shape_math.h"
-#include "binding.h"
+#include "convert.h"
 #include "layout.h"
 
 namespace frit::python {
@@ -41,9 +41,12 @@ bool follows_model(Order order) { return order == Order::Either || order == Orde
 
 Order to_order(nb::handle order, Order otherwise) {
   if (order.is_none()) return otherwise;
-  std::string letter = nb::str(order).c_str();
-  if (letter.size() == 1) letter[0] = static_cast<char>(std::toupper(letter[0]));
-  return choose<Order>("order", letter, {"C", "F", "A", "K"});
+  if (PyUnicode_Check(order.ptr()) && PyUnicode_GET_LENGTH(order.ptr()) == 1) {
+    constexpr std::u32string_view kLetters = U"CFAKcfak";
+    const std::size_t found = kLetters.find(PyUnicode_READ_CHAR(order.ptr(), 0));
+    if (found != std::u32string_view::npos) return static_cast<Order>(found % 4);
+  }
+  fail(ErrorKind::Value, "order: ", nb::repr(order).c_str(), " is not one of 'C', 'F', 'A', 'K'");
 }
 
 Dims ordered_axes(Order order, nb::handle model, int rank) {
@@ -65,10 +68,10 @@ bool has_order(const Handle& array, Order order) {
 }
 
 nb::object laid_out(nb::object fresh, Order order, nb::handle model) {
+  if (order == Order::RowMajor) return fresh;
   Handle& array = *as_handle(fresh);
   const int rank = array.type().rank();
-  if (rank < 2 || order == Order::RowMajor || (follows_model(order) && is_plainly_row_major(model)))
-    return fresh;
+  if (rank < 2 || (follows_model(order) && is_plainly_row_major(model))) return fresh;
   array.set_strides(dense_strides(array.type(), ordered_axes(order, model, rank)));
   return fresh;
 }

@@ -44,9 +44,18 @@ Recipe Recipe::of_one_step(const Type& parent, Step step) {
 }
 
 Recipe Recipe::diagonal(const Type& parent, std::int64_t offset, int axis1, int axis2) {
-  Recipe recipe = of_one_step(parent, {.kind = Kind::Diagonal, .dims = {offset, axis1, axis2}});
+  if (parent.rank() < 2)
+    fail(ErrorKind::Value, "diagonal: needs at least two axes, and got shape ", parent.shape);
   const Dims axes = ops::normalize_axes("diagonal", {axis1, axis2}, parent.rank());
-  recipe.steps_[0].dims = concatenated({offset}, axes);
+  const std::int64_t rows = parent.shape[axes[0]];
+  const std::int64_t columns = parent.shape[axes[1]];
+  offset = std::clamp(offset, -rows, columns);
+  Shape shape = select_axes(parent.shape, other_axes(parent.rank(), axes));
+  shape.push_back(offset < 0 ? std::min(rows + offset, columns) : std::min(rows, columns - offset));
+  Recipe recipe;
+  recipe.steps_.push_back(
+      {.kind = Kind::Diagonal, .dims = {offset, axes[0], axes[1]}, .shape = std::move(shape)});
+  recipe.make_read_only();
   return recipe;
 }
 
@@ -87,7 +96,7 @@ void Recipe::extend(const Indices& indices, const Shape& shape) {
 }
 
 void Recipe::extend(const Recipe& inner) {
-  for (const Step& step : inner.steps_) append(step);
+  for (const Step& step : inner.steps_) append(Step(step));
   is_read_only_ |= inner.is_read_only_;
 }
 
@@ -148,7 +157,9 @@ bool Recipe::append_chain(const NodePtr& probe, const NodePtr& result) {
   return true;
 }
 
-void Recipe::append(Step step) {
+void Recipe::append(Step&& step) {
+  // Most views have one or two steps.
+  steps_.reserve(2);
   is_read_only_ |= step.kind == Kind::Broadcast;
   if (step.is_part()) {
     // A part is taken as early as can be, so that a write leaves the other one alone.
@@ -163,7 +174,7 @@ void Recipe::append(Step step) {
 }
 
 // Steps of one kind merge, so that `x = x[1:]` in a loop keeps a short recipe.
-void Recipe::merge(Step step) {
+void Recipe::merge(Step&& step) {
   if (steps_.empty() || steps_.back().kind != step.kind || step.kind > Kind::Broadcast) {
     steps_.push_back(std::move(step));
     return;
@@ -181,7 +192,7 @@ void Recipe::merge(Step step) {
 }
 
 // A slice moves ahead of a transpose, so that a write transposes only what it changes.
-void Recipe::append_slice(Step slice) {
+void Recipe::append_slice(Step&& slice) {
   if (steps_.empty() || steps_.back().kind != Kind::Transpose) {
     merge(std::move(slice));
     return;

@@ -101,9 +101,9 @@ class Recipe {
   static graph::NodePtr undo(const Step& step, const graph::NodePtr& source, graph::NodePtr value);
 
   bool append_chain(const graph::NodePtr& probe, const graph::NodePtr& result);
-  void append(Step step);
-  void append_slice(Step slice);
-  void merge(Step step);
+  void append(Step&& step);
+  void append_slice(Step&& slice);
+  void merge(Step&& step);
 
   std::vector<Step> steps_;
   bool is_read_only_ = false;
