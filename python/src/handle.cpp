@@ -140,7 +140,7 @@ Device Handle::device() {
 
 Array Handle::read() {
   if (view_) return read_view();
-  if (!memory_ && scope_ >= TraceScope::innermost_id()) return value_;
+  if ((!memory_ || memory_->is_settled()) && scope_ >= TraceScope::innermost_id()) return value_;
   Array value =
       scope_ >= TraceScope::innermost_id() ? own_value() : TraceScope::capture(*this, scope_);
   if (memory_ && holds_borrowed_memory(*value.node())) return DetachedReads::of(std::move(value));
@@ -208,6 +208,7 @@ bool Handle::try_write(Array value, std::uint64_t writes_seen) {
   if (value.weak()) value = value.with_weak(false);
   raise_late_error(value);
   if (writes_through()) {
+    if (target.writes_ != writes_seen) return false;
     write_shared(value);
     return true;
   }

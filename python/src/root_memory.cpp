@@ -1,9 +1,13 @@
 #include "root_memory.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "base/fail.h"
 #include "device/allocation.h"
+#include "frit/creation.h"
+#include "frit/elementwise.h"
+#include "frit/manipulation.h"
 #include "frit/strided.h"
 #include "graph/build.h"
 #include "graph/complex.h"
@@ -125,6 +129,28 @@ void RootMemory::write_through(const Array& value, const Layout& layout) {
   const Storage source = runtime::read(value.node());
   ops::copy_strided(type, source.data(), ops::row_major_byte_strides(type),
                     target.data() + layout.offset, layout.strides);
+}
+
+bool RootMemory::write_selected(Handle& array, const Indices& indices, const Array& values) {
+  const Storage target = root_.value_.node()->storage;
+  const Type type = array.type();
+  if (!target.is_on_host() || !root_.is_row_major() || root_.type().dtype == DType::Bool ||
+      array.is_flat() || graph::Trace::current() != nullptr) {
+    return false;
+  }
+  const Layout layout{array.offset(), array.strides()};
+  Array offsets = layout.offset;
+  for (int axis = 0; axis < type.rank(); ++axis)
+    offsets = expand_dims(offsets, -1) + (arange(type.shape[axis]) * layout.strides[axis]);
+  offsets = index(offsets.to_device(Device()), indices);
+  const Array fitted = update(zeros(offsets.shape(), type.dtype).to_device(Device()), {}, values);
+  const std::vector<std::int64_t> places = offsets.to_vector<std::int64_t>();
+  const Storage source = runtime::read(detached(fitted.node()));
+  const int width = item_size(type.dtype);
+  for (std::size_t i = 0; i < places.size(); ++i)
+    std::memcpy(target.data() + places[i], source.data() + (i * width), width);
+  ++root_.writes_;
+  return true;
 }
 
 DetachedReads::DetachedReads() : enclosing_(std::exchange(detached_reads, this)) {}

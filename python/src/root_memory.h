@@ -44,6 +44,9 @@ class RootMemory {
 
   /// Writes into memory that both sides share: a view on the host, or all of it on a device.
   void write_through(const Array& value, const Layout& layout);
+  /// The same for the elements of `array`, a view of the root or the root itself, that the indices
+  /// select. Returns false, having done nothing, where they cannot be written one by one.
+  bool write_selected(Handle& array, const Indices& indices, const Array& values);
   /// Places the root on the device where it is. That is no write.
   void pin();
   /// Call when the root has been given a value of its own.
@@ -55,6 +58,8 @@ class RootMemory {
   /// Only the first of those.
   void wait_for_loan();
   bool is_lent() const { return lent_in_ != 0; }
+  /// Whether the root's value can be used as it is.
+  bool is_settled() const { return sharing_ == Sharing::Nobody && !is_lent(); }
 
  private:
   friend class Loan;

@@ -131,7 +131,7 @@ Array values_for(Handle& self, nb::handle key, nb::handle value) {
 
 // Shared memory may be a large file, or have other writers, so only what is selected is written.
 bool write_in_part(Handle& self, const Indices& indices, const Array& values) {
-  if (!is_basic(indices)) return false;
+  if (!is_basic(indices)) return self.memory().write_selected(self, indices, values);
   const nb::object selected = self.view([&](const Array& x) { return index(x, indices); });
   Handle& part = *as_handle(selected);
   if (!part.is_view()) return false;

@@ -4,6 +4,7 @@ import ctypes
 import threading
 
 import numpy as np
+import processes
 import pytest
 import scipy.linalg
 import scipy.optimize
@@ -49,6 +50,22 @@ def test_a_write_to_part_of_a_shared_array_touches_only_that_part():
         shared[i, i] = 1.0
     assert (frit.stats()["bytes_in_use"], frit.stats()["launches"]) == before
     assert_array_equal(host, np.eye(1000))
+
+
+def test_a_write_to_shared_memory_leaves_the_other_elements_to_their_owner():
+    # Half of the memory is locked, so writing the old values back would end the process.
+    script = """
+import ctypes, mmap, frit, numpy as np
+memory = mmap.mmap(-1, 2 * mmap.PAGESIZE)
+host, x = np.frombuffer(memory), frit.frombuffer(memory)
+second = ctypes.c_void_p(host.ctypes.data + mmap.PAGESIZE)
+assert ctypes.CDLL(None).mprotect(second, mmap.PAGESIZE, mmap.PROT_READ) == 0
+x[:3] = 1
+x[[1, 4]] += 2
+x[x == 1] = 5
+print(host[:5].tolist())
+"""
+    assert processes.run(script).stdout.strip() == "[5.0, 3.0, 5.0, 0.0, 2.0]"
 
 
 def test_memory_that_a_write_cannot_reach_is_read_only():
@@ -242,3 +259,38 @@ def test_another_thread_waits_for_an_update_in_place():
     worker.join()
     assert seen == sorted(seen)
     assert x.min() == 21
+
+
+def test_a_signal_handler_and_a_forked_child_get_an_error_for_an_array_that_is_lent():
+    script = """
+import os, signal, threading, frit
+spin = frit.jit(lambda x, n: x.__setitem__(..., frit.fori_loop(0, n, lambda _, x: frit.sin(x), x)))
+x = frit.ones(10_000)
+spin(x, 0), spin(x, 0)
+
+def refusal():
+    try:
+        x[0]
+    except ValueError as error:
+        return str(error)
+
+def handler(*_):
+    if message := refusal():
+        def fork():
+            if os.fork() == 0:
+                os._exit(int("forked" not in refusal()))
+            print(os.wait()[1])
+        other = threading.Thread(target=fork)
+        other.start(), other.join()
+        print("signal handler" in message)
+        raise KeyboardInterrupt
+    signal.setitimer(signal.ITIMER_REAL, 0.02)
+
+signal.signal(signal.SIGALRM, handler)
+signal.setitimer(signal.ITIMER_REAL, 0.02)
+try:
+    spin(x, 10**9)
+except KeyboardInterrupt:
+    print(x.min())
+"""
+    assert processes.run(script).stdout.split() == ["0", "True", "1.0"]
