@@ -133,12 +133,13 @@ def test_a_position_out_of_range_raises_and_changes_nothing():
     assert not a.any()
 
 
-def test_an_escaped_view_cannot_be_read():
+def test_an_escaped_view_is_read_only():
     escaped = []
     a = frit.eval(frit.ones((2, 2)))
     frit.jit(lambda i: escaped.append(a[i]))(1)
-    with pytest.raises(frit.TracerError):
-        escaped[0][0].item()
+    assert escaped[0].tolist() == [1, 1]
+    with pytest.raises(ValueError, match="read-only"):
+        escaped[0][0] = 2
 
 
 def test_a_loop_captures_the_row_and_not_the_array():

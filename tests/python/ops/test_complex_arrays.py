@@ -160,7 +160,7 @@ def test_exchange(dtype):
 def test_shared_memory_is_read_at_each_call():
     host = complex_sample(5)
     shared = frit.asarray(host, copy=False)
-    before, expected = [shared * 2, shared.conj(), frit.jit(lambda z: z.imag)(shared)], host.copy()
+    before, expected = [shared * 2, shared.conj(), frit.jit(lambda z: +z.imag)(shared)], host.copy()
     host[:] = 1j
     assert_same(before, [expected * 2, expected.conj(), expected.imag])
     assert_same(shared + 0, np.full(5, 1j))
