@@ -63,7 +63,7 @@ def _result(name: str, fields: dict[str, Array]) -> Any:
 _LOADERS: dict[str, Callable[..., Any]] = {
     "array": _array,
     "key": lambda data, layout: frit.random.wrap_key_data(data, layout),
-    "generator": lambda key, position: frit.random.Generator(key, position),
+    "generator": lambda key, position: _named("frit.random", "Generator")(key, position),
     "function": lambda transformation, arguments: transformation(*arguments),
     "name": _named,
     "device": lambda name: frit.Device(name),

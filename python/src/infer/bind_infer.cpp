@@ -87,6 +87,7 @@ nb::tuple sample_posterior(bool is_nuts, const Anything& model, const KeyLike& k
   infer::Options options = to_options(settings);
   if (!progress.is_none()) {
     options.progress = [&](const infer::Progress& now) {
+      if (Py_IsInitialized() == 0) return;  // A daemon thread may outlive Python.
       const nb::gil_scoped_acquire interpreter;
       progress(now.iterations, now.divergences, now.is_warming_up);
     };

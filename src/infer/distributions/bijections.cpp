@@ -152,7 +152,8 @@ Array Point::log_complement() const {
 
 Point point_at(const Array& value, DType dtype) {
   Point point = {asarray(value, dtype)};
-  if (is_signed(value.dtype())) point.whole = asarray(value, DType::Int64);
+  if (is_integer(value.dtype()) && value.dtype() != DType::UInt64)
+    point.whole = asarray(value, DType::Int64);
   return point;
 }
 

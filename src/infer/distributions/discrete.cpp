@@ -203,7 +203,7 @@ constexpr Family kCategorical = {
         [](const Law& law, const Point& x) {
           const Array each = log_shares(law);
           const std::int64_t count = each.shape().back();
-          const Array chosen = x.value.astype(DType::Int64);
+          const Array chosen = x.whole ? *x.whole : x.value.astype(DType::Int64);
           if (each.ndim() == 1) return Terms{{take(each, chosen, 0, TakeMode::Clip)}};
           const Array is_chosen = expand_dims(chosen, -1) == ops::positions(count);
           return Terms{{sum_last(where(is_chosen, each, 0))}};

@@ -112,14 +112,14 @@ Array total_log_prob(const Distribution& distribution, const Point& point, Membe
   const Law law = unjoined(in_dtype(distribution.law(), point.value.dtype()));
   const std::int64_t count =
       element_count(without_last(joint_shape(distribution, point.value), law.event.size()));
-  if (count == 0) return scalar_like(point.value, 0);
-  return as_cheaply_as_is_safe([&] {
-    if (law.mask || membership == Membership::Unknown)
-      return total_of({each_log_prob(law, point, membership)}, count);
-    Array total = scalar_like(point.value, 0);
-    for (const Term& term : law.family->log_density(law, point)) total += total_of(term, count);
-    return total;
-  });
+  Array total = scalar_like(point.value, 0);
+  if (count == 0) return total;
+  const SamplersPrecision precision;
+  if (law.mask || membership == Membership::Unknown) {
+    return total_of({each_log_prob(law, point, membership)}, count);
+  }
+  for (const Term& term : law.family->log_density(law, point)) total += total_of(term, count);
+  return total;
 }
 
 void require_tails(const Law& law) {

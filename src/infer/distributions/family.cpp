@@ -17,6 +17,11 @@ bool is_traced_exponential(const Array& x) {
          node.operation.scalar == graph::ScalarOp::Exp;
 }
 
+bool fits_int64(const Array& count) {
+  if (ops::is_known(count)) return ops::known_value<double>(count) < 0x1p63;
+  return is_integer(count.dtype()) && count.dtype() != DType::UInt64;
+}
+
 Array checked_parameter(const Family& family, const Parameter& parameter, const Array& x) {
   if (!is_float(x.dtype()) && !is_integer(x.dtype()) && x.dtype() != DType::Bool) {
     fail(ErrorKind::Type, family.name, ": ", parameter.name, " must be real, not ", x.dtype());
@@ -73,7 +78,7 @@ Law make_law(const Family& family, std::vector<Array> parameters, Shape event) {
 Law in_dtype(const Law& law, DType dtype) {
   Law converted = law;
   converted.dtype = dtype;
-  if (law.family->parameters[0].rule == Rule::Count && is_integer(law[0].dtype()))
+  if (law.family->parameters[0].rule == Rule::Count && !law.whole_count && fits_int64(law[0]))
     converted.whole_count = asarray(law[0], DType::Int64);
   if (converted.whole_count) converted.parameters[0] = *converted.whole_count;
   for (Array& parameter : converted.parameters) parameter = Array(ops::convert(parameter, dtype));

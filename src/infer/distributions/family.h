@@ -70,7 +70,7 @@ struct Law {
   std::optional<Array> mask;
   /// The dtype that it computes in. Set by `in_dtype`.
   DType dtype = DType::Float64;
-  /// The first parameter as int64, if it is a count that was given as integers. Set by `in_dtype`.
+  /// The first parameter as int64, if it is a count that this holds exactly. Set by `in_dtype`.
   std::optional<Array> whole_count;
 
   const Array& operator[](std::size_t parameter) const { return parameters[parameter]; }

@@ -12,8 +12,17 @@ namespace frit::distributions {
 /// The `plain` terms, but `at_saddle()` where all of `sizes` are large.
 Terms unless_large(std::initializer_list<Array> sizes, Terms plain, FunctionRef<Array()> at_saddle);
 
-/// `total()`, a sum of log densities, for a sampler. That needs fewer digits, so `unless_large`
-/// gives the plain terms alone for as long as no size is huge. Data are looked at now.
-Array as_cheaply_as_is_safe(FunctionRef<Array()> total);
+/// A sampler needs fewer digits. While this lives, `unless_large` costs little more than the plain
+/// terms for as long as no size is huge, and it looks at the sizes that are data.
+class SamplersPrecision {
+ public:
+  SamplersPrecision();
+  ~SamplersPrecision();
+  SamplersPrecision(const SamplersPrecision&) = delete;
+  SamplersPrecision& operator=(const SamplersPrecision&) = delete;
+
+ private:
+  bool before_;
+};
 
 }  // namespace frit::distributions

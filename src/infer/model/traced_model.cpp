@@ -8,6 +8,7 @@
 #include "frit/indexing.h"
 #include "frit/manipulation.h"
 #include "frit/reductions.h"
+#include "graph/kept_checks.h"
 #include "infer/distributions/family.h"
 #include "infer/model/cancel_exponentials.h"
 #include "infer/model/each_draw.h"
@@ -155,6 +156,8 @@ Arrays TracedModel::split(const Array& position) const {
 }
 
 SiteValues TracedModel::run(const graph::Program& program, ArraySpan parts) const {
+  // Each site carries its own errors, so those of a deterministic one reach no chain and no other.
+  const graph::UnkeptChecks only_where_used;
   auto arguments = transforms::nodes_of(parts);
   arguments.insert(arguments.end(), closure_.captures.begin(), closure_.captures.end());
   Arrays results;

@@ -65,7 +65,7 @@ def test_trials_stay_whole_where_a_float_would_round_them(dtype):
     assert dist.Binomial(n, dtype(1)).log_prob([n - 1, n + 1]).tolist() == [-np.inf] * 2
     shared = dist.Multinomial(n, np.array([p, 1 - p]))
     assert_close(shared.log_prob(np.stack([counts, n - counts], 1)), expected, dtype)
-    assert shared.sample(KEY).sum() == n
+    assert shared.sample(KEY).sum() == dist.Binomial(float(n), dtype(1)).sample(KEY) == n
 
 
 @both_dtypes

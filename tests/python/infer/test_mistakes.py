@@ -30,6 +30,17 @@ def test_an_index_error_on_a_diverging_trajectory_is_not():
     assert wild.stats["diverging"].all()
 
 
+def test_an_error_in_a_deterministic_site_leaves_the_others_whole():
+    def model():
+        x = infer.sample("x", dist.Normal(0, 3))
+        infer.deterministic("found", TABLE[abs(x).astype(int)])
+
+    fit = nuts(model, **SHORT)
+    assert abs(fit.draws["x"]).max() > 5
+    with pytest.raises(IndexError):
+        fit.draws["found"].tolist()
+
+
 def observe(means, y):
     infer.sample("y", dist.Normal(infer.sample("slope", dist.Normal()) * means), obs=y)
 
