@@ -119,9 +119,9 @@ def register() -> None:
         frit._array_api.NamespaceInfo: lambda _: stored("namespace info"),
         frit._layout.Flags: lambda flags: stored("flags", flags._array),
         frit.infer.Fit: _reduce_fit,
-        frit.infer.Summary: lambda summary: stored("summary", *summary._fields()),
-        dist.Distribution: lambda distribution: stored("distribution", *distribution._fields()),
-        dist.constraints.Constraint: lambda support: stored("constraint", *support._fields()),
+        frit.infer.Summary: lambda summary: stored("summary", *summary._stored_fields()),
+        dist.Distribution: lambda distribution: stored("distribution", *distribution._stored_fields()),
+        dist.constraints.Constraint: lambda support: stored("constraint", *support._stored_fields()),
         dist.Transform: lambda transform: stored("transform", transform.codomain),
     }
     for kind, reducer in reducers.items():

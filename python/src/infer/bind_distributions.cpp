@@ -60,7 +60,7 @@ void def_constraints(nb::module_& module) {
       .def("__call__", &Constraint::check, "value"_a)
       .def_prop_ro("is_discrete", &Constraint::is_discrete, "Whether it holds only whole numbers.")
       .def_ro("event_dim", &Constraint::event_rank, "How many axes one event has.")
-      .def("_fields", constraint_fields)
+      .def("_stored_fields", constraint_fields)
       .def_static("_from_fields", constraint_from_fields, "kind"_a, "lower"_a.none(),
                   "upper"_a.none(), "excludes_bounds"_a, "event_rank"_a)
       .def("__repr__", [](const Constraint& set) { return concat('<', to_string(set), '>'); });
@@ -120,7 +120,7 @@ void def_distribution_class(nb::module_& module) {
            kSameLabels, "Takes the last axes of the batch, by default all, as part of one event.")
       .def("mask", &Distribution::mask, "mask"_a, kSameLabels,
            "Ignores the events where `mask` is false.")
-      .def("_fields", distribution_fields)
+      .def("_stored_fields", distribution_fields)
       .def("__getattr__", parameter_of)
       .def("__setattr__",
            [](const Distribution& self, std::string_view name, const Anything& /*value*/) {

@@ -150,7 +150,7 @@ void def_summary(nb::module_& module) {
              return to_dictionary(summary[site]);
            })
       .def("table", &infer::to_string, "rows_per_site"_a, "The table, with longer sites in full.")
-      .def("_fields", summary_fields)
+      .def("_stored_fields", summary_fields)
       .def_static("_from_fields", summary_from_fields)
       .def("__repr__", text);
   module.def("summarize", [](const nb::dict& draws, const nb::dict& stats) {
