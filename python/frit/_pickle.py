@@ -120,8 +120,12 @@ def register() -> None:
         frit._layout.Flags: lambda flags: stored("flags", flags._array),
         frit.infer.Fit: _reduce_fit,
         frit.infer.Summary: lambda summary: stored("summary", *summary._stored_fields()),
-        dist.Distribution: lambda distribution: stored("distribution", *distribution._stored_fields()),
-        dist.constraints.Constraint: lambda support: stored("constraint", *support._stored_fields()),
+        dist.Distribution: lambda distribution: stored(
+            "distribution", *distribution._stored_fields()
+        ),
+        dist.constraints.Constraint: lambda support: stored(
+            "constraint", *support._stored_fields()
+        ),
         dist.Transform: lambda transform: stored("transform", transform.codomain),
     }
     for kind, reducer in reducers.items():

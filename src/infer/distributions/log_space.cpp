@@ -11,9 +11,7 @@ Array scalar_like(const Array& model, double value) {
 }
 
 Array weighted(const Array& weight, const Array& x) {
-  if (ops::is_known(weight) && ops::known_value<double>(weight) != 0) return weight * x;
-  // A finite x stays, since it is the derivative in the weight.
-  return weight * where((weight == 0) & !isfinite(x), 0, x);
+  return ops::record("log_prob", graph::ScalarOp::Scale, x.dtype(), weight, x);
 }
 
 Array sum_last(const Array& x, int rank) {
