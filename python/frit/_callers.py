@@ -7,6 +7,7 @@ whose spans hold its own.
 import dis
 import functools
 import sys
+from collections.abc import Iterable
 from types import CodeType, FrameType
 from typing import NamedTuple
 
@@ -70,13 +71,13 @@ def _uses(code: CodeType, offset: int) -> frozenset[str]:
     running = earlier[-1]
     # An array's own % never asks for its value, so this one is a string's.
     uses = {"tested"} if running.instruction.argrepr == "%" else set()
+    if _is_in_exception(earlier, spans[len(earlier) :]):
+        uses.add("shown")
     for span in spans[len(earlier) - 1 :]:
         name = span.instruction.opname
         if not span.holds(running):
             continue
-        if name == "RAISE_VARARGS" and _is_in_exception(running, span, spans):
-            uses.add("shown")
-        elif name == "COMPARE_OP":
+        if name == "COMPARE_OP":
             uses.add("tested")
         elif name in ("CALL", "CALL_KW", "CALL_FUNCTION_EX"):
             uses |= _uses_by_call(span, spans)
@@ -105,15 +106,27 @@ def _is_kept_for_showing(code: CodeType, offset: int) -> bool:
     return all("shown" in _uses(code, load.offset) for load in loads)
 
 
-def _is_in_exception(running: _Span, statement: _Span, spans: list[_Span]) -> bool:
-    """An `assert` has its message after the load of its exception, and its test before."""
-    loads = ("LOAD_ASSERTION_ERROR", "LOAD_COMMON_CONSTANT")
-    return not any(
-        span.instruction.opname in loads
-        and statement.holds(span)
-        and span.instruction.offset > running.instruction.offset
-        for span in spans
-    )
+def _is_in_exception(earlier: list[_Span], later: list[_Span]) -> bool:
+    """Whether the last of `earlier` is in a `raise`, or in the message of an `assert`."""
+
+    def first_mark(spans: Iterable[_Span]) -> _Span | None:
+        marks = (span for span in spans if _starts_message(span) or _raises(span))
+        return next(marks, None)
+
+    before, after = first_mark(reversed(earlier)), first_mark(later)
+    if before is not None and _starts_message(before):
+        return True
+    return after is not None and _raises(after) and after.holds(earlier[-1])
+
+
+def _raises(span: _Span) -> bool:
+    return span.instruction.opname == "RAISE_VARARGS"
+
+
+def _starts_message(span: _Span) -> bool:
+    name = span.instruction.opname
+    is_constant = name == "LOAD_COMMON_CONSTANT" and span.instruction.argrepr == "AssertionError"
+    return is_constant or name == "LOAD_ASSERTION_ERROR"
 
 
 def _uses_by_call(call: _Span, spans: list[_Span]) -> set[str]:

@@ -49,8 +49,8 @@ def array_format(array: Array, spec: str) -> str:
     return _number_text(array, lambda number: format(number, spec))
 
 
-def _is_python_number(array: Array) -> bool:
-    return array.__class__ in (bool, int, float, complex)
+def _is_python_number(array: object) -> bool:
+    return isinstance(array, int | float | complex) and not isinstance(array, np.generic)
 
 
 def _number_text(array: Array, to_text: Callable[[Any], str]) -> str:

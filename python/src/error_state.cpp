@@ -150,7 +150,8 @@ std::uint64_t error_state() {
 }
 
 Array with_error_state(Array value) {
-  if (value.node()->serial <= last_seen) return value;
+  const graph::Node& node = *value.node();
+  if (node.serial <= last_seen || (node.literal && changed_in_trace == 0)) return value;
   return vetted(std::move(value), current_modes());
 }
 

@@ -112,7 +112,7 @@ Flag float_signal(const Step& step, IeeeException exception) {
   }
   const Flag pole = is_at_pole(step);
   if (exception == IeeeException::DivideByZero && !pole) return std::nullopt;
-  const Array is_new_infinity =
+  Array is_new_infinity =
       isinf(step.value) & step.all_operands([](const Array& x) { return isfinite(x); });
   if (!pole) return is_new_infinity;
   return is_new_infinity & (exception == IeeeException::DivideByZero ? *pole : !*pole);

@@ -115,6 +115,16 @@ def test_a_counter_cannot_become_a_key(make_key):
         frit.fori_loop(0, 3, body, 0)
 
 
+def test_an_assert_shows_its_message_and_uses_its_test():
+    # pytest would rewrite an assert of this file.
+    functions = {}
+    exec("def shows(i, s): assert False, f'{i}'\ndef uses(i, s): assert f'{i}' != '1'", functions)
+    with pytest.raises(AssertionError, match="traced"):
+        frit.fori_loop(0, 3, functions["shows"], None)
+    with pytest.raises(frit.TracerError):
+        frit.fori_loop(0, 3, functions["uses"], None)
+
+
 @pytest.mark.parametrize(
     "convert", [float, complex, math.cos, lambda x: math.fsum([x]), frit.jit(math.cos)]
 )

@@ -39,9 +39,9 @@ Array wrapped(ScalarOp op, const Array& x, const Array& y, DType dtype) {
 }
 
 Array product_overflows(const Array& x, std::int64_t factor) {
-  constexpr auto kLimits = std::numeric_limits<std::int64_t>();
-  if (factor == -1) return x == constant(kLimits.min());
-  const auto [low, high] = std::minmax({kLimits.min() / factor, kLimits.max() / factor});
+  using Limits = std::numeric_limits<std::int64_t>;
+  if (factor == -1) return x == constant(Limits::min());
+  const auto [low, high] = std::minmax({Limits::min() / factor, Limits::max() / factor});
   return (x < constant(low)) | (x > constant(high));
 }
 
