@@ -1,10 +1,11 @@
-"""Rewrites the figures of docs/performance.md, and draws docs/speed.png.
+"""Rewrites the figures of docs/performance.md and README.md, and draws docs/speed.png.
 
 The arguments are the JSON of a full `frit bench`, and that of scripts/measure_scaling.py.
 """
 
 import json
 import re
+import statistics
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -18,6 +19,14 @@ from frit.bench.text import duration
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 COLUMNS = ("numpy", "jax", "torch", "numba")
+# The README's rows: the workloads, the form of frit's that counts, the work and the dtype.
+HEADLINES = (
+    ("survey-.*-64", "jit", "Thirteen programs from different fields, under `jit`", "float64"),
+    ("survey-.*-64", "plain", "The same programs without `jit`", "float64"),
+    ("logistic", None, "1,000 steps of the logistic map on a million values", "float32"),
+    ("grad-loop", None, "1,000 gradient steps on ten years of daily returns", "float32"),
+    ("volatility-float64", None, "A step of NUTS on stochastic volatility", "float64"),
+)
 
 Json = dict[str, Any]
 
@@ -67,6 +76,24 @@ def workloads(report: Json) -> str:
     return "\n".join([table(head, map(row, report["workloads"])), "", *means])
 
 
+def headlines(report: Json) -> str:
+    def row(pattern: str, form: str | None, work: str, dtype: str) -> list[str]:
+        ratios, peers = [], set()
+        for workload in report["workloads"]:
+            if not re.fullmatch(pattern, workload["name"]):
+                continue
+            own = next(x for x in timed(workload, "frit") if form in (None, x["form"]))
+            others = (x for name in LIBRARIES if name != "frit" for x in timed(workload, name))
+            fastest = min(others, key=lambda each: each["median_seconds"])
+            ratios.append(fastest["median_seconds"] / own["median_seconds"])
+            peers.add(LIBRARIES[fastest["library"]])
+        peer = peers.pop() if len(ratios) == 1 else "The fastest on each program"
+        return [work, dtype, peer, f"{statistics.geometric_mean(ratios):.1f}x"]
+
+    head = ["Work", "dtype", "Fastest peer", "frit's speed against it"]
+    return table(head, (row(*each) for each in HEADLINES))
+
+
 def operations(report: Json) -> str:
     cells: dict[str, dict[int, str]] = {}
     for each in report["operations"]:
@@ -109,18 +136,23 @@ def draw_chart(report: Json, file: Path) -> None:
     figure.savefig(file, dpi=110)
 
 
-def main(full: Json, ratios: Json) -> None:
-    page = (DOCS / "performance.md").read_text()
-    parts = {
-        "setting": setting(full),
-        "workloads": workloads(full),
-        "operations": operations(full),
-        "scaling": scaling(ratios),
-    }
+def rewrite(file: Path, **parts: str) -> None:
+    page = file.read_text()
     for name, text in parts.items():
         before, opening, rest = page.partition(f"<!-- {name} -->\n")
         page = f"{before}{opening}{text}\n{rest[rest.index('<!-- end -->') :]}"
-    (DOCS / "performance.md").write_text(page)
+    file.write_text(page)
+
+
+def main(full: Json, ratios: Json) -> None:
+    rewrite(
+        DOCS / "performance.md",
+        setting=setting(full),
+        workloads=workloads(full),
+        operations=operations(full),
+        scaling=scaling(ratios),
+    )
+    rewrite(DOCS.parent / "README.md", headlines=headlines(full))
     draw_chart(full, DOCS / "speed.png")
 
 
