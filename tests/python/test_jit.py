@@ -141,6 +141,14 @@ def test_an_int_that_is_needed_as_a_size_becomes_static(f):
     assert jitted.cache_size() == 2
 
 
+def test_other_numbers_that_python_needs_become_static_too():
+    f = frit.jit(lambda x, order, axis, rows: frit.linalg.norm(x[rows], order, axis))
+    x = np.arange(6.0).reshape(3, 2)
+    for order, axis, rows in (np.inf, np.int64(0), slice(1, None)), (1.0, np.int64(1), slice(2)):
+        assert f(x, order, axis, rows).tolist() == np.linalg.norm(x[rows], order, axis).tolist()
+    assert frit.jit(frit.zeros)(frit.arange(3).sum()).shape == (3,)
+
+
 def test_other_ints_stay_traced():
     f = frit.jit(lambda size, value: frit.full(size, value)[value % 2])
     assert [f(2, value).item() for value in range(5)] == list(range(5))

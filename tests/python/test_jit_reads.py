@@ -11,6 +11,7 @@ import os
 import sys
 import types
 import weakref
+from threading import Lock
 
 import numpy as np
 import pandas as pd
@@ -27,7 +28,7 @@ def agree(f, jitted, *arguments):
 
 
 PRELUDE = """
-import argparse, collections, dataclasses, functools, operator, types, enum, fractions
+import argparse, collections, dataclasses, functools, operator, types, enum, fractions, weakref
 import numpy as np, frit
 """
 
@@ -135,6 +136,46 @@ CHANGES = {
         "f = lambda x: x * frit.tree_leaves(p)[0]",
         "p.a = 2",
     ),
+    "nested fields": (
+        "@dataclasses.dataclass\nclass P: a: object\np = P(P(1))\n"
+        "f = lambda x: x * dataclasses.asdict(p)['a']['a']",
+        "p.a.a = 2",
+    ),
+    "attribute getter": (
+        "class P: pass\np = P()\np.a = 1\nget = operator.attrgetter('a')\nf = lambda x: x * get(p)",
+        "p.a = 2",
+    ),
+    "weak reference": (
+        "class P: pass\np = P()\np.a = 1\nr = weakref.ref(p)\nf = lambda x: x * r().a",
+        "p.a = 2",
+    ),
+    "metaclass": ("class M(type): a = 1\nP = M('P', (), {})\nf = lambda x: x * P.a", "M.a = 2"),
+    "class of an object": (
+        "class P: a = 1\nclass Q: a = 2\np = P()\nf = lambda x: x * p.a",
+        "p.__class__ = Q",
+    ),
+    "proxy": ("p = {0: 1}\nq = types.MappingProxyType(p)\nf = lambda x: x * q[0]", "p[0] = 2"),
+    "attribute of a jitted helper": (
+        "g = frit.jit(lambda x: g.c * x)\ng.c = 1\nf = lambda x: g(x)",
+        "g.c = 2",
+    ),
+    "new overload": (
+        "g = functools.singledispatch(lambda c: 1)\nf = lambda x: x * g('a')",
+        "g.register(str, lambda c: 2)",
+    ),
+    "memoised result": ("g = functools.cache(lambda: [1])\nf = lambda x: x * g()[0]", "g()[0] = 2"),
+    "earlier memoised result": (
+        "g = functools.lru_cache(lambda n: np.ones(n))\ng(2)\nf = lambda x: x * g(2)",
+        "g(2)[0] = 2",
+    ),
+    "memoised frit array": (
+        "g = functools.cache(lambda: frit.ones(2))\nf = lambda x: x * g()",
+        "g()[0] = 2",
+    ),
+    "cleared cache": (
+        "c = 1\ng = functools.cache(lambda: c)\ng()\nf = lambda x: x * g()",
+        "c = 2\ng.cache_clear()",
+    ),
     "sentinel": ("a, b = object(), object()\nf = lambda x: x * (a == b)", "b = a"),
     "identity": ("a, b = [1], [1]\nf = lambda x: x * (a is b)", "b = a"),
     "enumerator": ("E = enum.Enum('E', 'a b')\ne = E.a\nf = lambda x: x * e.value", "e = E.b"),
@@ -212,14 +253,17 @@ def test_what_is_not_read_may_change(traces):
         def step(self, x):
             print()
             logging.getLogger(__name__).warning("tracing %s", x.shape)
-            return x * self.dt * settings["scale"] * table.shape[0] * factor(2)
+            if settings.get("is_noisy"):
+                self.history.append(generator.normal())
+            with lock:
+                return x * self.dt * settings["scale"] * table.shape[0] * len(table) * factor(2)
 
-    factor = functools.cache(lambda n: n)
+    factor, generator, lock = functools.cache(lambda n: n), np.random.default_rng(0), Lock()
     run, settings, table = Run(), {"scale": 2, "log": []}, np.ones(1)
     run.dt, run.history, run.file = 0.5, [], sys.stdin
     for step in range(5):
         assert run.step(1.0).item() == 2
-        run.history.append(step)
+        run.history.append(generator.normal())
         settings["log"].append(step)
         table += 1
         factor(step)
@@ -280,7 +324,7 @@ def test_objects_of_libraries_are_compared(monkeypatch):
     monkeypatch.setenv("FRIT_TEST_SCALE", "1")
 
     def f(x):
-        return x * table["a"].to_numpy() * spline(0.5) * int(os.environ["FRIT_TEST_SCALE"])
+        return x * table["a"].to_numpy() * spline(0.5) * int(os.getenv("FRIT_TEST_SCALE"))
 
     jitted = frit.jit(f)
     for _ in range(4):

@@ -118,6 +118,17 @@ def test_a_new_array_has_the_order_that_was_asked_for(make):
     assert np.asarray(ours).strides == theirs.strides
 
 
+def test_a_transformed_function_sees_the_layout_of_its_argument():
+    def in_memory_order(x):
+        return x.ravel("K")
+
+    x = frit.asarray(HOST, float).T
+    assert frit.jit(in_memory_order)(x).tolist() == list(range(24))
+    assert frit.vmap(in_memory_order, -1)(x).tolist() == HOST.reshape(2, 12).tolist()
+    slope = frit.grad(lambda x: in_memory_order(x) @ frit.arange(24.0))(x)
+    assert slope.tolist() == HOST.T.tolist()
+
+
 def test_a_numpy_operand_is_read_in_its_own_order():
     assert frit.ravel(HOST.T, "K").tolist() == list(range(24))
     assert frit.reshape(HOST.T, -1, "A").tolist() == list(range(24))

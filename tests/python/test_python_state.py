@@ -10,6 +10,8 @@ import warnings
 
 import numpy as np
 import pytest
+import scipy.stats
+import tqdm
 
 import frit
 
@@ -27,6 +29,7 @@ STATES = {
     "global": ("n = 0", "global n\nn += 1\nreturn n"),
     "attribute": ("box.n = 0", "box.n += 1\nreturn box.n"),
     "class attribute": ("Box.n = 0", "Box.n += 1\nreturn box.n"),
+    "function's attribute": ("", "advance.n = getattr(advance, 'n', 0) + 1\nreturn advance.n"),
     "item": ("d = {'n': 0}", "d['n'] = d['n'] + 1\nreturn d['n']"),
     "list": ("log = []", "log.append(1)\nreturn len(log)"),
     "bound method": ("log = []\nadd = log.append", "add(1)\nreturn len(log)"),
@@ -34,7 +37,8 @@ STATES = {
     "set": ("s = set()", "s.add(len(s))\nreturn len(s)"),
     "deque": ("q = collections.deque(range(9))", "return q.popleft()"),
     "NumPy array": ("a = np.zeros(2)", "a[0] += 1\nreturn a[0]"),
-    "large NumPy array": ("a = np.zeros(10**5)", "a[0] += 1\nreturn a[0]"),
+    "row of a NumPy array": ("a = np.zeros((2, 2))", "row = a[0]\nrow += 1\nreturn row[0]"),
+    "wrapped dict": ("d = collections.UserDict(n=0)", "d['n'] += 1\nreturn d['n']"),
     "counter": ("c = itertools.count()", "return next(c)"),
     "iterator": ("c = iter([1, 2, 3, 4, 5, 6])", "return next(c)"),
     "generator": ("c = (i for i in range(9))", "return next(c)"),
@@ -83,20 +87,23 @@ def test_a_body_that_is_recorded_once_refuses_it(name, body):
 
 
 def test_the_refusal_names_the_variable_and_loses_nothing():
-    clock, large = 0.0, np.zeros(10**5)
+    clock, counts = 0.0, np.zeros(2)
 
     def step(_, x):
         nonlocal clock
         clock += 1
-        return x + large.sum()
+        counts[0] += 1
+        return x
 
-    with pytest.raises(frit.TracerError, match=r"changes `clock` \(.*test_python_state.py:\d+\)"):
+    with pytest.raises(frit.TracerError, match=r"changes `(clock|counts)` \(.*test_python_state.py:\d+\)"):
         frit.fori_loop(0, 3, step, 0.0)
-    assert clock == 0 and large.flags.writeable
+    assert clock == 0 and not counts.any()
 
 
 UNSEEDED = [
     lambda: np.random.default_rng().normal(),
+    lambda: np.random.RandomState().rand(),
+    lambda seed=None: np.random.RandomState(seed).rand(),
     lambda: random.Random().random(),
     lambda: frit.random.default_rng().normal(),
 ]
@@ -141,6 +148,23 @@ def test_what_is_no_state_is_allowed():
     assert BODIES["fori_loop"](f).item() == 3
     jitted = frit.jit(lambda x: x * f())
     assert (jitted(1.0).item(), jitted.cache_size()) == (1, 1)
+
+
+@pytest.mark.filterwarnings("error::frit.RetraceWarning")
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda: np.random.RandomState(0).rand(),
+        lambda seed=3: np.random.RandomState(seed=seed).rand(),
+        lambda: scipy.stats.norm(0, 2).ppf(0.9),
+        lambda: sum(tqdm.tqdm(range(3))),
+        lambda table=collections.defaultdict(float): table["new"],  # noqa: B008
+    ],
+)
+def test_libraries_that_only_seem_to_have_state(f):
+    assert BODIES["vmap"](f).tolist() == [1 + f()] * 3
+    jitted = frit.jit(lambda x: x + f())
+    assert [jitted(1.0).item() for _ in range(4)] == [1 + f()] * 4
 
 
 def test_a_first_time_flag_is_no_cache():

@@ -5,5 +5,5 @@ that this code mentions, and `walk` follows them to `places` in the objects outs
 places show what the function has changed, and they become the guards that later calls check.
 """
 
-from frit._outside.authors import is_impure as is_impure
+from frit._outside.calls import is_impure as is_impure
 from frit._outside.watch import RetraceWarning as RetraceWarning, Watch as Watch

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Mapping
-from types import BuiltinFunctionType, ModuleType
+from types import ModuleType
 from typing import Any
 
 from frit._core._guards import Author
@@ -15,12 +15,6 @@ _IGNORED = {"logging", "warnings", "_py_warnings", "importlib", "linecache", "tr
 _IGNORED |= {"_frozen_importlib", "_frozen_importlib_external", "bdb", "pdb", "pydevd", "coverage"}
 _PROGRAMS = ("frit.bench", "frit.examples")
 _IMMUTABLE_TYPE, _HEAP_TYPE = 1 << 8, 1 << 9
-
-# The modules and classes through which a program reaches the clock, files and other processes.
-_IMPURE_OWNERS = {"time", "posix", "io", "_io", "_socket", "select", "mmap", "_sqlite3", "sqlite3"}
-_IMPURE_NAMES = {"open", "input", "now", "utcnow", "today", "fromfile", "tofile", "globals"}
-_IMPURE_NAMES |= {"start_new_thread", "start_joinable_thread"}
-_PURE_NAMES = {"fspath", "cpu_count", "getpid", "sleep", "flush", "isatty", "sched_getaffinity"}
 
 _authors: dict[tuple[str, str], Author] = {}
 _users_packages: set[str] = set()
@@ -68,16 +62,3 @@ def author_of_class(kind: type) -> Author:
         return Author.LIBRARY
     module = sys.modules.get(kind.__module__)
     return Author.USER if module is None else author_of(vars(module))
-
-
-def is_impure(function: BuiltinFunctionType) -> bool:
-    """Whether a native function may give another result when it is called again."""
-    if function.__name__ in _PURE_NAMES:
-        return False
-    owner = function.__self__
-    kinds = () if isinstance(owner, ModuleType) else type(owner).__mro__
-    modules = {function.__module__, *(kind.__module__ for kind in kinds)}
-    is_seeding = "_random" in modules and function.__name__ == "seed"
-    return (
-        is_seeding or function.__name__ in _IMPURE_NAMES or not _IMPURE_OWNERS.isdisjoint(modules)
-    )

@@ -126,6 +126,18 @@ class Pickled:
             return False
 
 
+class Uncleared:
+    """Tells whether a memoised function still has the results that it had, as far as it counts."""
+
+    def __init__(self, memoised: Any) -> None:
+        self._counts = memoised.cache_info()
+
+    def __call__(self, memoised: Any) -> bool:
+        hits, misses, _, size = memoised.cache_info()
+        then = self._counts
+        return bool(hits >= then.hits and misses >= then.misses and size >= then.currsize)
+
+
 def _pickle(value: object) -> tuple[bytes, list[object]]:
     named: list[object] = []
 

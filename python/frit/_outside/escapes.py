@@ -7,6 +7,7 @@ from typing import Any
 
 from frit._core._guards import ABSENT, Author, Step, fetch
 from frit._outside.authors import author_of_class
+from frit._outside.objects import is_namespace
 
 
 class Replacer:
@@ -41,7 +42,7 @@ class Replacer:
                     value[key] = new
         if issubclass(kind, type):
             return value
-        if kind.__name__ == "SimpleNamespace" or author_of_class(kind) is Author.USER:
+        if is_namespace(kind) or author_of_class(kind) is Author.USER:
             self._search_attributes(value)
         return value
 

@@ -2,8 +2,11 @@
 
 import enum
 import functools
+import gc
 import io
+import itertools
 import sys
+import threading
 from collections.abc import Iterator
 from types import BuiltinFunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
@@ -26,7 +29,10 @@ DELEGATES: dict[type, tuple[str, ...]] = {
 }
 # The objects of these modules never change, or are no state.
 _INERT_MODULES = {"datetime", "decimal", "fractions", "logging", "pathlib", "re"}
-_INERT_MODULES |= {"loguru", "typing"}
+_INERT_MODULES |= {"loguru", "tqdm", "typing"}
+_NAMESPACES = {("collections", name) for name in ("ChainMap", "UserDict", "UserList")}
+_NAMESPACES |= {("argparse", "Namespace")}
+_LOCKS = type(threading.Lock()), type(threading.RLock())
 
 
 def first_check(value: Any) -> tuple[Check, Any]:
@@ -44,7 +50,7 @@ def first_check(value: Any) -> tuple[Check, Any]:
 
 def classes_of(value: object) -> list[type]:
     """The user's classes that an instance or a class gets attributes from."""
-    kinds = value.__mro__ if isinstance(value, type) else type(value).__mro__
+    kinds = (*(value.__mro__ if isinstance(value, type) else ()), *type(value).__mro__)
     return [kind for kind in kinds if kind is not object and author_of_class(kind) is Author.USER]
 
 
@@ -65,7 +71,15 @@ def is_users_module(module: ModuleType) -> bool:
 
 
 def is_namespace(kind: type) -> bool:
-    return kind is SimpleNamespace or (kind.__module__, kind.__name__) == ("argparse", "Namespace")
+    """Whether it is a class of the standard library's that only holds the user's objects."""
+    return kind is SimpleNamespace or (kind.__module__, kind.__name__) in _NAMESPACES
+
+
+def has_plain_length(value: Any) -> bool:
+    """Whether `len` works on it without running any of the user's code."""
+    kind = type(value)
+    is_table = kind.__module__.startswith("pandas") and kind.__name__ in ("DataFrame", "Series")
+    return kind in (list, tuple, dict) or is_table or (kind is np.ndarray and value.ndim > 0)
 
 
 def has_only_attributes(kind: type) -> bool:
@@ -83,7 +97,7 @@ def is_field_of_library_object(value: object, name: str) -> bool:
 def is_inert(value: object) -> bool:
     """Whether nothing in it can change what a function gives."""
     kind = type(value)
-    if kind is object or issubclass(kind, enum.Enum):
+    if kind is object or kind in _LOCKS:
         return True
     if issubclass(kind, io.IOBase):
         file: Any = value
@@ -91,9 +105,23 @@ def is_inert(value: object) -> bool:
     author = author_of_class(kind)
     if author is Author.USER or author is Author.FRIT:
         return False
+    if issubclass(kind, enum.Enum):
+        return True
     if any(str(each.__module__).partition(".")[0] in _INERT_MODULES for each in kind.__mro__[:2]):
         return True
     # An object that a library publishes, such as `numpy.r_` or `scipy.stats.norm`, is its code.
     module = sys.modules.get(kind.__module__)
     is_code = callable(value) or kind.__module__.startswith("numpy.lib")
     return is_code and module is not None and any(each is value for each in vars(module).values())
+
+
+def results_in(memoised: Any) -> list[object]:
+    """What a function from `functools.lru_cache` has kept. Only the garbage collector is told."""
+    own = dict_of(memoised)
+    parts = [each for each in gc.get_referents(memoised) if each is not own]
+    cache = next(each for each in reversed(parts) if type(each) is dict)
+    if memoised.cache_parameters()["maxsize"] is None:
+        return list(cache.values())
+    # A bounded cache has links in its dict, and lists each one's key and result itself.
+    keys = set(map(id, cache))
+    return [after for before, after in itertools.pairwise(parts) if id(before) in keys]

@@ -11,7 +11,17 @@ class Place:
     """It is one `step` from the value in its `source`, and held `value` before the function ran."""
 
     __slots__ = (
-        *("check", "children", "contents", "expected", "first", "is_open", "is_used", "key"),
+        *(
+            "check",
+            "children",
+            "contents",
+            "expected",
+            "first",
+            "is_held",
+            "is_open",
+            "is_used",
+            "key",
+        ),
         *("mention", "reads", "source", "step", "value"),
     )
 
@@ -25,6 +35,8 @@ class Place:
         self.first = self
         # Whether code has had the object itself, rather than only a part that it names.
         self.is_used = False
+        # Whether it is read at each attribute that any code names.
+        self.is_held = False
         # Whether code may have read attributes that it does not name.
         self.is_open = False
         self.contents: Contents | None = None
@@ -39,7 +51,8 @@ class Place:
         return self.value if self.source is None else fetch(self.source.value, self.step, self.key)
 
     def is_rebound(self) -> bool:
-        return not is_same(self.value, self.now())
+        is_derived = self.step is Step.REFERENT or self.step is Step.LENGTH
+        return not is_derived and not is_same(self.value, self.now())
 
     def assign(self, value: Any) -> None:
         assert self.source is not None
@@ -67,7 +80,7 @@ class Place:
             return str(source.value.__code__.co_freevars[self.key])
         if self.step is Step.ITEM and source.step is Step.GLOBALS:
             return str(self.key)
-        if self.key in ("__dict__", "__self__") or self.step is Step.ROOT:
+        if self.key in ("__dict__", "__self__") or self.key is None:
             return source.name()
         is_member = source.key == "__dict__" or isinstance(source.value, type)
         if self.step is Step.ITEM and not is_member:

@@ -5,14 +5,20 @@ attribute that any of the code names, and a container at every item.
 """
 
 import collections
+import enum
+import functools
 import gc
 import importlib.util
+import operator
+import os
 import sys
+import weakref
 from collections.abc import Iterator
 from types import (
     BuiltinFunctionType,
     CodeType,
     FunctionType,
+    MappingProxyType,
     MemberDescriptorType,
     ModuleType,
 )
@@ -23,8 +29,9 @@ import numpy as np
 from frit._core import Array
 from frit._core._guards import ABSENT, Author, Check, Step, fetch
 from frit._outside import objects
-from frit._outside.authors import author_of, author_of_class, is_impure
-from frit._outside.bytecode import Link, Mention, mentions_of, nested_in
+from frit._outside.authors import author_of, author_of_class
+from frit._outside.bytecode import LENGTH, Link, Mention, mentions_of, nested_in
+from frit._outside.calls import is_impure
 from frit._outside.contents import (
     COLLECTIONS,
     ArrayContents,
@@ -41,8 +48,8 @@ _LAYOUT = {"shape", "ndim", "size", "dtype", "itemsize", "nbytes"}
 _GENERATOR_MODULES = {"numpy.random", "random", "torch"}
 _PURE_MODULES = {"frit", "math", "numpy"}
 _FUNCTIONS = Author.USER, Author.FRIT
-# Copying a larger array at each call of a loop would cost more than tracing the body does.
-_LOCKED_BYTES = 1 << 16
+_MEMOISED = type(functools.cache(abs))
+_CLOCKS = {"now", "today", "utcnow"}
 
 
 class Walk:
@@ -52,8 +59,9 @@ class Walk:
         self.places: list[Place] = []
         # Those whose objects cannot be compared with what they were.
         self.unchecked: list[Place] = []
-        # Large NumPy arrays that have been made read-only instead of being copied.
-        self.locked: list[Place] = []
+        # The user's memoised functions, and the ids of their code.
+        self.caches: list[Place] = []
+        self.memoised: set[int] = set()
         self.generators: GlobalGenerators | None = None
         self.has_instances = False
         # Modules that the code imports, and that had not been loaded when it started.
@@ -67,7 +75,9 @@ class Walk:
         self._functions: dict[int, list[Place]] = {}
         self._entered: set[int] = set()
         self._nested: set[int] = set()
-        self._reflects = False
+        self._reflects = self._may_write = False
+        # NumPy arrays that need no copy while no code could write to them.
+        self._uncopied: set[Place] = set()
 
     def add_root(self, value: object, static: int | None = None) -> None:
         """`static` is its position among the static arguments, if it is one."""
@@ -97,24 +107,54 @@ class Walk:
                 for holder in self._holders:
                     self._read_attribute(holder, mention.name, mention)
         if mentions.reflects:
-            self.open_all()
+            self._reflect()
         self._finish()
+        self._may_write |= mentions.may_write
+        for place in list(self._uncopied) if self._may_write else ():
+            self._use_numpy_array(place)
+
+    def add_result(self, value: object) -> None:
+        """A cache now keeps what the trace has made, where the user may change it."""
+        start = len(self.places)
+        if not is_value(value):
+            self._use(self._constant(value))
+            self._finish()
+        for place in self.places[start:]:
+            if issubclass(type(place.value), Array):
+                place.expect(Check.UNWRITTEN, place.value)
+
+    def has_function(self, code: CodeType) -> bool:
+        """Whether it belongs to a function that the user's code has reached, or has made."""
+        return id(code) in self._functions or id(code) in self._nested
 
     def open(self, value: object) -> bool:
-        """Takes an object to be read at every attribute. Returns whether it is from outside."""
-        place = self._firsts.get(id(value))
-        if place is None or place not in self._holders or isinstance(value, ModuleType | type):
-            return False
-        self._open(place)
-        self._finish()
-        return True
+        """Takes an object, and all that it holds, to be read at every attribute.
+
+        Returns whether that is more than was known.
+        """
+        start = self._firsts.get(id(value))
+        pending, seen, is_news = [] if start is None else [start], set(), False
+        while pending:
+            place = pending.pop().first
+            if place in seen or isinstance(place.value, ModuleType | type | FunctionType):
+                continue
+            seen.add(place)
+            if place.is_held and not place.is_open:
+                is_news = True
+                self._open(place)
+                self._finish()
+            pending += place.children.values()
+        return is_news
 
     def open_all(self) -> None:
+        self._reflect()
+        self._finish()
+
+    def _reflect(self) -> None:
         if not self._reflects:
             self._reflects = True
             for holder in self._holders:
                 self._open(holder)
-            self._finish()
 
     def watch_generators(self) -> None:
         self.generators = self.generators or GlobalGenerators()
@@ -127,7 +167,7 @@ class Walk:
             self._read_function(function)
         cells = mentions_of(code).cells
         matters = self.is_kept or any(each.is_store for each in cells)
-        if cells and matters and id(code) not in self._functions and id(code) not in self._nested:
+        if cells and matters and not self.has_function(code):
             # It came from a library's cache or registry, where no name leads.
             for each in gc.get_referrers(code):
                 if isinstance(each, FunctionType):
@@ -198,11 +238,29 @@ class Walk:
             if not place.is_used:
                 place.is_used = True
                 self._read_whole(place, mention)
+            elif place in self._uncopied:
+                self._use_numpy_array(place)
 
     def _take_link(self, place: Place, path: tuple[Link, ...], mention: Mention | None) -> bool:
         """Returns whether the first link leads on without the code having the object itself."""
         value, (is_attribute, key) = place.value, path[0]
         kind = type(value)
+        if path[0] is LENGTH and objects.has_plain_length(value):
+            self._child(place, Step.LENGTH, None)
+            return True
+        if is_attribute and kind is list and key in ("append", "extend"):
+            # If these run, the list changes. If not, its items do not matter.
+            place.contents = place.contents or ListContents(value)
+            return True
+        if is_attribute and kind is FunctionType and not place.is_held:
+            self._hold(place)
+        if (
+            is_attribute
+            and key in _CLOCKS
+            and isinstance(value, type)
+            and value.__module__.startswith("pandas")
+        ):
+            self.unchecked.append(place)  # No event tells of these clocks.
         if not is_attribute:
             is_item = kind is dict or (kind in (list, tuple) and type(key) is int)
             # A store may move or add other items of a list, as `del history[0]` does.
@@ -234,7 +292,8 @@ class Walk:
         is_fixed = is_fixed or author is Author.FRIT or module is np
         place = self._child(self._globals(namespace), Step.ITEM, name, is_checked=not is_fixed)
         if is_fixed and not isinstance(member, ModuleType):
-            place.is_used = place.is_used or not is_generator(getattr(member, "__self__", None))
+            reads_state = member is os.getenv or is_generator(getattr(member, "__self__", None))
+            place.is_used = place.is_used or not reads_state
         return place
 
     def _read_whole(self, place: Place, mention: Mention | None) -> None:
@@ -243,6 +302,8 @@ class Walk:
         if issubclass(kind, Array):
             if place.check is Check.IDENTITY:
                 self._child(place, Step.ROOT, None)
+        elif value is os.getenv:
+            self._use(self._constant(os.environ), mention)
         elif kind is FunctionType:
             self._use_function(place)
         elif kind is np.ndarray and not value.dtype.hasobject:
@@ -255,6 +316,12 @@ class Walk:
         elif kind in objects.DELEGATES:
             for name in objects.DELEGATES[kind]:
                 self._use(self._child(place, Step.ATTRIBUTE, name), mention)
+        elif kind is weakref.ref:
+            self._use(self._child(place, Step.REFERENT, None), mention)
+        elif kind is MappingProxyType:
+            self._use(self._constant(gc.get_referents(value)[0]), mention)
+        elif kind is operator.attrgetter or kind is operator.methodcaller:
+            self._reflect()
         else:
             self._use_instance(place, mention)
 
@@ -274,9 +341,9 @@ class Walk:
             self._use_wrapper(place, mention, author)
         elif author in _FUNCTIONS or objects.is_namespace(kind):
             self._hold(place)
-            if author is Author.FRIT:
+            if author is Author.FRIT or kind.__module__ == "collections":
                 self._open(place)
-            elif not objects.has_only_attributes(kind):
+            elif not (objects.has_only_attributes(kind) or issubclass(kind, enum.Enum)):
                 self._use_opaque(place)
         elif callable(value) and not isinstance(kind.__call__, FunctionType):
             self._use_native_function(place, mention)
@@ -292,8 +359,8 @@ class Walk:
                 if not is_value(key):
                     self._use(self._constant(key), mention)
         elif isinstance(holder, list):
-            place.contents = ListContents(holder)
-            values = place.contents.values
+            place.contents = place.contents or ListContents(holder)
+            values = list.copy(holder)
         else:
             values = list(tuple.__iter__(holder))
         # ABSENT stands for an item that has a place of its own.
@@ -306,21 +373,13 @@ class Walk:
 
     def _use_numpy_array(self, place: Place) -> None:
         array = place.value
-        if not self.is_kept and (not array.flags.writeable or self._lock(place)):
+        is_exposed = self._may_write and not all(read and read.is_operand for read in place.reads)
+        if not self.is_kept and not (is_exposed and array.flags.writeable):
+            self._uncopied.add(place)
             return
+        self._uncopied.discard(place)
         place.contents = contents = ArrayContents(array)
         place.expect(Check.ELEMENTS, (array.shape, array.dtype, array.flags.fnc, contents.bytes))
-
-    def _lock(self, place: Place) -> bool:
-        if place.value.nbytes <= _LOCKED_BYTES:
-            return False
-        try:
-            place.value.setflags(write=True)  # NumPy refuses this for some foreign memory.
-        except ValueError:
-            return False
-        place.value.setflags(write=False)
-        self.locked.append(place)
-        return True
 
     def _use_function(self, place: Place) -> None:
         function = place.value
@@ -328,9 +387,11 @@ class Walk:
             self._functions.setdefault(id(function.__code__), []).append(place)
             if id(function.__code__) in self._entered:
                 self._read_function(place)
-            if function.__dict__:
+            if function.__dict__ and not place.is_held:
                 self._hold(place)
             return
+        if type(registry := function.__dict__.get("registry")) is MappingProxyType:
+            self._use(self._constant(registry), place.mention)  # That of `singledispatch`.
         # A library's decorator keeps the user's function in a cell.
         for position in range(len(function.__closure__ or ())):
             if callable(fetch(function, Step.CELL, position)):
@@ -355,6 +416,15 @@ class Walk:
         for name in ("__wrapped__", "_rules") if author is Author.FRIT else ("__wrapped__",):
             if hasattr(place.value, name):
                 self._use(self._child(place, Step.ATTRIBUTE, name), mention)
+        self._hold(place)
+        function = place.value.__wrapped__
+        is_users = type(function) is FunctionType and author_of(function.__globals__) is Author.USER
+        if self.is_kept and is_users and type(place.value) is _MEMOISED:
+            self.caches.append(place)
+            self.memoised.add(id(function.__code__))
+            for result in objects.results_in(place.value):
+                if not is_value(result):
+                    self._use(self._constant(result), mention)
 
     def _use_native_function(self, place: Place, mention: Mention | None) -> None:
         owner = getattr(place.value, "__self__", None)
@@ -383,7 +453,8 @@ class Walk:
     def _hold(self, place: Place) -> None:
         """From now on, the object is read at each attribute that any code names."""
         self._holders.append(place)
-        self.has_instances |= not isinstance(place.value, ModuleType | type)
+        place.is_held = True
+        self.has_instances |= not isinstance(place.value, ModuleType | type | FunctionType)
         for name, mentions in self._attributes.items():
             for mention in mentions:
                 self._read_attribute(place, name, mention)

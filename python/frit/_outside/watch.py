@@ -1,10 +1,12 @@
 """What the extension tells and asks about the outside of one traced function."""
 
+import collections
+import importlib
 import io
 import sys
 import warnings
 from collections.abc import Callable, Iterable
-from types import BuiltinFunctionType, CodeType, FrameType
+from types import BuiltinFunctionType, CodeType, FrameType, GeneratorType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,12 +14,16 @@ import numpy as np
 from frit._core._guards import ABSENT, Author, Check, Step
 from frit._outside.authors import author_of
 from frit._outside.bytecode import Mention, mentions_of
-from frit._outside.contents import is_generator
+from frit._outside.calls import FILE_PACKAGES, is_for_display, is_unseeded
+from frit._outside.contents import ListContents, Uncleared, is_generator
 from frit._outside.escapes import Replacer
 from frit._outside.places import Place, guards_for
 from frit._outside.walk import Walk
 
 _ENTROPY = {"urandom", "getrandom", "seed"}
+_STATE_NAMES = {"seed", "state", "get_state", "set_state", "getstate", "setstate", "deepcopy"}
+# These hand objects on to the user's own code, and read nothing of them.
+_PASSERS = {"abc", "contextlib", "enum", "functools", "typing"}
 _KEY_REMEDY = "Draw from a key instead, as in frit.random.normal(key), and pass the key in"
 _STATE_REMEDY = "Pass the state in as an argument, and return its next value"
 _READ_REMEDY = "Do that outside the function, and pass the result in"
@@ -66,6 +72,7 @@ class Watch:
         self._walk = walk = Walk(is_kept)
         self._function = function
         self._ran: list[tuple[CodeType, dict[str, Any]]] = []
+        self._entered: set[int] = set()
         self._adopted: set[CodeType] = set()
         self._has_opened = self._has_cached_property = False
         self._calls: list[Impurity] = []
@@ -80,26 +87,45 @@ class Watch:
 
     # What happens while the function runs.
 
-    def enter(self, code: CodeType, namespace: dict[str, Any]) -> Author:
-        author = author_of(namespace)
-        if author is Author.USER:
+    def enter(
+        self, code: CodeType, namespace: dict[str, Any], is_from_library: bool = False
+    ) -> tuple[Author, bool]:
+        """Returns the code's author, and whether a cache keeps its results."""
+        walk, author = self._walk, author_of(namespace)
+        self._entered.add(id(code))
+        is_generated = is_from_library and "__name__" not in namespace
+        if is_generated and not walk.has_function(code):
+            author = Author.LIBRARY
+        elif author is Author.USER:
             self._ran.append((code, namespace))
-            self._walk.enter(code, namespace)
+            walk.enter(code, namespace)
         elif author is Author.LIBRARY:
-            package = namespace["__name__"].partition(".")[0]
-            self._has_cached_property |= package == "functools" and code.co_name == "__get__"
-            if package != "numpy" and package not in sys.stdlib_module_names:
-                self._walk.watch_generators()
-        return author
+            self._enter_package(namespace["__name__"].partition(".")[0], code)
+        elif code is importlib.import_module.__code__:
+            caller = sys._getframe(2)
+            if author_of(caller.f_globals) is Author.USER:
+                self._note_call("calls import_module", caller)
+        return author, id(code) in walk.memoised
+
+    def _enter_package(self, package: str, code: CodeType) -> None:
+        self._has_cached_property |= package == "functools" and code.co_name == "__get__"
+        if package in FILE_PACKAGES and not self._calls:
+            self._note_call(f"uses {package}", _users_frame(sys._getframe()))
+        if package != "numpy" and package not in sys.stdlib_module_names:
+            self._walk.watch_generators()
 
     def enter_library(self, frame: FrameType) -> None:
         """A library may read any attribute of the objects that it is given."""
-        if not self._walk.has_instances:
+        if not self._walk.has_instances or frame.f_globals.get("__name__") in _PASSERS:
             return
         for argument in list(frame.f_locals.values()):
-            parts = argument.values() if type(argument) is dict else argument
-            for each in parts if type(argument) in (tuple, list, dict) else (argument,):
-                self.open(each)
+            self.open(argument)
+            if type(argument) in (tuple, list, dict) and not self._walk.place_of(argument):
+                for each in argument.values() if type(argument) is dict else argument:
+                    self.open(each)
+
+    def memoise(self, result: object) -> None:
+        self._walk.add_result(result)
 
     def open(self, value: object) -> None:
         self._has_opened |= self._walk.open(value)
@@ -107,19 +133,17 @@ class Watch:
     def call_impure(self, frame: FrameType, function: BuiltinFunctionType) -> None:
         name, owner = function.__name__, function.__self__
         is_local = isinstance(owner, io.StringIO | io.BytesIO) and not self._walk.place_of(owner)
-        is_seeded = name == "seed" and frame.f_locals.get("a", 0) is not None
-        if is_local or is_seeded or owner is sys.stdout or owner is sys.stderr:
+        if is_local or owner is sys.stdout or owner is sys.stderr or is_for_display(frame):
             return
-        user = _users_frame(frame) or frame
-        where = user.f_code.co_filename, user.f_lineno
-        if name in _ENTROPY:
-            self._calls.append(
-                Impurity("draws from an unseeded generator", _KEY_REMEDY, *where, True)
-            )
-        else:
-            self._calls.append(
-                Impurity(f"calls {function.__qualname__}", _READ_REMEDY, *where, False)
-            )
+        if name not in _ENTROPY:
+            self._note_call(f"calls {function.__qualname__}", _users_frame(frame))
+        elif is_unseeded(frame, name):
+            self._note_call("draws from an unseeded generator", _users_frame(frame), is_draw=True)
+
+    def _note_call(self, action: str, user: FrameType | None, is_draw: bool = False) -> None:
+        where = (user.f_code.co_filename, user.f_lineno) if user else self._where(None)
+        remedy = _KEY_REMEDY if is_draw else _READ_REMEDY
+        self._calls.append(Impurity(action, remedy, *where, is_draw))
 
     def adopt(self, ran: Ran) -> None:
         for code, namespace in ran.code:
@@ -146,9 +170,6 @@ class Watch:
     def finish(self) -> bool:
         """Returns whether the function has changed anything."""
         walk = self._walk
-        # NumPy makes a view writable only after the array that it views.
-        for place in sorted(walk.locked, key=lambda place: place.value.base is not None):
-            place.value.setflags(write=True)
         self._changed = [place for place in walk.places if place.is_rebound() or _differs(place)]
         self._has_drawn = walk.generators is not None and walk.generators.has_changed()
         return bool(self._changed) or self._has_drawn
@@ -159,7 +180,9 @@ class Watch:
         if self._has_drawn:
             action = "draws from the host's global generator"
             found.append(Impurity(action, _KEY_REMEDY, *self._where(None), True))
-        found += map(self._effect_on, [*self._changed, *filter(_is_advanced, self._walk.unchecked)])
+        found += map(
+            self._effect_on, [*self._changed, *filter(self._is_advanced, self._walk.unchecked)]
+        )
         found += sorted(self._calls, key=lambda each: not each.is_effect)
         for place in self._walk.unchecked:
             action = f"uses `{place.name()}`, a {type(place.value).__name__} that cannot be checked"
@@ -175,31 +198,17 @@ class Watch:
         found = self.impurity()
         return found if found is not None and found.is_effect else None
 
-    def refused_write(self, error: BaseException) -> Impurity | None:
-        """The effect behind `error`, if the function wrote to an array that was locked."""
-        if not isinstance(error, ValueError) or "read-only" not in str(error):
-            return None
-        traceback, lines = error.__traceback__, set()
-        while traceback is not None:
-            lines.add((traceback.tb_frame.f_code, traceback.tb_lineno))
-            traceback = traceback.tb_next
-        for place in self._walk.locked:
-            for read in place.reads:
-                if read is not None and (read.code, read.line) in lines:
-                    return self._effect_on(place)
-        locked = self._walk.locked
-        return self._effect_on(locked[0]) if locked and "frit" not in str(error) else None
-
     def has_filled_caches(self) -> bool:
         """Whether all that it did was to add the entries that it had looked for."""
         looks_up = any(mentions_of(code).looks_up for code, _ in self._ran)
         is_other = self._has_drawn or any(each.is_effect for each in self._calls)
         is_filled = bool(self._changed) and all(map(_has_only_grown, self._changed))
+        looks_up |= any(isinstance(each.value, collections.defaultdict) for each in self._changed)
         return is_filled and not is_other and (looks_up or self._has_cached_property)
 
     def undo(self) -> bool:
         """Takes the changes back. Returns whether Python can run again as if it had not run."""
-        is_whole = not any(map(_is_advanced, self._walk.unchecked))
+        is_whole = not any(map(self._is_advanced, self._walk.unchecked))
         for place in self._changed:
             if place.contents is not None and place.contents.has_changed():
                 is_whole &= place.contents.restore()
@@ -219,14 +228,17 @@ class Watch:
     def replace_in_changes(self, replace: Callable[[Any], Any]) -> None:
         """Puts `replace(x)` for each x that the function left outside, unless that is ABSENT."""
 
+        lists = (each.contents for each in self._changed if isinstance(each.contents, ListContents))
+        old = {id(item) for contents in lists for item in contents.values}
+
         def replace_new(value: object) -> Any:
-            return value if self._walk.place_of(value) else replace(value)
+            return value if id(value) in old or self._walk.place_of(value) else replace(value)
 
         replacer = Replacer(replace_new)
         for place in self._changed:
             if _differs(place):
                 replacer.search(place.value)
-            if (old := place.now()) is not ABSENT and (new := replacer(old)) is not old:
+            if (left := place.now()) is not ABSENT and (new := replacer(left)) is not left:
                 place.assign(new)
 
     def make_input(self, array: np.ndarray, runs: dict[CodeType, int]) -> bool:
@@ -243,10 +255,23 @@ class Watch:
 
     def guards(self) -> tuple[Any, ...]:
         """The guards, the value that each of them found, and a `Ran`."""
-        places = self._walk.places
+        places = [*self._walk.places, *map(_cache_of, self._walk.caches)]
+        # A generator that was not drawn from matters only to code that reads or sets its state.
+        if not any(_STATE_NAMES & set(code.co_names) for code, _ in self._ran):
+            for place in places:
+                if place.check is Check.PREDICATE and is_generator(place.value):
+                    place.expect(Check.IDENTITY, place.value)
         if any(mentions_of(code).compares_identities for code, _ in self._ran):
             places = [*places, *map(_address_of, filter(_is_checked_by_parts, places))]
         return *guards_for(places), Ran(self._ran, self._has_opened)
+
+    def _is_advanced(self, place: Place) -> bool:
+        """Whether it is an iterator that has moved, or one that code names if nothing can tell."""
+        if isinstance(place.value, GeneratorType):
+            return id(place.value.gi_code) in self._entered
+        is_named = place.mention is not None and place.name().endswith(place.mention.name)
+        is_file = isinstance(place.value, io.IOBase)
+        return is_named and hasattr(type(place.value), "__next__") and not is_file
 
     def _effect_on(self, place: Place) -> Impurity:
         name, where = place.name(), self._where(place.mention)
@@ -276,19 +301,12 @@ def _differs(place: Place) -> bool:
 
 def _has_only_grown(place: Place) -> bool:
     if place.is_rebound():
-        return place.value is ABSENT and place.step is Step.ITEM
+        return place.value is ABSENT or place.value is None
     return place.contents is not None and place.contents.has_only_grown()
 
 
 def _is_drawn_from(place: Place) -> bool:
     return is_generator(place.value) and _differs(place)
-
-
-def _is_advanced(place: Place) -> bool:
-    """Whether it is an iterator that code names, since nothing else tells whether one has moved."""
-    is_named = place.mention is not None and place.name().endswith(place.mention.name)
-    is_stream = hasattr(type(place.value), "__next__") and not isinstance(place.value, io.IOBase)
-    return is_named and is_stream
 
 
 def _may_be_input(place: Place) -> bool:
@@ -305,7 +323,15 @@ def _is_checked_by_parts(place: Place) -> bool:
 
 
 def _address_of(place: Place) -> Place:
-    address = Place(place, Step.SELF, None, place.value)
-    address.first = place.first
-    address.expect(Check.ADDRESS, id(place.value))
-    return address
+    return _further_check(place, Check.ADDRESS, id(place.value))
+
+
+def _cache_of(place: Place) -> Place:
+    return _further_check(place, Check.PREDICATE, Uncleared(place.value))
+
+
+def _further_check(place: Place, check: Check, expected: object) -> Place:
+    again = Place(place, Step.SELF, None, place.value)
+    again.first = place.first
+    again.expect(check, expected)
+    return again

@@ -25,8 +25,21 @@ ArgumentUpdates::ArgumentUpdates(std::string_view caller, const ArrayTrees& argu
   require_replaceable(caller, arguments.sources());
 }
 
-Objects ArgumentUpdates::enter(ArraySpan parameters, Numbers numbers) {
+Objects ArgumentUpdates::enter(ArraySpan parameters, Numbers numbers,
+                               std::span<const std::optional<int>> mapped) {
   handles_ = arguments_.wrap(parameters);
+  const Objects sources = arguments_.sources();
+  for (std::size_t i = 0; i < handles_.size(); ++i) {
+    const Handle* given = as_handle(sources[i]);
+    if (given == nullptr || given->is_row_major()) continue;
+    Handle& parameter = *as_handle(handles_[i]);
+    Dims strides = given->strides();
+    if (parameter.type().rank() < given->type().rank()) {
+      const int axis = mapped.empty() ? 0 : mapped[i].value_or(0);
+      strides.erase(axis < 0 ? strides.end() + axis : strides.begin() + axis);
+    }
+    parameter.set_strides(std::move(strides));
+  }
   Objects trees = arguments_.build(handles_, numbers);
   containers_ = containers_in(trees);
   before_.emplace(containers_);

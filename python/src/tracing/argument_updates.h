@@ -20,8 +20,10 @@ class ArgumentUpdates {
  public:
   ArgumentUpdates(std::string_view caller, const ArrayTrees& arguments);
 
-  /// The trees to pass to the function.
-  Objects enter(ArraySpan parameters, Numbers numbers = Numbers::Replace);
+  /// The trees to pass to the function. Each parameter has its argument's layout. One with an axis
+  /// fewer lacks the one in `mapped`, or else the first.
+  Objects enter(ArraySpan parameters, Numbers numbers = Numbers::Replace,
+                std::span<const std::optional<int>> mapped = {});
   /// Once it has returned, appends the arrays that it has set as items, then those it has updated.
   void leave(Arrays& results);
   /// For each of those, the argument's array that was in its place or beside it, if any was.

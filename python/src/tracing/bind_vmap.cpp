@@ -35,7 +35,8 @@ nb::object vmap(const nb::object& function, const nb::tuple& trees,
   problem.function = [&](ArraySpan members) {
     std::size_t count = 0;
     const Arrays outputs = record_once("vmap", function, arguments.others(), [&] {
-      result.emplace(call_with(function, updates.enter(members, Numbers::Keep)), "result");
+      result.emplace(call_with(function, updates.enter(members, Numbers::Keep, problem.in_axes)),
+                     "result");
       Arrays arrays = result->arrays();
       count = arrays.size();
       updates.leave(arrays);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "binding.h"
 
@@ -44,6 +45,8 @@ nb::object take_step(Step step, nb::handle source, nb::handle key, std::intptr_t
     case Step::Cell:
       return or_absent(PyCell_GET(PyTuple_GET_ITEM(PyFunction_GET_CLOSURE(from), position)));
     case Step::Code: return nb::borrow(PyFunction_GET_CODE(from));
+    case Step::Length: return nb::int_(nb::len(source));
+    case Step::Referent: return source();
     case Step::Root: return nb::borrow(as_handle(source)->root().object());
     case Step::Self: return nb::borrow(source);
     case Step::Constant:
@@ -133,7 +136,10 @@ Guards::Guards(nb::handle rows) {
     guard.position = as_position(guard.key);
     guard.number = as_position(guard.expected);
     if (guard.check == Check::Identity) {
+      guard.number = reinterpret_cast<std::intptr_t>(guard.expected.type().ptr());
       guard.identity = Identity(std::exchange(guard.expected, {}));
+    } else if (guard.check == Check::Unwritten) {
+      guard.number = as_handle(std::exchange(guard.expected, {}))->root().writes();
     } else if (guard.check == Check::Array) {
       const nb::object array = std::exchange(guard.expected, {});
       guard.type = as_handle(array)->type();
@@ -149,7 +155,12 @@ bool Guards::accepts(const Guard& guard, nb::handle object, const Found& found) 
   switch (guard.check) {
     case Check::Nothing: break;
     case Check::Value: return is_same_value(object, guard.expected);
-    case Check::Identity: return guard.identity.is(object);
+    case Check::Identity:
+      return guard.identity.is(object) &&
+             reinterpret_cast<std::intptr_t>(object.type().ptr()) == guard.number;
+    case Check::Unwritten:
+      return as_handle(object) != nullptr &&
+             std::cmp_equal(as_handle(object)->root().writes(), guard.number);
     case Check::Address: return reinterpret_cast<std::intptr_t>(object.ptr()) == guard.number;
     case Check::Same: return object.is(found[guard.number]);
     case Check::Type: return object.type().is(guard.expected);
@@ -198,6 +209,8 @@ void def_guards(nb::module_& module) {
       .value("ATTRIBUTE", Step::Attribute)
       .value("CELL", Step::Cell)
       .value("CODE", Step::Code)
+      .value("LENGTH", Step::Length)
+      .value("REFERENT", Step::Referent)
       .value("ROOT", Step::Root);
   nb::enum_<Check>(module, "Check")
       .value("NOTHING", Check::Nothing)
@@ -208,6 +221,7 @@ void def_guards(nb::module_& module) {
       .value("TYPE", Check::Type)
       .value("ITEMS", Check::Items)
       .value("ARRAY", Check::Array)
+      .value("UNWRITTEN", Check::Unwritten)
       .value("ELEMENTS", Check::Elements)
       .value("PREDICATE", Check::Predicate);
   module.def(

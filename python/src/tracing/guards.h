@@ -26,6 +26,8 @@ class Guards {
     Attribute,  ///< One that runs none of the user's code.
     Cell,       ///< Of a function's closure.
     Code,       ///< Of a function.
+    Length,     ///< Of a container or an array.
+    Referent,   ///< Of a weak reference.
     Root,       ///< The frit array that holds the source's elements.
   };
   enum class Check : std::uint8_t {
@@ -37,6 +39,7 @@ class Guards {
     Type,
     Items,      ///< A container's type, keys and values, but for those that have guards.
     Array,      ///< A frit array of one type that is no view. Its value is an input.
+    Unwritten,  ///< A frit array that has been written as often as expected.
     Elements,   ///< A NumPy array's shape and dtype and, unless it is an input, its elements.
     Predicate,  ///< A Python function accepts it.
   };

@@ -19,6 +19,7 @@ enum class Source : std::uint8_t {
   Scalar,
   Repeat,
   StaticFloat,
+  StaticSlice,
   StaticMethod,
   StaticObject
 };
@@ -33,6 +34,15 @@ bool is_traced(nb::handle leaf) {
   if (as_handle(leaf) != nullptr) return true;
   if (PyLong_Check(leaf.ptr())) return PyLong_CheckExact(leaf.ptr()) && fits_in_64_bits(leaf);
   return is_array_like(leaf);
+}
+
+// A frit scalar has no fixed value until it is read.
+nb::object as_static(const nb::object& object) {
+  const Handle* handle = as_handle(object);
+  if (handle == nullptr || !handle->is_scalar()) return object;
+  const Array value = to_array(object);
+  refuse_lost_derivative("jit", value);
+  return to_number(value);
 }
 
 }  // namespace
@@ -64,11 +74,11 @@ Call::Call(const StaticArguments& marked, nb::handle positional, nb::handle by_k
   hash = mix(hash, signature.arguments.hash());
 }
 
-void Call::add_argument(nb::handle tree, bool as_static) {
+void Call::add_argument(nb::handle tree, bool is_marked) {
   trees.push_back(nb::borrow(tree));
-  is_static.push_back(as_static);
+  is_static.push_back(is_marked);
   const std::size_t first = leaves.size();
-  if (!as_static) {
+  if (!is_marked) {
     if (as_handle(tree) != nullptr) {
       signature.arguments.add_leaf();
       leaves.push_back(nb::borrow(tree));
@@ -82,10 +92,7 @@ void Call::add_argument(nb::handle tree, bool as_static) {
   leaves.push_back(nb::borrow(tree));
   Objects parts;
   signature.static_trees.add(tree, parts);
-  for (const nb::object& part : parts) {
-    const bool is_scalar = as_handle(part) != nullptr && as_handle(part)->is_scalar();
-    add_static(is_scalar ? to_number(to_array(part)) : part, first);
-  }
+  for (const nb::object& part : parts) add_static(as_static(part), first);
 }
 
 void Call::add_leaf(std::size_t leaf) {
@@ -121,6 +128,13 @@ void Call::add_static(const nb::object& object, std::size_t leaf) {
     add_word(static_cast<std::uint64_t>(Source::StaticFloat));
     return add_word(to_bits(PyFloat_AS_DOUBLE(object.ptr())));
   }
+  // Python 3.11 cannot hash a slice.
+  if (PySlice_Check(object.ptr())) {
+    add_word(static_cast<std::uint64_t>(Source::StaticSlice));
+    for (const char* part : {"start", "stop", "step"})
+      add_static(as_static(object.attr(part)), leaf);
+    return;
+  }
   // Each look-up makes a new bound method, and a trace must not keep its object alive.
   if (PyMethod_Check(object.ptr())) {
     add_word(static_cast<std::uint64_t>(Source::StaticMethod));
@@ -145,12 +159,16 @@ void Call::add_word(std::uint64_t word) {
   hash = mix(hash, word);
 }
 
+bool Call::can_be_static(std::size_t input) const {
+  const nb::object& leaf = leaves[inputs[input].leaf];
+  return inputs[input].is_weak ||
+         (!is_mutable_array(leaf) && (is_numpy_value(leaf) || is_integer(nodes[input]->dtype())));
+}
+
 nb::object Call::number(std::size_t input) const {
   const nb::object& leaf = leaves[inputs[input].leaf];
-  if (as_handle(leaf) == nullptr) return leaf;
-  const Array value = to_array(leaf);
-  refuse_lost_derivative("jit", value);
-  return to_number(value);
+  if (as_handle(leaf) == nullptr || inputs[input].is_weak) return as_static(leaf);
+  return numpy_dtype(nodes[input]->dtype()).attr("type")(as_static(leaf));
 }
 
 std::string Call::leaf_name(std::size_t leaf) const {

@@ -49,7 +49,9 @@ struct Call {
 
   Call(const StaticArguments& marked, nb::handle positional, nb::handle by_keyword);
 
-  /// The value of a weak input. Reading it may need an enclosing trace to make it static.
+  /// Whether the input is a number that the function may get as it is, should Python need it.
+  bool can_be_static(std::size_t input) const;
+  /// The value of such an input. Reading it may need an enclosing trace to make it static.
   nb::object number(std::size_t input) const;
   std::string leaf_name(std::size_t leaf) const;
   /// The containers in the arguments that are not static, parents first.
@@ -74,7 +76,7 @@ struct Call {
   Found outside;
 
  private:
-  void add_argument(nb::handle tree, bool as_static);
+  void add_argument(nb::handle tree, bool is_marked);
   void add_leaf(std::size_t leaf);
   void add_static(const nb::object& object, std::size_t leaf);
   void add_word(std::uint64_t word);

@@ -99,11 +99,11 @@ class Tracer {
     return result_;
   }
 
-  /// Adds the weak inputs that the function needed as numbers. Returns whether there were any.
+  /// Adds the inputs that the function needed as numbers. Returns whether there were any.
   bool add_needed_numbers(std::vector<std::size_t>& static_inputs) const {
     const std::size_t known = static_inputs.size();
     for (std::size_t i = 0; i < parameters_.size(); ++i) {
-      if (call_.inputs[i].is_weak && trace_.was_needed(parameters_[i])) static_inputs.push_back(i);
+      if (trace_.was_needed(parameters_[i]) && call_.can_be_static(i)) static_inputs.push_back(i);
     }
     return static_inputs.size() > known;
   }

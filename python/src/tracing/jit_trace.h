@@ -15,7 +15,7 @@ namespace frit::python {
 
 /// What one trace leaves for the next of the same signature.
 struct Precedent {
-  /// The weak inputs that the function needed as numbers.
+  /// The inputs that the function needed as numbers.
   std::vector<std::size_t> static_inputs;
   transforms::VaryingConstants constants;
 };

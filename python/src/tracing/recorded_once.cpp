@@ -25,17 +25,9 @@ Recording record_watched(std::string_view caller, nb::handle function, ObjectSpa
                          FunctionRef<Arrays()> record) {
   Watch watch(function, {}, others);
   Recording recording{.findings = watch.findings()};
-  try {
+  {
     const TraceScope scope{std::string(caller)};
     recording.results = record();
-  } catch (const nb::python_error& error) {
-    watch.stop();
-    recording.effect = recording.findings.attr("refused_write")(error.value());
-    if (!recording.effect.is_none()) refuse_effect(caller, recording);
-    throw;
-  } catch (const Error&) {
-    watch.stop();
-    throw;
   }
   watch.stop();
   recording.effect = recording.findings.attr("effect")();

@@ -95,10 +95,10 @@ int Watch::hook(PyObject* profiler, PyFrameObject* frame, int event, PyObject* a
 void Watch::hear(PyFrameObject* frame, int event, PyObject* argument) {
   const Author caller = frames_.empty() ? Author::Frit : frames_.back().author;
   if (event == PyTrace_CALL) {
-    const Author author = caller == Author::Ignored ? caller : enter(frame);
-    if (author == Author::Library && caller != Author::Library)
+    const Frame entered = caller == Author::Ignored ? Frame{frame, caller} : enter(frame, caller);
+    if (entered.author == Author::Library && caller != Author::Library)
       findings_.attr("enter_library")(as_object(frame));
-    frames_.push_back({frame, author});
+    frames_.push_back(entered);
   } else if (event == PyTrace_C_CALL) {
     if (is_print(argument)) {
       frames_.push_back({nullptr, Author::Ignored});
@@ -106,22 +106,27 @@ void Watch::hear(PyFrameObject* frame, int event, PyObject* argument) {
       findings_.attr("call_impure")(as_object(frame), nb::handle(argument));
     }
   } else if (event == PyTrace_RETURN || is_print(argument)) {
-    if (!frames_.empty() && frames_.back().frame == (event == PyTrace_RETURN ? frame : nullptr))
-      frames_.pop_back();
+    if (frames_.empty() || frames_.back().frame != (event == PyTrace_RETURN ? frame : nullptr))
+      return;
+    const bool is_kept = frames_.back().is_memoised && argument != nullptr;
+    frames_.pop_back();
+    if (is_kept) findings_.attr("memoise")(nb::handle(argument));
   }
 }
 
-Author Watch::enter(PyFrameObject* frame) {
+Watch::Frame Watch::enter(PyFrameObject* frame, Author caller) {
   nb::object code = nb::steal(reinterpret_cast<PyObject*>(PyFrame_GetCode(frame)));
   nb::object globals = nb::steal(PyFrame_GetGlobals(frame));
   const std::pair key(code.ptr(), globals.ptr());
   auto known = codes_.find(key);
   if (known == codes_.end()) {
-    const auto author = nb::cast<Author>(findings_.attr("enter")(code, globals));
-    known = codes_.emplace(key, Code{std::move(code), std::move(globals), author}).first;
+    const nb::object found = findings_.attr("enter")(code, globals, caller == Author::Library);
+    Code entry{std::move(code), std::move(globals), nb::cast<Author>(found[0]),
+               nb::cast<bool>(found[1])};
+    known = codes_.emplace(key, std::move(entry)).first;
   }
   ++known->second.runs;
-  return known->second.author;
+  return {frame, known->second.author, known->second.is_memoised};
 }
 
 nb::dict Watch::runs() const {

@@ -50,17 +50,20 @@ class Watch {
     nb::object code;
     nb::object globals;
     Author author;
+    bool is_memoised;
     std::int64_t runs = 0;
   };
   struct Frame {
     /// Null for a call of `print`.
     PyFrameObject* frame;
     Author author;
+    /// Whether a cache keeps its result.
+    bool is_memoised = false;
   };
 
   static int hook(PyObject* profiler, PyFrameObject* frame, int event, PyObject* argument);
   void hear(PyFrameObject* frame, int event, PyObject* argument);
-  Author enter(PyFrameObject* frame);
+  Frame enter(PyFrameObject* frame, Author caller);
   void unhook();
 
   nb::object findings_;

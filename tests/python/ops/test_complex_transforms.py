@@ -9,12 +9,10 @@ import frit
 
 
 def test_jit_traces_complex_numbers_weakly_and_updates_arguments(engine):
-    traces = []
     captured = frit.asarray([1j, 2], frit.complex64)
 
     @frit.jit
     def rotate(z, factor):
-        traces.append(factor)
         z *= factor
         z.imag[0] = 0
         return abs(z), z + captured
@@ -24,7 +22,7 @@ def test_jit_traces_complex_numbers_weakly_and_updates_arguments(engine):
     captured[1] = 5j
     assert_same(rotate(z, 2 + 0j)[1], np.complex64([-8 + 1j, 7j]))
     assert_same(z, np.complex64([-8, 2j]))
-    assert len(traces) == 1
+    assert rotate.cache_size() == 1
 
 
 def escape_time(c):
