@@ -61,7 +61,10 @@ def test_raises_where_numpy_does(operation):
 
 def test_shared_memory():
     x = frit.from_dlpack(X.copy())
-    with frit.errstate(divide="raise"), pytest.raises(FloatingPointError, match="encountered in log"):
+    with (
+        frit.errstate(divide="raise"),
+        pytest.raises(FloatingPointError, match="encountered in log"),
+    ):
         frit.log(x)
 
 

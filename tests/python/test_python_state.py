@@ -95,7 +95,9 @@ def test_the_refusal_names_the_variable_and_loses_nothing():
         counts[0] += 1
         return x
 
-    with pytest.raises(frit.TracerError, match=r"changes `(clock|counts)` \(.*test_python_state.py:\d+\)"):
+    with pytest.raises(
+        frit.TracerError, match=r"changes `(clock|counts)` \(.*test_python_state.py:\d+\)"
+    ):
         frit.fori_loop(0, 3, step, 0.0)
     assert clock == 0 and not counts.any()
 
