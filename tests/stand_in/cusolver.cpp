@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <cmath>
+#include <vector>
 
 #include "library_call.h"
 
@@ -45,8 +47,15 @@ template <class T>
 void syev(LibraryCall& call, int mode, int fill, int n, T* a, int lda, T* values, int* info) {
   require_finite(call.matrix(a, n, n, lda), n, n, lda, letter(fill, "LU"));
   std::vector<T> space(workspace_length(kSyevd, n, n));
-  fortran<T>("syev", letter(mode, "NV"), letter(fill, "LU"), n, a, lda, call.vector(values, n),
-             space.data(), static_cast<int>(space.size()), call.vector(info, 1));
+  // Some of OpenBLAS's kernels read past a matrix, and a device's memory ends at a guard page.
+  constexpr std::size_t kSlack = 64;
+  const std::size_t count = n == 0 ? 0 : (static_cast<std::size_t>(n - 1) * lda) + n;
+  std::vector<T> padded(count + kSlack);
+  std::copy_n(a, count, padded.begin());
+  fortran<T>("syev", letter(mode, "NV"), letter(fill, "LU"), n, padded.data(), lda,
+             call.vector(values, n), space.data(), static_cast<int>(space.size()),
+             call.vector(info, 1));
+  std::copy_n(padded.begin(), count, a);
 }
 
 template <class T>
