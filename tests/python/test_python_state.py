@@ -160,7 +160,7 @@ def test_what_is_no_state_is_allowed():
         lambda seed=3: np.random.RandomState(seed=seed).rand(),
         lambda: scipy.stats.norm(0, 2).ppf(0.9),
         lambda: sum(tqdm.tqdm(range(3))),
-        lambda table=collections.defaultdict(float): table["new"],  # noqa: B008
+        lambda table=collections.defaultdict(float): table["new"],
     ],
 )
 def test_libraries_that_only_seem_to_have_state(f):
