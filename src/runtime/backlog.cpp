@@ -97,7 +97,7 @@ void settle_backlog(const NodePtr& node) {
     return evaluate({&node, 1});
   }
   for (const NodePtr& part : held_by(node)) {
-    if (is_pending(*part) && part->backlog.bytes >= kWatchedFromBytes) watch_unread(part);
+    if (is_pending(*part) && is_worth_watching(*part)) watch_unread(part);
   }
 }
 

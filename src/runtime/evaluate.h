@@ -25,8 +25,16 @@ Storage read_on_device(const graph::NodePtr& node);
 
 // Longer chains compile slowly unless they repeat; shorter ones pass over memory more often.
 inline constexpr std::int32_t kDepthBudget = 1024;
-// Smaller arrays take little more memory than the nodes that keep them alive.
-inline constexpr std::int64_t kWatchedFromBytes = 4096;
+
+/// Whether a pending result may keep enough memory alive to be worth the time that noting it takes.
+inline bool is_worth_watching(const graph::Node& node) {
+  // A smaller array takes little more memory than the nodes that keep it alive.
+  constexpr std::int64_t kForSmallerResults = 4096;
+  // A chain of the greatest depth holds at most 64 MB of smaller ones.
+  constexpr std::int64_t kForAnyResult = 64 << 10;
+  const std::int64_t bytes = node.backlog.bytes.load(std::memory_order_relaxed);
+  return bytes >= kForAnyResult || (bytes >= kForSmallerResults && node.type.bytes() < bytes);
+}
 
 void settle_backlog(const graph::NodePtr& node);
 
@@ -36,8 +44,7 @@ void settle_backlog(const graph::NodePtr& node);
 inline void settle(const graph::NodePtr& node) {
   note_for_streams(node);
   const std::int32_t depth = node->backlog.depth.load(std::memory_order_relaxed);
-  const std::int64_t bytes = node->backlog.bytes.load(std::memory_order_relaxed);
-  if (depth > kDepthBudget || (depth > 0 && bytes >= kWatchedFromBytes)) settle_backlog(node);
+  if (depth > kDepthBudget || (depth > 0 && is_worth_watching(*node))) settle_backlog(node);
 }
 
 /// Lets an interpreter give up its lock while frit compiles, waits or runs anything long. `leave`
