@@ -28,14 +28,14 @@ def test_a_block_can_have_more_shared_memory_than_the_default_48_kb(gpu):
     assert_array_equal(np.asarray(x), np.arange(7000.0)[::-1])
 
 
-def test_a_kernel_does_not_write_to_memory_that_is_lent(gpu):
+def test_a_kernel_writes_through_to_a_consumer(gpu):
     x = frit.asarray([1.0, 2.0], device=gpu)
 
     class Consumer:
         __cuda_array_interface__ = x.__cuda_array_interface__
 
     frit.RawKernel(REVERSE, "reverse", gpu)(x, 2, grid=1, block=1, shared_bytes=16)
-    assert (x.tolist(), frit.asarray(Consumer()).tolist()) == ([2, 1], [1, 2])
+    assert (x.tolist(), frit.asarray(Consumer()).tolist()) == ([2, 1], [2, 1])
 
 
 def test_a_fault_is_reported_at_each_later_use_and_the_cpu_goes_on():

@@ -32,7 +32,7 @@ def random_step(rng, x):
             lambda xp, x: xp.array(x),
             lambda xp, x: xp.full_like(x, 5, order=order),
             lambda xp, x: xp.asfortranarray(x),
-            lambda xp, x: xp.require(x, requirements="FW"),
+            lambda xp, x: xp.require(x, requirements=["F", "W"]),
             lambda xp, x: x.view(dtype),
             lambda xp, x: x.diagonal(1, axes[0], axes[-1]),
             lambda xp, x: xp.lib.stride_tricks.sliding_window_view(x, 2, axes[0]),

@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import itertools
 import random
+import threading
 import time
 import warnings
 
@@ -167,6 +168,26 @@ def test_libraries_that_only_seem_to_have_state(f):
     assert BODIES["vmap"](f).tolist() == [1 + f()] * 3
     jitted = frit.jit(lambda x: x + f())
     assert [jitted(1.0).item() for _ in range(4)] == [1 + f()] * 4
+
+
+def test_another_threads_change_is_not_the_functions():
+    def f():
+        seen = rate
+        has_read.release()
+        has_changed.acquire()
+        return seen
+
+    def change():
+        nonlocal rate
+        has_read.acquire()
+        rate = 2.0
+        has_changed.release()
+
+    rate, has_read, has_changed = 1.0, threading.Lock(), threading.Lock()
+    assert has_read.acquire() and has_changed.acquire()
+    threading.Thread(target=change).start()
+    frit.explain(lambda x: x * f(), 1.0)
+    assert rate == 2
 
 
 def test_a_first_time_flag_is_no_cache():

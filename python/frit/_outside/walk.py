@@ -474,6 +474,7 @@ class Walk:
         names = [name for each in objects.classes_of(value) for name in vars(each)]
         if isinstance(value, ModuleType):
             names = list(vars(value))
+            self._globals(vars(value)).is_open = True
         elif not isinstance(value, type) and objects.dict_of(value) is not None:
             self._use(self._own_attributes(place), place.mention)
         for name in names:

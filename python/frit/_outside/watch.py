@@ -170,7 +170,7 @@ class Watch:
     def finish(self) -> bool:
         """Returns whether the function has changed anything."""
         walk = self._walk
-        self._changed = [place for place in walk.places if place.is_rebound() or _differs(place)]
+        self._changed = [place for place in walk.places if _is_assigned(place) or _differs(place)]
         self._has_drawn = walk.generators is not None and walk.generators.has_changed()
         return bool(self._changed) or self._has_drawn
 
@@ -293,6 +293,15 @@ def _users_frame(frame: FrameType | None) -> FrameType | None:
     while frame is not None and author_of(frame.f_globals) is not Author.USER:
         frame = frame.f_back
     return frame
+
+
+def _is_assigned(place: Place) -> bool:
+    """Whether the function has rebound it. If it had no way to, another thread has."""
+    if place.source is None or not place.is_rebound():
+        return False
+    is_stored = place.mention is not None and place.mention.is_store
+    is_reachable = place.source.contents is not None or place.source.is_open
+    return is_stored or is_reachable
 
 
 def _differs(place: Place) -> bool:
