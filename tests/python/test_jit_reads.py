@@ -378,7 +378,14 @@ def test_equal_values_that_differ_get_their_own_traces(pair):
     assert f.cache_size() == 2
 
 
-def test_traces_keep_no_object_alive():
+@pytest.fixture
+def no_collector():
+    gc.disable()
+    yield
+    gc.enable()
+
+
+def test_traces_keep_no_object_alive(no_collector):
     class Model:
         def scale(self):
             return self.weights
@@ -391,7 +398,6 @@ def test_traces_keep_no_object_alive():
     model.weights, model.host = frit.ones(2), np.ones(2)
     assert model.score(1.0, model.scale).item() == 2
     references = [weakref.ref(each) for each in (model, model.weights, model.host, current.a)]
-    gc.collect()
     model = current = None
     assert [each() for each in references] == [None] * 4
     assert Model.score.cache_size() == 0

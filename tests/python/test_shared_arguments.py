@@ -111,6 +111,21 @@ def test_a_container_that_is_changed_by_one_route_and_read_by_another_is_refused
         assert tally == {"n": 0}
 
 
+def test_is_cannot_mistake_an_argument():
+    weights = frit.ones(1)
+    f = frit.jit(lambda x: x * (x is weights))
+    assert f(frit.ones(1)).item() == 0
+    with pytest.raises(ValueError, match="another route"):
+        f(weights)
+
+
+def test_items_that_only_move_stay_what_they_are():
+    host = np.ones(1)
+    items = [host, 3.0]
+    frit.jit(list.reverse)(items)
+    assert type(items[0]) is float and items[1] is host
+
+
 def rearrange(items, table):
     items.append(items.pop(0) + 1)
     items.append("end")

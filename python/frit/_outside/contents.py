@@ -138,26 +138,32 @@ class Uncleared:
         return bool(hits >= then.hits and misses >= then.misses and size >= then.currsize)
 
 
-def _pickle(value: object) -> tuple[bytes, list[object]]:
-    named: list[object] = []
+class _Pickler(pickle.Pickler):
+    """Writes code, frit's arrays and the global generators as their addresses."""
 
-    class Pickler(pickle.Pickler):
-        def reducer_override(self, part: object) -> Any:
-            if part is int or part is str:
-                return NotImplemented
-            if isinstance(part, itertools.count):
-                return str, (repr(part),)
-            if type(part).__module__ == "itertools":
-                raise TypeError("newer Pythons do not pickle these")
-            is_shared = part is not value and any(part is each for each in _global_generators())
-            if not (is_shared or isinstance(part, Array | FunctionType | type | ModuleType)):
-                return NotImplemented
-            named.append(part)
+    def __init__(self, file: io.BytesIO, whole: object) -> None:
+        super().__init__(file, pickle.HIGHEST_PROTOCOL)
+        self.named: list[object] = []
+        self._shared = {id(each) for each in _global_generators() if each is not whole}
+
+    def reducer_override(self, part: object) -> Any:
+        if part is int or part is str:
+            return NotImplemented
+        if isinstance(part, itertools.count):
+            return str, (repr(part),)
+        if type(part).__module__ == "itertools":
+            raise TypeError("newer Pythons do not pickle these")
+        if id(part) in self._shared or isinstance(part, Array | FunctionType | type | ModuleType):
+            self.named.append(part)
             return int, (id(part),)
+        return NotImplemented
 
+
+def _pickle(value: object) -> tuple[bytes, list[object]]:
     file = io.BytesIO()
-    Pickler(file, pickle.HIGHEST_PROTOCOL).dump(value)
-    return file.getvalue(), named
+    pickler = _Pickler(file, value)
+    pickler.dump(value)
+    return file.getvalue(), pickler.named
 
 
 def is_generator(value: object) -> bool:

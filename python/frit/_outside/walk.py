@@ -79,6 +79,11 @@ class Walk:
         # NumPy arrays that need no copy while no code could write to them.
         self._uncopied: set[Place] = set()
 
+    def __del__(self) -> None:
+        # The places refer to each other, and the user's arrays must not wait for the collector.
+        for place in self.places:
+            del place.first, place.children
+
     def add_root(self, value: object, static: int | None = None) -> None:
         """`static` is its position among the static arguments, if it is one."""
         if is_value(value) or issubclass(type(value), Array):

@@ -62,6 +62,7 @@ class Ran(NamedTuple):
 
     code: list[tuple[CodeType, dict[str, Any]]]
     has_opened: bool
+    compares_identities: bool
 
 
 class Watch:
@@ -261,9 +262,10 @@ class Watch:
             for place in places:
                 if place.check is Check.PREDICATE and is_generator(place.value):
                     place.expect(Check.IDENTITY, place.value)
-        if any(mentions_of(code).compares_identities for code, _ in self._ran):
+        compares = any(mentions_of(code).compares_identities for code, _ in self._ran)
+        if compares:
             places = [*places, *map(_address_of, filter(_is_checked_by_parts, places))]
-        return *guards_for(places), Ran(self._ran, self._has_opened)
+        return *guards_for(places), Ran(self._ran, self._has_opened, compares)
 
     def _is_advanced(self, place: Place) -> bool:
         """Whether it is an iterator that has moved, or one that code names if nothing can tell."""

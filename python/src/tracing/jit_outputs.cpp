@@ -122,8 +122,10 @@ JitOutputs::JitOutputs(ObjectSpan trees, const Known& known, Arrays& results) {
   FirstSeen seen;
   Objects leaves;
   // The extra reference to each tree stands for a parent's.
-  for (const nb::object& tree : Objects(trees.begin(), trees.end()))
+  for (bool is_first = true; const nb::object& tree : Objects(trees.begin(), trees.end())) {
     trees_.add(tree, leaves, {.is_whole = &is_whole, .seen = &seen});
+    if (std::exchange(is_first, false)) returned_count_ = leaves.size();
+  }
   Planner planner(*this, leaves, known, results);
   for (const nb::object& leaf : leaves) leaves_.push_back(planner.position_of(leaf));
 }
@@ -145,7 +147,12 @@ Objects JitOutputs::build(const Call& call, const graph::Nodes& results,
     objects.push_back(view_from(source, objects[source.index], is_copy));
   }
   Objects leaves;
-  for (const std::size_t position : leaves_) leaves.push_back(objects[position]);
+  for (const std::size_t position : leaves_) {
+    // A NumPy array or a number that only moves among the caller's containers stays what it is.
+    const Source& source = sources_[position];
+    const bool has_moved = source.from == From::Leaf && leaves.size() >= returned_count_;
+    leaves.push_back(has_moved ? call.leaves[source.index] : objects[position]);
+  }
   return trees_.build(leaves);
 }
 

@@ -54,6 +54,8 @@ class JitOutputs {
   std::vector<Source> sources_;
   /// The source of each leaf.
   std::vector<std::size_t> leaves_;
+  /// How many of the leaves are the first tree's.
+  std::size_t returned_count_ = 0;
   bool uses_containers_ = false;
 };
 

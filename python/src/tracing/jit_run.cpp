@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/fail.h"
 #include "convert.h"
 #include "foreign.h"
 #include "loan.h"
@@ -21,7 +22,22 @@ const nb::object& source_of(const JitTrace::Capture& capture, const Call& call) 
   return capture.guard ? call.outside[*capture.guard] : capture.handle;
 }
 
+void require_no_twins(const Call& call) {
+  Objects given = call.containers(call.trees);
+  for (const Call::Input& input : call.inputs) {
+    if (is_mutable_array(call.leaves[input.leaf])) given.push_back(call.leaves[input.leaf]);
+  }
+  for (const nb::object& object : given) {
+    const auto is_it = [&](const nb::object& each) { return each.is(object); };
+    if (PyTuple_Check(object.ptr()) || std::ranges::none_of(call.outside, is_it)) continue;
+    fail(ErrorKind::Value, "jit: the function compares objects with `is`, and has a ",
+         class_name(object), " both as an argument and by another route. Let it reach the ",
+         "function in one way only");
+  }
+}
+
 void add_captures(const JitTrace& trace, Call& call) {
+  if (trace.compares_identities) require_no_twins(call);
   for (const JitTrace::Capture& capture : trace.captures) {
     const nb::object& source = source_of(capture, call);
     if (capture.dtype) {

@@ -208,6 +208,7 @@ class Tracer {
     const nb::object found = findings_.attr("guards")();
     result_->guards = Guards(found[0]);
     result_->ran = found[2];
+    result_->compares_identities = result_->ran.attr("compares_identities").is(Py_True);
     call_.outside.clear();
     for (const nb::handle object : found[1]) {
       guards_.try_emplace(object.ptr(), call_.outside.size());

@@ -72,6 +72,8 @@ struct JitTrace {
   Objects labelled;
   /// Whether Python looked at captured values, so that it holds only until they change.
   bool reads_captures = false;
+  /// Whether it used `is`, which cannot recognise an argument by its stand-in.
+  bool compares_identities = false;
   /// Whether it serves this call alone.
   bool is_transient = false;
   /// None, or why the function's Python must run at every call.
