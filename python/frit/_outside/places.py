@@ -1,10 +1,13 @@
 """A place is a variable, an attribute or an item outside a traced function."""
 
+from collections import deque
+from types import ModuleType
 from typing import Any
 
 from frit._core._guards import ABSENT, Check, Step, fetch
-from frit._outside.bytecode import Mention
-from frit._outside.contents import Contents, is_same
+from frit._outside import objects
+from frit._outside.bytecode import Link, Mention
+from frit._outside.contents import Contents, is_same, is_value
 
 
 class Place:
@@ -86,6 +89,66 @@ class Place:
         if self.step is Step.ITEM and not is_member:
             return f"{source.name()}[{self.key!r}]"
         return f"{source.name()}.{self.key}"
+
+
+class Places:
+    """All the places of one trace, and the reads of them that have yet to be followed."""
+
+    def __init__(self) -> None:
+        self.all: list[Place] = []
+        # Each has the links that remain, and whether the mention leads straight to the place.
+        self.pending: deque[tuple[Place, tuple[Link, ...], Mention | None, bool]] = deque()
+        self._firsts: dict[int, Place] = {}
+
+    def __del__(self) -> None:
+        # The places refer to each other, and the user's arrays must not wait for the collector.
+        for place in self.all:
+            del place.first, place.children
+
+    def holding(self, value: object) -> Place | None:
+        return self._firsts.get(id(value))
+
+    def globals(self, namespace: dict[str, Any]) -> Place:
+        place = self._firsts.get(id(namespace))
+        return place or self.add(None, Step.GLOBALS, namespace, namespace, is_checked=False)
+
+    def constant(self, value: object) -> Place:
+        place = self._firsts.get(id(value))
+        return place or self.add(None, Step.CONSTANT, value, value, is_checked=False)
+
+    def child(self, source: Place, step: Step, key: Any, is_checked: bool = True) -> Place:
+        place = source.children.get((step, key))
+        if place is None:
+            value = fetch(source.value, step, key)
+            place = source.children[step, key] = self.add(source, step, key, value, is_checked)
+        return place
+
+    def own_attributes(self, place: Place) -> Place:
+        return self.child(place, Step.ATTRIBUTE, "__dict__", is_checked=False).first
+
+    def add(
+        self, source: Place | None, step: Step, key: Any, value: Any, is_checked: bool
+    ) -> Place:
+        place = Place(source, step, key, value)
+        self.all.append(place)
+        if value is ABSENT or is_value(value):
+            place.is_used = True
+            if is_checked:
+                place.expect(Check.VALUE, value)
+            return place
+        place.first = self._firsts.setdefault(id(value), place)
+        if place.first is not place and not issubclass(type(value), ModuleType | type):
+            place.expect(Check.SAME)
+        elif is_checked:
+            place.expect(*objects.first_check(value))
+        return place
+
+    def follow(self, place: Place, mention: Mention) -> None:
+        self.pending.append((place, mention.path, mention, True))
+
+    def use(self, place: Place, mention: Mention | None = None) -> None:
+        """Code may have the object in `place`, which it reached through what `mention` names."""
+        self.pending.append((place, (), mention, False))
 
 
 def guards_for(places: list[Place]) -> tuple[list[tuple[Any, ...]], list[Any]]:

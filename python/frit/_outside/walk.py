@@ -1,10 +1,8 @@
 """Follows the names that code mentions into the objects outside it, and makes their places.
 
-Local variables are not followed. Instead, an object that code has had is taken to be read at every
-attribute that any of the code names, and a container at every item.
+A container that code has had, rather than one item that it names, is taken to be read whole.
 """
 
-import collections
 import enum
 import functools
 import gc
@@ -19,7 +17,6 @@ from types import (
     CodeType,
     FunctionType,
     MappingProxyType,
-    MemberDescriptorType,
     ModuleType,
 )
 from typing import Any
@@ -29,6 +26,7 @@ import numpy as np
 from frit._core import Array
 from frit._core._guards import ABSENT, Author, Check, Step, fetch
 from frit._outside import objects
+from frit._outside.attributes import Attributes
 from frit._outside.authors import author_of, author_of_class
 from frit._outside.bytecode import LENGTH, Link, Mention, mentions_of, nested_in
 from frit._outside.calls import is_impure
@@ -36,16 +34,14 @@ from frit._outside.contents import (
     COLLECTIONS,
     ArrayContents,
     DictContents,
-    GlobalGenerators,
     ListContents,
     PickledContents,
     is_generator,
     is_value,
 )
-from frit._outside.places import Place
+from frit._outside.places import Place, Places
 
 _LAYOUT = {"shape", "ndim", "size", "dtype", "itemsize", "nbytes"}
-_GENERATOR_MODULES = {"numpy.random", "random", "torch"}
 _PURE_MODULES = {"frit", "math", "numpy"}
 _FUNCTIONS = Author.USER, Author.FRIT
 _MEMOISED = type(functools.cache(abs))
@@ -56,42 +52,30 @@ class Walk:
     def __init__(self, is_kept: bool) -> None:
         """Unless the trace `is_kept` for later calls, only changes matter, and reads do not."""
         self.is_kept = is_kept
-        self.places: list[Place] = []
+        self.places = Places()
+        self.attributes = Attributes(self.places)
         # Those whose objects cannot be compared with what they were.
         self.unchecked: list[Place] = []
         # The user's memoised functions, and the ids of their code.
         self.caches: list[Place] = []
         self.memoised: set[int] = set()
-        self.generators: GlobalGenerators | None = None
-        self.has_instances = False
         # Modules that the code imports, and that had not been loaded when it started.
         self.unimported: list[str] = []
-        self._firsts: dict[int, Place] = {}
-        self._pending: collections.deque[tuple[Place, tuple[Link, ...], Mention | None, bool]]
-        self._pending = collections.deque()
-        self._attributes: dict[str, list[Mention]] = {}
-        # The instances, classes and modules that code has had.
-        self._holders: list[Place] = []
         self._functions: dict[int, list[Place]] = {}
         self._entered: set[int] = set()
         self._nested: set[int] = set()
-        self._reflects = self._may_write = False
+        self._may_write = False
         # NumPy arrays that need no copy while no code could write to them.
         self._uncopied: set[Place] = set()
-
-    def __del__(self) -> None:
-        # The places refer to each other, and the user's arrays must not wait for the collector.
-        for place in self.places:
-            del place.first, place.children
 
     def add_root(self, value: object, static: int | None = None) -> None:
         """`static` is its position among the static arguments, if it is one."""
         if is_value(value) or issubclass(type(value), Array):
             return
         if static is None:
-            self._use(self._constant(value))
+            self.places.use(self.places.constant(value))
         else:
-            self._use(self._add(None, Step.STATIC, static, value, is_checked=False))
+            self.places.use(self.places.add(None, Step.STATIC, static, value, is_checked=False))
         self._finish()
 
     def enter(self, code: CodeType, namespace: dict[str, Any]) -> None:
@@ -99,8 +83,8 @@ class Walk:
         mentions = mentions_of(code)
         for mention in mentions.globals:
             if self.is_kept or _may_change(namespace.get(mention.name), mention):
-                place = self._child(self._globals(namespace), Step.ITEM, mention.name)
-                self._follow(place, mention)
+                place = self.places.child(self.places.globals(namespace), Step.ITEM, mention.name)
+                self.places.follow(place, mention)
         for mention in mentions.imports:
             self._import(mention, namespace)
         if id(code) not in self._entered:
@@ -108,11 +92,9 @@ class Walk:
             self._nested.update(map(id, nested_in(code)))
             self._enter_functions(code)
             for mention in mentions.attributes:
-                self._attributes.setdefault(mention.name, []).append(mention)
-                for holder in self._holders:
-                    self._read_attribute(holder, mention.name, mention)
+                self.attributes.add(mention)
         if mentions.reflects:
-            self._reflect()
+            self.attributes.reflect()
         self._finish()
         self._may_write |= mentions.may_write
         for place in list(self._uncopied) if self._may_write else ():
@@ -120,11 +102,11 @@ class Walk:
 
     def add_result(self, value: object) -> None:
         """A cache now keeps what the trace has made, where the user may change it."""
-        start = len(self.places)
+        start = len(self.places.all)
         if not is_value(value):
-            self._use(self._constant(value))
+            self.places.use(self.places.constant(value))
             self._finish()
-        for place in self.places[start:]:
+        for place in self.places.all[start:]:
             if issubclass(type(place.value), Array):
                 place.expect(Check.UNWRITTEN, place.value)
 
@@ -137,7 +119,7 @@ class Walk:
 
         Returns whether that is more than was known.
         """
-        start = self._firsts.get(id(value))
+        start = self.places.holding(value)
         pending, seen, is_news = [] if start is None else [start], set(), False
         while pending:
             place = pending.pop().first
@@ -146,26 +128,14 @@ class Walk:
             seen.add(place)
             if place.is_held and not place.is_open:
                 is_news = True
-                self._open(place)
+                self.attributes.open(place)
                 self._finish()
             pending += place.children.values()
         return is_news
 
     def open_all(self) -> None:
-        self._reflect()
+        self.attributes.reflect()
         self._finish()
-
-    def _reflect(self) -> None:
-        if not self._reflects:
-            self._reflects = True
-            for holder in self._holders:
-                self._open(holder)
-
-    def watch_generators(self) -> None:
-        self.generators = self.generators or GlobalGenerators()
-
-    def place_of(self, value: object) -> Place | None:
-        return self._firsts.get(id(value))
 
     def _enter_functions(self, code: CodeType) -> None:
         for function in self._functions.get(id(code), ()):
@@ -176,7 +146,7 @@ class Walk:
             # It came from a library's cache or registry, where no name leads.
             for each in gc.get_referrers(code):
                 if isinstance(each, FunctionType):
-                    self._use(self._constant(each))
+                    self.places.use(self.places.constant(each))
 
     def _import(self, mention: Mention, namespace: dict[str, Any]) -> None:
         try:
@@ -185,52 +155,13 @@ class Walk:
             return
         for each in {name, name.partition(".")[0]}:
             if each in sys.modules:
-                self._use(self._constant(sys.modules[each]), mention)
+                self.places.use(self.places.constant(sys.modules[each]), mention)
         if name not in sys.modules:
             self.unimported.append(name)
 
-    def _globals(self, namespace: dict[str, Any]) -> Place:
-        place = self._firsts.get(id(namespace))
-        return place or self._add(None, Step.GLOBALS, namespace, namespace, is_checked=False)
-
-    def _constant(self, value: object) -> Place:
-        place = self._firsts.get(id(value))
-        return place or self._add(None, Step.CONSTANT, value, value, is_checked=False)
-
-    def _child(self, source: Place, step: Step, key: Any, is_checked: bool = True) -> Place:
-        place = source.children.get((step, key))
-        if place is None:
-            value = fetch(source.value, step, key)
-            place = source.children[step, key] = self._add(source, step, key, value, is_checked)
-        return place
-
-    def _add(
-        self, source: Place | None, step: Step, key: Any, value: Any, is_checked: bool
-    ) -> Place:
-        place = Place(source, step, key, value)
-        self.places.append(place)
-        if value is ABSENT or is_value(value):
-            place.is_used = True
-            if is_checked:
-                place.expect(Check.VALUE, value)
-            return place
-        place.first = self._firsts.setdefault(id(value), place)
-        if place.first is not place and not issubclass(type(value), ModuleType | type):
-            place.expect(Check.SAME)
-        elif is_checked:
-            place.expect(*objects.first_check(value))
-        return place
-
-    def _follow(self, place: Place, mention: Mention) -> None:
-        self._pending.append((place, mention.path, mention, True))
-
-    def _use(self, place: Place, mention: Mention | None = None) -> None:
-        """Code may have the object in `place`, which it reached through what `mention` names."""
-        self._pending.append((place, (), mention, False))
-
     def _finish(self) -> None:
-        while self._pending:
-            place, path, mention, is_direct = self._pending.popleft()
+        while self.places.pending:
+            place, path, mention, is_direct = self.places.pending.popleft()
             is_store = is_direct and mention is not None and mention.is_store
             if place.mention is None or is_store:
                 place.mention = mention
@@ -251,14 +182,14 @@ class Walk:
         value, (is_attribute, key) = place.value, path[0]
         kind = type(value)
         if path[0] is LENGTH and objects.has_plain_length(value):
-            self._child(place, Step.LENGTH, None)
+            self.places.child(place, Step.LENGTH, None)
             return True
         if is_attribute and kind is list and key in ("append", "extend"):
             # If these run, the list changes. If not, its items do not matter.
             place.contents = place.contents or ListContents(value)
             return True
         if is_attribute and kind is FunctionType and not place.is_held:
-            self._hold(place)
+            self.attributes.hold(place)
         if (
             is_attribute
             and key in _CLOCKS
@@ -271,62 +202,44 @@ class Walk:
             # A store may move or add other items of a list, as `del history[0]` does.
             if not is_item or not is_value(key) or (kind is list and mention and mention.is_store):
                 return False
-            following = self._child(place, Step.ITEM, key)
+            following = self.places.child(place, Step.ITEM, key)
         elif kind is np.ndarray:
             return key in _LAYOUT and not (mention and mention.is_store)
         elif isinstance(value, ModuleType):
-            following = self._module_member(value, key)
+            following = self.attributes.module_member(value, key)
         elif objects.is_field_of_library_object(value, key):
-            following = self._child(self._own_attributes(place), Step.ITEM, key)
+            following = self.places.child(self.places.own_attributes(place), Step.ITEM, key)
         else:
             return False
-        self._pending.append((following, path[1:], mention, True))
+        self.places.pending.append((following, path[1:], mention, True))
         return True
-
-    def _module_member(self, module: ModuleType, name: str) -> Place:
-        namespace, author = vars(module), author_of(vars(module))
-        if module.__name__ in _GENERATOR_MODULES:
-            self.watch_generators()
-        if author is Author.USER:
-            return self._child(self._globals(namespace), Step.ITEM, name)
-        # NumPy imports some of its submodules when they are first named.
-        if name not in namespace and module is np and name in np.__all__:
-            getattr(np, name)
-        member = namespace.get(name)
-        is_fixed = name not in namespace or callable(member) or isinstance(member, ModuleType)
-        is_fixed = is_fixed or author is Author.FRIT or module is np
-        place = self._child(self._globals(namespace), Step.ITEM, name, is_checked=not is_fixed)
-        if is_fixed and not isinstance(member, ModuleType):
-            reads_state = member is os.getenv or is_generator(getattr(member, "__self__", None))
-            place.is_used = place.is_used or not reads_state
-        return place
 
     def _read_whole(self, place: Place, mention: Mention | None) -> None:
         value = place.value
         kind = type(value)
         if issubclass(kind, Array):
             if place.check is Check.IDENTITY:
-                self._child(place, Step.ROOT, None)
+                self.places.child(place, Step.ROOT, None)
         elif value is os.getenv:
-            self._use(self._constant(os.environ), mention)
+            self.places.use(self.places.constant(os.environ), mention)
         elif kind is FunctionType:
             self._use_function(place)
         elif kind is np.ndarray and not value.dtype.hasobject:
             self._use_numpy_array(place)
         elif issubclass(kind, ModuleType):
-            self._hold(place)
+            self.attributes.hold(place)
         elif issubclass(kind, type):
             if author_of_class(value) is Author.USER:
-                self._hold(place)
+                self.attributes.hold(place)
         elif kind in objects.DELEGATES:
             for name in objects.DELEGATES[kind]:
-                self._use(self._child(place, Step.ATTRIBUTE, name), mention)
+                self.places.use(self.places.child(place, Step.ATTRIBUTE, name), mention)
         elif kind is weakref.ref:
-            self._use(self._child(place, Step.REFERENT, None), mention)
+            self.places.use(self.places.child(place, Step.REFERENT, None), mention)
         elif kind is MappingProxyType:
-            self._use(self._constant(gc.get_referents(value)[0]), mention)
+            self.places.use(self.places.constant(gc.get_referents(value)[0]), mention)
         elif kind is operator.attrgetter or kind is operator.methodcaller:
-            self._reflect()
+            self.attributes.reflect()
         else:
             self._use_instance(place, mention)
 
@@ -337,7 +250,7 @@ class Walk:
         if issubclass(kind, list | tuple | dict):
             self._use_container(place, mention)
             if kind is not list and kind is not tuple and kind is not dict:
-                self._hold(place)
+                self.attributes.hold(place)
         elif objects.is_inert(value) or kind.__module__.startswith("frit._core"):
             pass
         elif (
@@ -345,9 +258,9 @@ class Walk:
         ):
             self._use_wrapper(place, mention, author)
         elif author in _FUNCTIONS or objects.is_namespace(kind):
-            self._hold(place)
+            self.attributes.hold(place)
             if author is Author.FRIT or kind.__module__ == "collections":
-                self._open(place)
+                self.attributes.open(place)
             elif not (objects.has_only_attributes(kind) or issubclass(kind, enum.Enum)):
                 self._use_opaque(place)
         elif callable(value) and not isinstance(kind.__call__, FunctionType):
@@ -362,7 +275,7 @@ class Walk:
             keys, values = contents.keys, contents.values
             for key in keys:
                 if not is_value(key):
-                    self._use(self._constant(key), mention)
+                    self.places.use(self.places.constant(key), mention)
         elif isinstance(holder, list):
             place.contents = place.contents or ListContents(holder)
             values = list.copy(holder)
@@ -373,7 +286,7 @@ class Walk:
         for position, each in enumerate(expected):
             if each is ABSENT:
                 key = position if keys is None else keys[position]
-                self._use(self._child(place, Step.ITEM, key), mention)
+                self.places.use(self.places.child(place, Step.ITEM, key), mention)
         place.expect(Check.ITEMS, (type(holder), keys and tuple(keys), tuple(expected)))
 
     def _use_numpy_array(self, place: Place) -> None:
@@ -393,35 +306,37 @@ class Walk:
             if id(function.__code__) in self._entered:
                 self._read_function(place)
             if function.__dict__ and not place.is_held:
-                self._hold(place)
+                self.attributes.hold(place)
             return
         if type(registry := function.__dict__.get("registry")) is MappingProxyType:
-            self._use(self._constant(registry), place.mention)  # That of `singledispatch`.
+            self.places.use(
+                self.places.constant(registry), place.mention
+            )  # That of `singledispatch`.
         # A library's decorator keeps the user's function in a cell.
         for position in range(len(function.__closure__ or ())):
             if callable(fetch(function, Step.CELL, position)):
-                self._use(self._child(place, Step.CELL, position), place.mention)
+                self.places.use(self.places.child(place, Step.CELL, position), place.mention)
 
     def _read_function(self, place: Place) -> None:
         function = place.value
         code = function.__code__
         if self.is_kept:
-            self._child(place, Step.CODE, None)
+            self.places.child(place, Step.CODE, None)
         for mention in mentions_of(code).cells:
             position = code.co_freevars.index(mention.name)
             if self.is_kept or _may_change(fetch(function, Step.CELL, position), mention):
-                self._follow(self._child(place, Step.CELL, position), mention)
+                self.places.follow(self.places.child(place, Step.CELL, position), mention)
         for name in "__defaults__", "__kwdefaults__":
             if getattr(function, name):
                 mention = Mention(name, (), code, code.co_firstlineno)
-                self._use(self._child(place, Step.ATTRIBUTE, name), mention)
+                self.places.use(self.places.child(place, Step.ATTRIBUTE, name), mention)
 
     def _use_wrapper(self, place: Place, mention: Mention | None, author: Author) -> None:
         """A transformed or a memoised function. Its cache is no state."""
         for name in ("__wrapped__", "_rules") if author is Author.FRIT else ("__wrapped__",):
             if hasattr(place.value, name):
-                self._use(self._child(place, Step.ATTRIBUTE, name), mention)
-        self._hold(place)
+                self.places.use(self.places.child(place, Step.ATTRIBUTE, name), mention)
+        self.attributes.hold(place)
         function = place.value.__wrapped__
         is_users = type(function) is FunctionType and author_of(function.__globals__) is Author.USER
         if self.is_kept and is_users and type(place.value) is _MEMOISED:
@@ -429,12 +344,12 @@ class Walk:
             self.memoised.add(id(function.__code__))
             for result in objects.results_in(place.value):
                 if not is_value(result):
-                    self._use(self._constant(result), mention)
+                    self.places.use(self.places.constant(result), mention)
 
     def _use_native_function(self, place: Place, mention: Mention | None) -> None:
         owner = getattr(place.value, "__self__", None)
         if owner is not None and not isinstance(owner, ModuleType):
-            self._use(self._child(place, Step.ATTRIBUTE, "__self__"), mention)
+            self.places.use(self.places.child(place, Step.ATTRIBUTE, "__self__"), mention)
         # No event tells of a call that native code makes, as `partial(time.time)` does.
         is_delegate = place.source is not None and type(place.source.value) in objects.DELEGATES
         if is_delegate and isinstance(place.value, BuiltinFunctionType) and is_impure(place.value):
@@ -446,7 +361,7 @@ class Walk:
         if not self.is_kept and not is_state:
             for part in objects.parts_of(value):
                 if is_generator(part):
-                    self._use(self._constant(part), place.mention)
+                    self.places.use(self.places.constant(part), place.mention)
             return
         try:
             place.contents = contents = PickledContents(value)
@@ -454,66 +369,6 @@ class Walk:
             self.unchecked.append(place)
         else:
             place.expect(Check.PREDICATE, contents.matches)
-
-    def _hold(self, place: Place) -> None:
-        """From now on, the object is read at each attribute that any code names."""
-        self._holders.append(place)
-        place.is_held = True
-        self.has_instances |= not isinstance(place.value, ModuleType | type | FunctionType)
-        for name, mentions in self._attributes.items():
-            for mention in mentions:
-                self._read_attribute(place, name, mention)
-        self._read_attribute(place, "__call__", None)
-        if self._reflects or any(
-            "__getattr__" in vars(each) for each in objects.classes_of(place.value)
-        ):
-            self._open(place)
-
-    def _open(self, place: Place) -> None:
-        value = place.value
-        if place.is_open or (isinstance(value, ModuleType) and not objects.is_users_module(value)):
-            if isinstance(value, ModuleType) and value.__name__ in _GENERATOR_MODULES:
-                self.watch_generators()
-            return
-        place.is_open = True
-        names = [name for each in objects.classes_of(value) for name in vars(each)]
-        if isinstance(value, ModuleType):
-            names = list(vars(value))
-            self._globals(vars(value)).is_open = True
-        elif not isinstance(value, type) and objects.dict_of(value) is not None:
-            self._use(self._own_attributes(place), place.mention)
-        for name in names:
-            if not name.startswith(("__", "_abc_")):
-                self._read_attribute(place, name, None)
-
-    def _own_attributes(self, place: Place) -> Place:
-        return self._child(place, Step.ATTRIBUTE, "__dict__", is_checked=False).first
-
-    def _read_attribute(self, holder: Place, name: str, mention: Mention | None) -> None:
-        value, is_store = holder.value, mention is not None and mention.is_store
-        found = []
-        if isinstance(value, ModuleType):
-            if name in vars(value) or (is_store and objects.is_users_module(value)):
-                found.append(self._module_member(value, name))
-        else:
-            found += self._attribute_places(holder, name, is_store)
-        for place in found:
-            self._use(place, holder.mention) if mention is None else self._follow(place, mention)
-
-    def _attribute_places(self, holder: Place, name: str, is_store: bool) -> Iterator[Place]:
-        """Those that Python looks in for an attribute of an instance or a class."""
-        value, classes = holder.value, objects.classes_of(holder.value)
-        members = [vars(each)[name] for each in classes if name in vars(each)]
-        is_class = isinstance(value, type)
-        if members and isinstance(members[0], MemberDescriptorType) and not is_class:
-            yield self._child(holder, Step.ATTRIBUTE, name)
-            return
-        if members or (is_store and is_class):
-            for each in classes:
-                yield self._child(self._constant(each), Step.ITEM, name)
-        own = None if is_class else objects.dict_of(value)
-        if own is not None and (name in own or is_store or (members and name[:2] != "__")):
-            yield self._child(self._own_attributes(holder), Step.ITEM, name)
 
 
 def _may_change(value: Any, mention: Mention) -> bool:

@@ -113,15 +113,15 @@ class Watch:
         if package in FILE_PACKAGES and not self._calls:
             self._note_call(f"uses {package}", _users_frame(sys._getframe()))
         if package != "numpy" and package not in sys.stdlib_module_names:
-            self._walk.watch_generators()
+            self._walk.attributes.watch_generators()
 
     def enter_library(self, frame: FrameType) -> None:
         """A library may read any attribute of the objects that it is given."""
-        if not self._walk.has_instances or frame.f_globals.get("__name__") in _PASSERS:
+        if not self._walk.attributes.has_instances or frame.f_globals.get("__name__") in _PASSERS:
             return
         for argument in list(frame.f_locals.values()):
             self.open(argument)
-            if type(argument) in (tuple, list, dict) and not self._walk.place_of(argument):
+            if type(argument) in (tuple, list, dict) and not self._walk.places.holding(argument):
                 for each in argument.values() if type(argument) is dict else argument:
                     self.open(each)
 
@@ -133,7 +133,9 @@ class Watch:
 
     def call_impure(self, frame: FrameType, function: BuiltinFunctionType) -> None:
         name, owner = function.__name__, function.__self__
-        is_local = isinstance(owner, io.StringIO | io.BytesIO) and not self._walk.place_of(owner)
+        is_local = isinstance(owner, io.StringIO | io.BytesIO) and not self._walk.places.holding(
+            owner
+        )
         if is_local or owner is sys.stdout or owner is sys.stderr or is_for_display(frame):
             return
         if name not in _ENTROPY:
@@ -156,7 +158,7 @@ class Watch:
 
     def take_in(self, array: object, frame: FrameType) -> bool:
         """frit is copying a NumPy array. Returns whether that may become an input."""
-        place = self._walk.place_of(array)
+        place = self._walk.places.holding(array)
         if place is None or not _may_be_input(place):
             return False
         while frame.f_back is not None and author_of(frame.f_globals) is Author.FRIT:
@@ -171,8 +173,12 @@ class Watch:
     def finish(self) -> bool:
         """Returns whether the function has changed anything."""
         walk = self._walk
-        self._changed = [place for place in walk.places if _is_assigned(place) or _differs(place)]
-        self._has_drawn = walk.generators is not None and walk.generators.has_changed()
+        self._changed = [
+            place for place in walk.places.all if _is_assigned(place) or _differs(place)
+        ]
+        self._has_drawn = (
+            walk.attributes.generators is not None and walk.attributes.generators.has_changed()
+        )
         return bool(self._changed) or self._has_drawn
 
     def impurity(self) -> Impurity | None:
@@ -216,8 +222,8 @@ class Watch:
         for place in self._changed:
             if place.is_rebound():
                 place.assign(place.value)
-        if self._has_drawn and self._walk.generators is not None:
-            self._walk.generators.restore()
+        if self._has_drawn and self._walk.attributes.generators is not None:
+            self._walk.attributes.generators.restore()
         return is_whole
 
     def changed_objects(self) -> list[object]:
@@ -233,7 +239,7 @@ class Watch:
         old = {id(item) for contents in lists for item in contents.values}
 
         def replace_new(value: object) -> Any:
-            return value if id(value) in old or self._walk.place_of(value) else replace(value)
+            return value if id(value) in old or self._walk.places.holding(value) else replace(value)
 
         replacer = Replacer(replace_new)
         for place in self._changed:
@@ -244,7 +250,7 @@ class Watch:
 
     def make_input(self, array: np.ndarray, runs: dict[CodeType, int]) -> bool:
         """Stops checking a NumPy array's elements, if every load of it went straight to frit."""
-        place = self._walk.place_of(array)
+        place = self._walk.places.holding(array)
         if place is None or not _may_be_input(place):
             return False
         for read in filter(None, place.reads):
@@ -256,7 +262,7 @@ class Watch:
 
     def guards(self) -> tuple[Any, ...]:
         """The guards, the value that each of them found, and a `Ran`."""
-        places = [*self._walk.places, *map(_cache_of, self._walk.caches)]
+        places = [*self._walk.places.all, *map(_cache_of, self._walk.caches)]
         # A generator that was not drawn from matters only to code that reads or sets its state.
         if not any(_STATE_NAMES & set(code.co_names) for code, _ in self._ran):
             for place in places:
