@@ -49,6 +49,13 @@ Gamma draw_gamma(const Draw& draw, const Streams& streams, const Array& a) {
   return {body, where(a < 1, maximum(log_factor, -huge(dtype)), 0)};
 }
 
+/// The variates are scaled by this before they are added, so that the sum of huge ones is finite.
+Array scale_for_sum(const Array& greatest) {
+  constexpr double kHuge = 0x1p64;
+  const Array one = Array(graph::constant(greatest.dtype(), 1));
+  return where(greatest > kHuge, one / kHuge, one);
+}
+
 Array gamma_recipe(const Draw& draw) {
   return draw_gamma(draw, Streams(draw.key, draw.shape), draw.parameters[0]).over_exp(0);
 }
@@ -62,8 +69,9 @@ Array beta_recipe(const Draw& draw) {
   const Gamma x = draw_gamma(draw, streams, draw.parameters[0]);
   const Gamma y = draw_gamma(draw, streams.labelled(1), draw.parameters[1]);
   const Array shift = maximum(x.log_factor, y.log_factor);
-  const Array share = x.over_exp(shift);
-  return share / (share + y.over_exp(shift));
+  const Array scale = scale_for_sum(maximum(x.body, y.body));
+  const Array share = x.over_exp(shift) * scale;
+  return share / (share + (y.over_exp(shift) * scale));
 }
 
 Array t_recipe(const Draw& draw) {
@@ -76,7 +84,8 @@ Array t_recipe(const Draw& draw) {
 
 Array dirichlet_recipe(const Draw& draw) {
   const Gamma g = draw_gamma(draw, Streams(draw.key, draw.shape), draw.parameters[0]);
-  const Array shares = g.over_exp(max(g.log_factor, -1, true));
+  const Array shares =
+      g.over_exp(max(g.log_factor, -1, true)) * scale_for_sum(max(g.body, -1, true));
   return shares / sum(shares, -1, true);
 }
 

@@ -35,8 +35,10 @@ bool is_logarithmic(const Law& law) {
   return law.family->parameters.at(law.parameters.size() - 1).name.starts_with("log");
 }
 
+// The form by logarithms, which never reach the ends of the range.
 constexpr Family with_last(Family family, std::size_t position, Parameter parameter) {
   family.parameters.at(position) = parameter;
+  family.vanishing_mass = nullptr;
   return family;
 }
 
@@ -55,6 +57,11 @@ Array whole_trials(const Law& law) {
   return law.whole_count ? *law.whole_count : law[0].astype(DType::Int64);
 }
 
+// p^k, of which only a p of 0 goes into the factor.
+Factored factored_power(const Array& p, const Array& log_p, const Array& k) {
+  return {weighted(k, where(p == 0, 0, log_p)), power(where(p == 0, p, 1), k)};
+}
+
 Constraint on_counts(const Law& /*law*/) { return constraints::nonnegative_integer(); }
 
 constexpr Family kBernoulli = {
@@ -71,8 +78,16 @@ constexpr Family kBernoulli = {
           const Share p = chances(law);
           return random::bernoulli_between(key, p.value, p.complement, batch).astype(DType::Int64);
         },
+    .vanishing_mass =
+        [](const Law& law, const Point& x) {
+          return Factored{scalar_like(x.value, 0), where(x.value == 1, law[0], 1 - law[0])};
+        },
 };
 constexpr Family kBernoulliLogits = with_last(kBernoulli, 0, kLogits);
+
+Array log_choices(const Array& n, const Array& k, const Array& failures) {
+  return -log1p(n) - special::betaln(k + 1, failures + 1);
+}
 
 constexpr Family kBinomial = {
     .name = "Binomial",
@@ -85,8 +100,8 @@ constexpr Family kBinomial = {
           const Array failures = law.whole_count && x.whole
                                      ? (*law.whole_count - *x.whole).astype(law.dtype)
                                      : law[0] - k;
-          const Array log_ways = -log1p(law[0]) - special::betaln(k + 1, failures + 1);
-          const Array plain = log_ways + weighted(k, p.log) + weighted(failures, p.log_complement);
+          const Array plain = log_choices(law[0], k, failures) + weighted(k, p.log) +
+                              weighted(failures, p.log_complement);
           return unless_large({k, failures}, {{plain}}, [&] {
             return log_beta_kernel(k, failures, p) + log(law[0] / k / failures);
           });
@@ -101,6 +116,15 @@ constexpr Family kBinomial = {
         },
     .tails = [](const Law& law,
                 const Array& k) { return beta_tails(law[0] - k, k + 1, chances(law).swapped()); },
+    .vanishing_mass =
+        [](const Law& law, const Point& x) {
+          const Share p = chances(law);
+          const Array failures = law[0] - x.value;
+          const Factored won = factored_power(p.value, p.log, x.value);
+          const Factored lost = factored_power(p.complement, p.log_complement, failures);
+          return Factored{log_choices(law[0], x.value, failures) + won.log + lost.log,
+                          won.factor * lost.factor};
+        },
 };
 constexpr Family kBinomialLogits = with_last(kBinomial, 1, kLogits);
 
@@ -125,17 +149,27 @@ constexpr Family kPoisson = {
         [](const Law& law, const Array& k) {
           return gamma_tails(k + 1, rate_of(law), log_rate_of(law)).swapped();
         },
+    .vanishing_mass =
+        [](const Law& law, const Point& x) {
+          return Factored{-gammaln(x.value + 1) - law[0],
+                          factored_power(law[0], log(law[0]), x.value).factor};
+        },
 };
 constexpr Family kPoissonLogRate = with_last(kPoisson, 0, {"log_rate"});
 
-// The mass of `k` successes before failure number `size`.
+// In how many orders `k` successes can come before failure number `size`, as a logarithm.
+Array log_orders(const Array& size, const Array& k) {
+  return log_gamma_ratio(size, k) - gammaln(k + 1);
+}
+
 Terms waiting_mass(const Array& size, const Share& p, const Array& k) {
-  // Of the two gamma functions that divide gamma(size + k), the larger goes into the ratio.
-  const Array is_long = k > size;
-  const Array log_ways = log_gamma_ratio(where(is_long, k + 1, size), where(is_long, size - 1, k)) -
-                         gammaln(where(is_long, size, k + 1));
-  return unless_large({size, k}, {{log_ways + weighted(k, p.log) + (size * p.log_complement)}},
-                      [&] { return log_beta_kernel(k, size, p) - log(k); });
+  const Array plain = log_orders(size, k) + weighted(k, p.log) + (size * p.log_complement);
+  return unless_large({k}, {{plain}}, [&] { return log_beta_kernel(k, size, p) - log(k); });
+}
+
+Factored vanishing_wait(const Array& size, const Share& p, const Array& k) {
+  return {log_orders(size, k) + (size * p.log_complement),
+          factored_power(p.value, p.log, k).factor};
 }
 
 Array draw_waiting(const Array& size, const Share& p, const Key& key, const Shape& batch) {
@@ -154,6 +188,8 @@ constexpr Family kNegativeBinomial = {
                const Shape& batch) { return draw_waiting(law[0], chances(law), key, batch); },
     .tails = [](const Law& law,
                 const Array& k) { return beta_tails(law[0], k + 1, chances(law).swapped()); },
+    .vanishing_mass = [](const Law& law,
+                         const Point& x) { return vanishing_wait(law[0], chances(law), x.value); },
 };
 constexpr Family kNegativeBinomialLogits = with_last(kNegativeBinomial, 1, kLogits);
 
@@ -181,6 +217,8 @@ constexpr Family kNegativeBinomial2 = {
         },
     .tails = [](const Law& law,
                 const Array& k) { return beta_tails(law[1], k + 1, by_mean(law).swapped()); },
+    .vanishing_mass = [](const Law& law,
+                         const Point& x) { return vanishing_wait(law[1], by_mean(law), x.value); },
 };
 
 Array shares(const Law& law) {
@@ -194,22 +232,25 @@ Array log_shares(const Law& law) {
                              : log(given) - log(sum(given, -1, true));
 }
 
+Array at_category(const Array& each, const Point& x) {
+  const Array chosen = x.whole ? *x.whole : x.value.astype(DType::Int64);
+  if (each.ndim() == 1) return take(each, chosen, 0, TakeMode::Clip);
+  return sum_last(where(expand_dims(chosen, -1) == ops::positions(each.shape().back()), each, 0));
+}
+
 constexpr Family kCategorical = {
     .name = "Categorical",
     .parameters = {kCategoryProbs},
     .support =
         [](const Law& law) { return constraints::integer_interval(0, law[0].shape().back() - 1); },
-    .log_density =
-        [](const Law& law, const Point& x) {
-          const Array each = log_shares(law);
-          const std::int64_t count = each.shape().back();
-          const Array chosen = x.whole ? *x.whole : x.value.astype(DType::Int64);
-          if (each.ndim() == 1) return Terms{{take(each, chosen, 0, TakeMode::Clip)}};
-          const Array is_chosen = expand_dims(chosen, -1) == ops::positions(count);
-          return Terms{{sum_last(where(is_chosen, each, 0))}};
-        },
+    .log_density = [](const Law& law,
+                      const Point& x) { return Terms{{at_category(log_shares(law), x)}}; },
     .draw = [](const Law& law, const Key& key,
                const Shape& batch) { return random::categorical(key, log_shares(law), -1, batch); },
+    .vanishing_mass =
+        [](const Law& law, const Point& x) {
+          return Factored{scalar_like(x.value, 0), at_category(shares(law), x)};
+        },
 };
 constexpr Family kCategoricalLogits = with_last(kCategorical, 0, kCategoryLogits);
 
@@ -237,6 +278,12 @@ constexpr Family kMultinomial = {
         [](const Law& law, const Key& key, const Shape& batch) {
           return random::multinomial(key, whole_trials(law), exp(log_shares(law)),
                                      concatenated(batch, law.event));
+        },
+    .vanishing_mass =
+        [](const Law& law, const Point& x) {
+          const Factored each = factored_power(shares(law), log_shares(law), x.value);
+          return Factored{gammaln(law[0] + 1) + sum_last(each.log - gammaln(x.value + 1)),
+                          prod(each.factor, -1)};
         },
 };
 constexpr Family kMultinomialLogits = with_last(kMultinomial, 1, kCategoryLogits);
@@ -269,10 +316,12 @@ std::optional<std::int64_t> category_count(const Law& law) {
   return law[0].shape().back();
 }
 
-Array log_mean_over_categories(const Law& law, const Array& log_values) {
-  if (is_logarithmic(law)) return special::logsumexp(log_shares(law) + log_values, -1);
+Array log_mean_over_categories(const Law& law, const Array& log_values,
+                               const std::optional<Array>& factors) {
+  if (is_logarithmic(law))
+    return special::logsumexp(log_shares(law) + log_values, -1, false, factors);
   // As a weight, a probability of 0 keeps the derivative that its logarithm would lose.
-  return special::logsumexp(log_values, -1, false, shares(law));
+  return special::logsumexp(log_values, -1, false, factors ? shares(law) * *factors : shares(law));
 }
 
 Distribution Bernoulli(const Array& probs) { return make(kBernoulli, {probs}); }

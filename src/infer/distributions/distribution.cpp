@@ -122,6 +122,27 @@ Array total_log_prob(const Distribution& distribution, const Point& point, Membe
   return total;
 }
 
+bool may_vanish(const Distribution& distribution) {
+  const Law& law = distribution.law();
+  // A sampler stays inside its parameters' ranges.
+  return law.family->vanishing_mass != nullptr && !SamplersPrecision::applies() &&
+         std::ranges::any_of(law.parameters, [](const Array& x) { return x.node()->trace != 0; });
+}
+
+Factored factored_log_prob(const Distribution& distribution, const Array& value) {
+  const Shape shape = joint_shape(distribution, value);
+  const Law law = unjoined(in_own_dtype(distribution.law(), value));
+  const Point point = point_at(value, law.dtype);
+  const Factored edge = law.family->vanishing_mass(law, point);
+  const Array vanishes = (edge.factor == 0) & is_in_support(law, point) & law.mask.value_or(true);
+  const Shape each = without_last(shape, law.event.size());
+  const Array log = where(vanishes, edge.log, each_log_prob(law, point, Membership::Unknown));
+  Factored mass{broadcast_to(log, each), broadcast_to(where(vanishes, edge.factor, 1), each)};
+  const int rank = distribution.law().joined_rank;
+  for (int i = 0; i < rank; ++i) mass.factor = prod(mass.factor, -1);
+  return {sum_last(mass.log, rank), mass.factor};
+}
+
 void require_tails(const Law& law) {
   if (law.family->tails == nullptr || !law.event.empty() || law.mask) {
     fail(ErrorKind::Value, law.family->name,

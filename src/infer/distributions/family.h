@@ -40,6 +40,13 @@ struct Parameter {
   int event_rank = 0;
 };
 
+/// A mass as `factor` times exp(`log`). Where a probability or a rate of 0 makes the mass vanish,
+/// the factor has the derivatives that a logarithm loses.
+struct Factored {
+  Array log;
+  Array factor;
+};
+
 struct Family {
   std::string_view name;
   std::array<Parameter, 3> parameters;
@@ -52,6 +59,8 @@ struct Family {
   Array (*draw)(const Law&, const random::Key&, const Shape& batch);
   /// Null if the family cannot be truncated. May give anything outside the support's interior.
   Tails (*tails)(const Law&, const Array&) = nullptr;
+  /// Null if no parameter can make a mass vanish. May give anything where the factor is not 0.
+  Factored (*vanishing_mass)(const Law&, const Point&) = nullptr;
 };
 
 /// A family with its parameters: what a Distribution holds.
@@ -98,6 +107,12 @@ Array total_log_prob(const Distribution& distribution, const Point& point, Membe
 
 /// The shape of a value that holds both the distribution's batch and that of `value`.
 Shape joint_shape(const Distribution& distribution, const Array& value);
+
+/// Whether a parameter that is being traced may make a mass vanish.
+bool may_vanish(const Distribution& distribution);
+
+/// `log_prob`, with a factor of 1 except where a mass vanishes.
+Factored factored_log_prob(const Distribution& distribution, const Array& value);
 
 /// The family's log density, which may be anything outside the support.
 Array log_density_at(const Law& law, const Array& x);

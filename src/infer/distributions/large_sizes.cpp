@@ -15,6 +15,9 @@
 namespace frit::distributions {
 namespace {
 
+// For fewer elements, a test of whether any is large costs as much as it saves.
+constexpr std::int64_t kWorthSkipping = 4096;
+
 thread_local bool is_for_sampler = false;
 
 // Whether a sampler needs the saddle-point form, or nothing if the data show that it never does.
@@ -91,12 +94,15 @@ Terms unless_large(std::initializer_list<Array> sizes, Terms plain,
                    FunctionRef<Array()> at_saddle) {
   const std::optional<Array> is_large = special::all_large(sizes);
   if (!is_large) return plain;
-  const auto careful = [&] {
-    const Array stable = at_saddle();
+  const auto where_large = [&](const Array& stable) {
     // At an end of the support, only the plain terms have the limit.
     return where(*is_large & !isnan(stable), stable, sum_of(plain, stable.dtype()));
   };
-  if (!is_for_sampler) return {{careful()}};
+  const auto careful = [&] { return where_large(at_saddle()); };
+  if (!is_for_sampler) {
+    if (is_large->size() < kWorthSkipping) return {{careful()}};
+    return {{where_large(only_if(any(*is_large), at_saddle))}};
+  }
   const std::optional<Array> is_huge = is_any_huge(sizes);
   if (!is_huge) return plain;
   if (is_huge->node()->trace == 0) return {{careful()}};
@@ -106,6 +112,8 @@ Terms unless_large(std::initializer_list<Array> sizes, Terms plain,
   plain.push_back({rarely});
   return plain;
 }
+
+bool SamplersPrecision::applies() { return is_for_sampler; }
 
 SamplersPrecision::SamplersPrecision() : before_(std::exchange(is_for_sampler, true)) {}
 SamplersPrecision::~SamplersPrecision() { is_for_sampler = before_; }

@@ -21,6 +21,8 @@ class SamplersPrecision {
   SamplersPrecision(const SamplersPrecision&) = delete;
   SamplersPrecision& operator=(const SamplersPrecision&) = delete;
 
+  static bool applies();
+
  private:
   bool before_;
 };

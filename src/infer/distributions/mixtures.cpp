@@ -1,5 +1,8 @@
 // Mixtures, and the flat prior. A mixture's first part picks among the others.
 
+#include <algorithm>
+#include <ranges>
+
 #include "base/fail.h"
 #include "base/shape_math.h"
 #include "frit/elementwise.h"
@@ -20,9 +23,17 @@ Constraint given_support(const Law& law) { return law.given_support; }
 
 int event_rank(const Law& law) { return static_cast<int>(law.event.size()); }
 
-// `log_probs` has the components along its last axis.
-Terms mixed(const Law& law, const Array& log_probs) {
-  return {{log_mean_over_categories(law.parts[0].law(), log_probs)}};
+// `masses` have the components along their last axis.
+Terms mixed(const Law& law, const Factored& masses) {
+  const bool has_factors = std::ranges::any_of(law.parts | std::views::drop(1), may_vanish);
+  return {{log_mean_over_categories(law.parts[0].law(), masses.log,
+                                    has_factors ? std::optional(masses.factor) : std::nullopt)}};
+}
+
+Factored mass_of(const Distribution& component, const Array& x) {
+  if (may_vanish(component)) return factored_log_prob(component, x);
+  const Array log_prob = component.log_prob(x);
+  return {log_prob, scalar_like(log_prob, 1)};
 }
 
 Array as_given(const Point& x) { return x.whole.value_or(x.value); }
@@ -41,7 +52,7 @@ constexpr Family kMixtureSameFamily = {
     .support = given_support,
     .log_density =
         [](const Law& law, const Point& x) {
-          return mixed(law, law.parts[1].log_prob(expand_dims(as_given(x), -1 - event_rank(law))));
+          return mixed(law, mass_of(law.parts[1], expand_dims(as_given(x), -1 - event_rank(law))));
         },
     .draw =
         [](const Law& law, const Key& key, const Shape& batch) {
@@ -57,11 +68,15 @@ constexpr Family kMixtureGeneral = {
     .support = given_support,
     .log_density =
         [](const Law& law, const Point& x) {
-          std::vector<Array> log_probs;
-          for (std::size_t i = 1; i < law.parts.size(); ++i) {
-            log_probs.push_back(law.parts[i].log_prob(as_given(x)));
+          std::vector<Array> logs;
+          std::vector<Array> factors;
+          for (const Distribution& component : law.parts | std::views::drop(1)) {
+            const Factored mass = mass_of(component, as_given(x));
+            logs.push_back(mass.log);
+            factors.push_back(mass.factor);
           }
-          return mixed(law, stack(broadcast_arrays(log_probs), -1));
+          return mixed(law,
+                       {stack(broadcast_arrays(logs), -1), stack(broadcast_arrays(factors), -1)});
         },
     .draw =
         [](const Law& law, const Key& key, const Shape& batch) {

@@ -40,9 +40,14 @@ ShiftedSum shifted_sum(const Array& x, const Axes& axes, bool keepdims,
   const Dims reduced = ops::normalize_axes("logsumexp", axes, exponents.ndim());
   const Array shift =
       shift_for(weights ? where(*weights, exponents, constant(-kInfinity)) : exponents, reduced);
-  Array terms = exp(exponents - shift);
-  // A term with no weight is left out, however large it is.
-  if (weights) terms = *weights * where(logical_or(*weights, isfinite(terms)), terms, constant(0));
+  Array shifted = exponents - shift;
+  if (weights) {
+    // A term with no weight is left out if it would overflow. Otherwise it is that weight's slope.
+    const double limit = real_dtype(shifted.dtype()) == DType::Float32 ? 88 : 709;
+    shifted =
+        where(logical_or(*weights, real(shifted) < constant(limit)), shifted, constant(-kInfinity));
+  }
+  const Array terms = weights ? *weights * exp(shifted) : exp(shifted);
   return {sum(terms, reduced, keepdims), keepdims ? shift : squeeze(shift, reduced)};
 }
 
