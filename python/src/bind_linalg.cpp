@@ -17,13 +17,15 @@ linalg::Triangle triangle(bool upper) {
   return upper ? linalg::Triangle::Upper : linalg::Triangle::Lower;
 }
 
+double to_power(const Anything& order) {
+  const Array power = to_array(order);
+  refuse_lost_derivative("norm", power);
+  return power.item<double>();
+}
+
 std::optional<linalg::Order> to_order(const Anything& order) {
   if (order.is_none()) return std::nullopt;
-  if (!nb::isinstance<nb::str>(order)) {
-    const Array power = to_array(order);
-    refuse_lost_derivative("norm", power);
-    return power.item<double>();
-  }
+  if (!nb::isinstance<nb::str>(order)) return to_power(order);
   const bool is_nuclear =
       choice_index("norm", nb::cast<std::string_view>(order), {"fro", "nuc"}) == 1;
   return is_nuclear ? linalg::kNuclear : linalg::kFrobenius;
@@ -101,8 +103,12 @@ void bind_linalg(nb::module_& module) {
         return linalg::cond(x, to_order(order).value_or(2));
       },
       "x"_a, "order"_a.none());
-  functions.def("vector_norm", linalg::vector_norm, "x"_a, "order"_a, "axes"_a.none(),
-                "keepdims"_a);
+  functions.def(
+      "vector_norm",
+      [](const Array& x, const Anything& order, const Axes& axes, bool keepdims) {
+        return linalg::vector_norm(x, to_power(order), axes, keepdims);
+      },
+      "x"_a, "order"_a, "axes"_a.none(), "keepdims"_a);
 }
 
 }  // namespace frit::python

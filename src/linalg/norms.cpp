@@ -90,9 +90,9 @@ Array cond(const Array& a, Order order) {
     const Array has_inverse = all(isfinite(solved), {-2, -1});
     const Array inverse = where(expand_dims(has_inverse, {-2, -1}), solved, identity);
     const Array size = matrix_norm(matrices, order, {-2, -1});
-    return composition.finish(where(has_inverse | isnan(size),
-                                    size * matrix_norm(inverse, order, {-2, -1}),
-                                    constant(INFINITY)));
+    const Array product = size * matrix_norm(inverse, order, {-2, -1});
+    return composition.finish(
+        where((has_inverse & ~isnan(product)) | isnan(size), product, constant(INFINITY)));
   }
   const Array values = svdvals(matrices);
   const Array ratio =

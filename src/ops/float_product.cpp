@@ -105,8 +105,13 @@ Array without_overflow(const Array& rows) {
   const int limit = format.exponent_limit();
   const Array total = clip(exponent, constant(-limit), constant(limit));
   const Array half = total >> constant(1);
-  return times(zero_or_one, format.power_of_two(half)) *
-         times(fraction, format.power_of_two(total - half));
+  const Array product = times(zero_or_one, format.power_of_two(half)) *
+                        times(fraction, format.power_of_two(total - half));
+  if (rows.node()->trace == 0) return product;
+  // Every cotangent above would pass through the power of two, and leave the range with it.
+  const Array plain = in_any_order(rows);
+  const Array is_beyond = abs(exponent) >= constant(format.bias);
+  return where(is_beyond & (zero_or_one != constant(0)) & (plain == product), plain, product);
 }
 
 }  // namespace

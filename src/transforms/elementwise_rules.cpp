@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "base/fail.h"
+#include "transforms/zeros.h"
 
 namespace frit::transforms {
 namespace {
@@ -24,11 +25,11 @@ NodePtr one_minus_square(const NodePtr& x) {
 }
 
 // Zero and NaN are their own signs.
-NodePtr sign(const NodePtr& x) {
+NodePtr sign(const NodePtr& x, Mark mark = Mark::None) {
   const NodePtr zero = number_like(x, 0);
   // Rounding gives the sign a zero derivative at 0 too.
   const NodePtr rest = select(compute(Less, x, zero), number_like(x, -1), compute(Floor, x));
-  return select(compute(Less, zero, x), number_like(x, 1), rest);
+  return marked_node(mark, Select, x->type, {compute(Less, zero, x), number_like(x, 1), rest});
 }
 
 // Plain arithmetic, so that it has derivatives itself: reflection into x >= 1/2, the recurrence up
@@ -48,17 +49,18 @@ NodePtr trigamma(const NodePtr& x) {
   return select(reflects, square(pi / sine) - sum, sum);
 }
 
-// 1 - r^2 loses its digits as r nears 1. There it is exp(-2 |x|) (1 + |r|)^2.
+// 1 - r^2 loses its digits as r nears 1. There it is exp(-2 |x|) (1 + |r|)^2. The magnitudes are
+// not `Abs`, whose higher derivatives cost more.
 NodePtr tanh_slope(const NodePtr& x, const NodePtr& r) {
-  const NodePtr size = compute(Abs, r);
+  const NodePtr size = compute(CopySign, r, 1);
   return select(compute(Less, size, 0.75), 1 - square(r),
-                compute(Exp, compute(Abs, x) * -2) * square(size + 1));
+                compute(Exp, compute(CopySign, x, 1) * -2) * square(size + 1));
 }
 
 // The derivative of r = op(x), for the operations whose tangent is t times that.
 NodePtr slope(ScalarOp op, const NodePtr& x, const NodePtr& r) {
   switch (op) {
-    case Abs: return sign(x);
+    case Abs: return sign(x, Mark::SlopeOfAbs);
     case Sqrt: return 0.5 / r;
     case Exp: return r;
     case Exp2: return r * ln2;

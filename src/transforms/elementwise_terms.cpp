@@ -68,7 +68,8 @@ NodePtr ElementwiseTerms::term_to_transpose(std::size_t operand, const NodePtr& 
   NodePtr is_flat =
       ahead_ != Singularity::None || is_hidden_by_tangent(operand) ? is_masked(operand) : nullptr;
   Mark mark = Mark::AbsorbsAll;
-  if (const NodePtr at_minimum = ahead_ == Singularity::Distance ? is_at_minimum() : nullptr) {
+  if (const NodePtr at_minimum =
+          ahead_ == Singularity::Distance ? is_at_minimum(operand) : nullptr) {
     is_flat = is_flat ? compute(ScalarOp::Or, is_flat, at_minimum) : at_minimum;
     // An argument itself is sure to move, so an infinite slope after its square is a true kink.
     if (op_ == ScalarOp::Multiply && facts(0).is_argument && facts(1).is_argument)
@@ -99,7 +100,7 @@ NodePtr ElementwiseTerms::is_masked(std::size_t operand) const {
 }
 
 // Where a term of a squared distance is at its least, and so does not move to first order.
-NodePtr ElementwiseTerms::is_at_minimum() const {
+NodePtr ElementwiseTerms::is_at_minimum(std::size_t operand) const {
   using enum ScalarOp;
   const auto& operands = instruction_.operands;
   const auto vanishes = [&](std::size_t i) { return is_zero(motion_.values[operands[i]]); };
@@ -108,8 +109,9 @@ NodePtr ElementwiseTerms::is_at_minimum() const {
                           (facts(1).number == 2 || facts(0).sign == Sign::NonNegative));
   const bool clips = op_ == Maximum && (!facts(0).moves || !facts(1).moves);
   if (is_square || clips || op_ == Abs) return is_zero(result_);
-  if (op_ != Multiply || !facts(0).moves || !facts(1).moves) return nullptr;
-  return compute(And, vanishes(0), vanishes(1));
+  // The weight of a term that vanishes has no effect. The term's own slope shows whether it moves.
+  const bool is_weight = op_ == Multiply || (op_ == Divide && operand == 1);
+  return is_weight && facts(1 - operand).moves ? vanishes(1 - operand) : nullptr;
 }
 
 }  // namespace frit::transforms

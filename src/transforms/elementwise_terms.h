@@ -23,7 +23,7 @@ class ElementwiseTerms {
   NodePtr term_to_transpose(std::size_t operand, const NodePtr& tangent, const NodePtr& slope);
   bool is_hidden_by_tangent(std::size_t operand) const;
   NodePtr is_masked(std::size_t operand) const;
-  NodePtr is_at_minimum() const;
+  NodePtr is_at_minimum(std::size_t operand) const;
   const Facts& facts(std::size_t operand) const;
 
   Motion motion_;

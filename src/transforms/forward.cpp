@@ -14,6 +14,7 @@
 #include "transforms/loop_parts.h"
 #include "transforms/reach_rules.h"
 #include "transforms/routine_rules.h"
+#include "transforms/smooth_kinks.h"
 #include "transforms/smooth_squares.h"
 #include "transforms/zeros.h"
 
@@ -186,10 +187,30 @@ class ForwardPass {
     const Operation loop =
         pushing_.purpose == Purpose::Compute ? without_shortcut(operation) : operation;
     if (is_plain_loop(loop)) return through_loop(call, loop, operands);
-    // What a rule of the user's does with a zero is its own affair.
+    NodeList reaches = reach_through_function(call, operands);
     Duals results = push_through_custom_call(operation, std::move(operands).without_reaches(),
                                              pushing_.purpose);
-    return {std::move(results.values), std::move(results.tangents), none};
+    for (std::size_t i = 0; i < reaches.size(); ++i) {
+      if (!results.tangents[i]) reaches[i] = nullptr;
+    }
+    return {std::move(results.values), std::move(results.tangents), std::move(reaches)};
+  }
+
+  // A custom rule does not say which of its zeros are masks, so the function itself is asked. One
+  // that loops is not: its rule is there to spare the way back through the loop.
+  NodeList reach_through_function(ValueId call, const Flow& operands) {
+    const auto& [operation, type, ids] = program_[call];
+    const Program& body = operation.body();
+    const auto is_loop = [](const auto& each) { return each.primitive() == Primitive::Loop; };
+    if (!any(present(operands.reaches)) || std::ranges::any_of(body.instructions, is_loop))
+      return NodeList(body.outputs.size());
+    std::vector<Facts> facts;
+    for (const ValueId id : std::span(ids).subspan(1)) facts.push_back(facts_[id]);
+    const auto inputs = [](NodeSpan nodes) { return joined({}, nodes.subspan(1)); };
+    return push(body,
+                {inputs(operands.values), inputs(operands.tangents), inputs(operands.reaches)},
+                facts, {}, pushing_)
+        .reaches;
   }
 
   Flow through_routine(ValueId call, const Flow& operands) const {
@@ -289,8 +310,13 @@ Flow push(const Program& program, const Flow& arguments, std::span<const Facts> 
           std::span<const Singularity> ahead_of_outputs, Pushing& pushing) {
   raise_if_interrupted();
   std::vector<Facts> facts = find_facts(program, of_arguments);
-  const std::optional<Program> smooth = with_smooth_squares(program, facts);
-  if (smooth) facts = find_facts(*smooth, of_arguments);
+  std::optional<Program> smooth;
+  for (const auto rewrite : {with_smooth_kinks, with_smooth_squares}) {
+    std::optional<Program> rewritten = rewrite(smooth ? *smooth : program, facts);
+    if (!rewritten) continue;
+    smooth = std::move(rewritten);
+    facts = find_facts(*smooth, of_arguments);
+  }
   return ForwardPass(smooth ? *smooth : program, arguments, std::move(facts), ahead_of_outputs,
                      pushing)
       .run();

@@ -229,7 +229,7 @@ NodePtr cholesky_tangent(const NodePtr& lower, const NodePtr& tangent) {
   return product(lower, keep_where(region(ScalarOp::LessEqual, lower), half));
 }
 
-NodeList determinant_tangents(const NodePtr& a, NodeSpan results, const NodePtr& tangent) {
+RoutineTangents determinant_tangents(const NodePtr& a, NodeSpan results, const NodePtr& tangent) {
   const NodePtr identity = graph::convert(region(ScalarOp::Equal, a), a->dtype());
   const NodePtr inverse = graph::solve(transposed(a), identity)[0];
   const auto weighted_sum = [&](const NodePtr& weights) {
@@ -237,8 +237,13 @@ NodeList determinant_tangents(const NodePtr& a, NodeSpan results, const NodePtr&
   };
   const NodePtr relative = weighted_sum(inverse);
   const NodePtr turn = is_complex(a->dtype()) ? scaled(imaginary(relative), results[0]) : nullptr;
-  return {turn, graph::real_part(relative),
-          weighted_sum(cofactors(Array(a), Array(inverse)).node())};
+  // The inverse of a singular matrix is NaN throughout.
+  const NodePtr real = graph::real_part(inverse);
+  const NodePtr undefined =
+      nan_unless_zero(keep_where(compute(ScalarOp::NotEqual, real, real), tangent));
+  return {
+      {turn, graph::real_part(relative), weighted_sum(cofactors(Array(a), Array(inverse)).node())},
+      {nullptr, graph::reduce(Combine::Add, undefined, {last_axis(undefined)})}};
 }
 
 // `r`, with 0 for each diagonal element that is only the rounding left by a dependent column.
@@ -393,7 +398,7 @@ RoutineTangents joined_tangents(const Operation& operation, NodeSpan operands, N
     case Routine::SolveTriangular: return {{solve_tangent(operation, a, results[0], tangents)}};
     case Routine::Cholesky: return {{cholesky_tangent(results[0], tangents[0])}};
     case Routine::Determinant:
-    case Routine::ComplexDeterminant: return {determinant_tangents(a, results, tangents[0])};
+    case Routine::ComplexDeterminant: return determinant_tangents(a, results, tangents[0]);
     case Routine::Qr:
     case Routine::ComplexQr:
       return decomposition_tangents(operation, a, results, tangents[0], graph::qr, qr_tangents);

@@ -9,7 +9,8 @@ namespace frit::transforms {
 /// Each list has an entry for each result.
 struct RoutineTangents {
   NodeList tangents;
-  /// Null, or a further tangent, whose slope is infinite: that of vectors whose values are equal.
+  /// Null, or a further tangent, whose slope is infinite: that of vectors whose values are equal,
+  /// or of the logarithm of a determinant of 0.
   NodeList undefined;
 };
 

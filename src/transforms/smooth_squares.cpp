@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "transforms/instructions.h"
+
 namespace frit::transforms {
 namespace {
 
@@ -12,10 +14,6 @@ constexpr int kMostStepsFromRoot = 4;
 
 // Two roots are compared up to this many instructions.
 constexpr int kMostComparedInstructions = 48;
-
-bool is_scalar_op(const Instruction& instruction, ScalarOp op) {
-  return instruction.primitive() == Primitive::Elementwise && instruction.operation.scalar == op;
-}
 
 bool is_root(const Instruction& instruction) {
   return is_scalar_op(instruction, ScalarOp::Abs) || is_scalar_op(instruction, ScalarOp::Sqrt) ||
@@ -120,19 +118,10 @@ class SquareRewriter {
   }
 
   ValueId add(ScalarOp op, graph::ValueIds operands, std::optional<DType> dtype = {}) {
-    Type type{dtype.value_or(graph::is_comparison(op) ? DType::Bool
-                                                      : target_.type(operands.back()).dtype)};
-    for (const ValueId operand : operands) {
-      if (type.shape.empty()) type.shape = target_.type(operand).shape;
-    }
-    return target_.add(
-        {{.primitive = Primitive::Elementwise, .scalar = op}, type, std::move(operands)});
+    return add_elementwise(target_, op, std::move(operands), dtype);
   }
 
-  ValueId number(ValueId like, double value) {
-    const DType dtype = target_.type(like).dtype;
-    return target_.add({{.primitive = Primitive::Constant, .bits = encode(dtype, value)}, {dtype}});
-  }
+  ValueId number(ValueId like, double value) { return add_number(target_, like, value); }
 
   Multiple of_root(ValueId value) {
     using enum ScalarOp;

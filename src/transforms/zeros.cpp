@@ -3,15 +3,12 @@
 #include "ops/without_derivative.h"
 
 namespace frit::transforms {
-namespace {
 
 NodePtr marked_node(Mark mark, ScalarOp op, const Type& type, graph::Nodes operands) {
   return graph::make_node(
       {.primitive = Primitive::Elementwise, .scalar = op, .bits = static_cast<Bits>(mark)}, type,
       std::move(operands));
 }
-
-}  // namespace
 
 NodePtr start_reach(const NodePtr& term) {
   return marked_node(Mark::ReachStarts, ScalarOp::Scale, term->type, {term, number_like(term, 0)});

@@ -23,9 +23,12 @@ enum class Mark : std::uint8_t {
   ReachEnds,
   AbsorbsAll,  ///< A slope of zero absorbs a tangent that is infinite or NaN.
   AbsorbsNan,  ///< It absorbs only NaN, which is what a zero made of an infinite slope.
+  SlopeOfAbs,  ///< On no tangent, but on the selection that gives a sign. See smooth_kinks.h.
 };
 
 inline Mark mark_of(const Operation& elementwise) { return static_cast<Mark>(elementwise.bits); }
+
+NodePtr marked_node(Mark mark, ScalarOp op, const Type& type, graph::Nodes operands);
 
 /// The reach that starts at `term`, which `scale` made.
 NodePtr start_reach(const NodePtr& term);

@@ -16,8 +16,8 @@ using std::numbers::pi;
 // From here on, exp(x) may overflow although its product with a sine does not. It is then taken as
 // two factors.
 constexpr double kLargeExponent = 80;
-// From here on, tanh(x) rounds to 1.
-constexpr double kSaturated = 20;
+// From here on, the slope of tanh keeps its digits only if it comes from the distance to 1.
+constexpr double kLevel = 3;
 // From here on, z * z + 1 rounds to z * z.
 constexpr double kFar = 1e9;
 
@@ -137,12 +137,16 @@ Complex tanh(const Complex& z) {
   const Complex general = {
       where(is_zero_beside_nan(x, tangent), x, secant_squared * cosine * sine / divisor),
       where(is_zero_beside_nan(y, x), y, tangent / divisor)};
-  // There it is 1 - 2 exp(-2z). The real part of the second term counts only in the derivative.
-  const Array decay = constant(2) * exp(constant(-2) * abs(x)) / secant_squared;
-  const Complex rest = where(isinf(x), Complex{zeros_like(x), flipped(zeros_like(y), y)},
-                             {(constant(2) - secant_squared) * decay, (tangent + tangent) * decay});
+  // There it is 1 - 2 w / (1 + w), for w = exp(-2z).
+  const Array size = exp(constant(-2) * abs(x));
+  const Array decay = (size + size) / secant_squared;
+  const Array twice_real = (constant(2) - secant_squared) * decay;
+  const Array norm = constant(1) + (twice_real + (size * size));
+  const Complex rest = where(
+      isinf(x), Complex{zeros_like(x), flipped(zeros_like(y), y)},
+      {(twice_real + (constant(2) * size * size)) / norm, (tangent + tangent) * decay / norm});
   const Complex saturated = {flipped(constant(1) - rest.real, x), rest.imag};
-  return where((abs(x) > constant(kSaturated)) & (isinf(x) | isfinite(y)), saturated, general);
+  return where((abs(x) > constant(kLevel)) & (isinf(x) | isfinite(y)), saturated, general);
 }
 
 Complex asin(const Complex& z) {

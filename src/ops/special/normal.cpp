@@ -40,7 +40,8 @@ Array lower_quantile(const Array& p) {
     const Array reached = log_lower_tail(x, ndtr(x));
     x = x - ((reached - target) * exp(reached - log_density(x)));
   }
-  return where(p == constant(0), constant(-kInfinity), x);
+  // At 0 the logarithm has the value, and the infinite slope.
+  return where(p == constant(0), target, x);
 }
 
 }  // namespace
