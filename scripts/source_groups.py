@@ -103,11 +103,12 @@ def disturbs(one: Source, other: Source) -> bool:
 
 
 def read_sources(build: Path) -> list[Source]:
+    """The project's own, without those that the build generates or takes from a package."""
     sources = []
     for entry in json.loads((build / "compile_commands.json").read_text()):
         command = re.sub(r" -Winvalid-pch| -(include|o|c) \S+", "", entry["command"])
         source = Source(Path(entry["file"]), tuple(shlex.split(command)))
-        if build not in source.path.parents:
+        if build not in source.path.parents and "site-packages" not in source.path.parts:
             sources.append(source)
     return sorted(sources, key=lambda source: source.path)
 

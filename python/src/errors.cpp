@@ -37,7 +37,7 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {
     // A message may hold a file's name, which need not be UTF-8.
-    const std::string_view text = error.what();
+    const std::string text = error.what();
     const nb::object message =
         nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
     if (message.is_valid()) PyErr_SetObject(python_type(error.kind()).ptr(), message.ptr());

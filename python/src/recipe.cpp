@@ -163,8 +163,8 @@ void Recipe::append(Step&& step) {
   is_read_only_ |= step.kind == Kind::Broadcast;
   if (step.is_part()) {
     // A part is taken as early as can be, so that a write leaves the other one alone.
-    const auto last = std::find_if(steps_.rbegin(), steps_.rend(),
-                                   [](const Step& each) { return each.kind == Kind::Reinterpret; });
+    const auto last =
+        std::ranges::find(steps_.rbegin(), steps_.rend(), Kind::Reinterpret, &Step::kind);
     steps_.insert(last.base(), std::move(step));
   } else if (step.kind == Kind::Slice) {
     append_slice(std::move(step));

@@ -67,7 +67,7 @@ Array reinterpreted(const Array& x, DType dtype) {
     return make_complex(parts[0], parts[1]);
   }
   if (item_size(x.dtype()) == item_size(dtype)) return bitcast(x, dtype);
-  const auto word = [](DType of) { return integer_dtype(item_size(of), /*is_signed=*/false); };
+  const auto word = [](DType of) { return integer_dtype(item_size(of), /*with_sign=*/false); };
   return bitcast(regrouped(bitcast(x, word(x.dtype())), word(dtype)), dtype);
 }
 

@@ -39,9 +39,10 @@ Array bernoulli_recipe(const Draw& draw) {
   const auto [source, extra] = fine_source(draw.key, draw.shape);
   const double cell = epsilon(draw.dtype);
   const Array u = half_open_uniform(source);
-  const Array succeeds = extra * cell <= p - u;
+  Array succeeds = extra * cell <= p - u;
   if (draw.parameters.size() == 1) return succeeds;
-  return where(p<0.5, succeeds, extra * cell> draw.parameters[1] - ((1 - cell) - u));
+  const Array is_rare = p < 0.5;
+  return where(is_rare, succeeds, extra * cell > draw.parameters[1] - ((1 - cell) - u));
 }
 
 }  // namespace

@@ -46,7 +46,7 @@ void SameLabels::postcall(PyObject** arguments, std::size_t count, nb::handle re
   if (!result.is_valid() || !nb::isinstance<Distribution>(result)) return;
   nb::list remembered;
   for (const nb::object& each : labelled_among(arguments, count)) remembered.append(each);
-  if (remembered.size() > 0) result.attr("__dict__")[kRemembered] = remembered;
+  if (!remembered.empty()) result.attr("__dict__")[kRemembered] = remembered;
 }
 
 }  // namespace frit::python

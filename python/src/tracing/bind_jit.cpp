@@ -35,9 +35,10 @@ class Dispatcher {
     Call call(statics_, positional, keywords);
     const TracePointer trace = trace_for(call);
     nb::object result = trace->run(call);
-    if (!trace->impurity.is_none() && impure_traces_ < kImpureTracesBeforeWarning &&
-        !Watch::is_keeping() && ++impure_traces_ == kImpureTracesBeforeWarning)
-      trace->impurity.attr("warn")(function_);
+    // An enclosing jitted function is impure too, and warns for both.
+    if (!trace->impurity.is_none() && !Watch::is_keeping()) {
+      if (++impure_traces_ == kImpureTracesBeforeWarning) trace->impurity.attr("warn")(function_);
+    }
     return result;
   }
 
@@ -134,7 +135,7 @@ class Dispatcher {
   /// The callback for weak references to static objects.
   nb::object drop_dead_;
   std::optional<Transient> last_transient_;
-  int impure_traces_ = 0;
+  std::int64_t impure_traces_ = 0;
 };
 
 PyObject* call_slot(PyObject* self, PyObject* positional, PyObject* keywords) {

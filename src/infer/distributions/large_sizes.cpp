@@ -35,7 +35,7 @@ std::optional<Array> is_any_huge(std::initializer_list<Array> sizes) {
 using flat::Arrays;
 using flat::ArraySpan;
 
-std::string leaf_name(std::size_t /*leaf*/) { return "the log density"; }
+constexpr auto leaf_name = [](std::size_t /*leaf*/) { return "the log density"; };
 
 // `function(operands)` if the flag is set, and otherwise zeros like `models`. This is a loop of one
 // step or none. Its counter, 0, enters every float, or the compiler would move the work out of it.
