@@ -41,7 +41,8 @@ set_source_files_properties(src/tracing/bind_jit.cpp src/tracing/jit_call.cpp sr
                             src/tracing/jit_outputs.cpp src/tracing/guards.cpp
                             src/tracing/tree.cpp src/handle.cpp src/recipe.cpp src/subscript.cpp
                             src/handle_elements.cpp src/handle_layout.cpp src/recipe_layout.cpp
-                            src/order.cpp src/root_memory.cpp
+                            src/order.cpp src/root_memory.cpp src/error_state.cpp src/function.cpp
+                            src/operators.cpp src/convert.cpp
                             PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 

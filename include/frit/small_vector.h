@@ -19,7 +19,7 @@ class SmallVector {
   using iterator = T*;
   using const_iterator = const T*;
 
-  SmallVector() = default;
+  SmallVector() noexcept;
   SmallVector(std::initializer_list<T> values) { append(values.begin(), values.end()); }
   explicit SmallVector(std::span<const T> values) { append(values.begin(), values.end()); }
   explicit SmallVector(std::size_t count, const T& value) { resize(count, value); }
@@ -124,8 +124,15 @@ class SmallVector {
       capacity_ = std::exchange(other.capacity_, N);
       size_ = std::exchange(other.size_, 0);
     } else {
-      for (T& element : other) std::construct_at(data_ + size_++, std::move(element));
-      other.clear();
+      // Through local variables, since a store to an element could change a member.
+      T* const source = other.inline_data();
+      T* const target = inline_data();
+      const std::uint32_t count = std::exchange(other.size_, 0);
+      for (std::size_t i = 0; i < count && i < N; ++i) {
+        std::construct_at(target + i, std::move(source[i]));
+        std::destroy_at(source + i);
+      }
+      size_ = count;
     }
   }
 
@@ -134,5 +141,9 @@ class SmallVector {
   std::uint32_t capacity_ = N;
   alignas(T) std::byte inline_bytes_[N * sizeof(T)];  // NOLINT(modernize-avoid-c-arrays)
 };
+
+// Defaulted in the class, it would make `{}` fill the inline bytes with zeros.
+template <class T, std::size_t N>
+SmallVector<T, N>::SmallVector() noexcept = default;
 
 }  // namespace frit

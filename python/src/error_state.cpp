@@ -35,7 +35,7 @@ std::uint64_t innermost_trace() {
   return trace != nullptr ? trace->id() : 0;
 }
 
-Modes ask_numpy() {
+[[gnu::cold]] Modes ask_numpy() {
   static constexpr std::array<std::string_view, 5> kNames = {"", "raise", "call", "log", "print"};
   const nb::object settings = numpy().attr("geterr")();
   Modes modes = {};
@@ -46,15 +46,17 @@ Modes ask_numpy() {
   return modes;
 }
 
+[[gnu::cold]] nb::handle find_variable() {
+  return nb::getattr(numpy().attr("_core").attr("umath"), "_extobj_contextvar", nb::none())
+      .release();
+}
+
 // NumPy keeps its settings in a context variable, and makes a new object for each change.
 Modes current_modes() {
   static nb::handle variable;
   static nb::handle settings;
   static Modes modes;
-  if (!variable.is_valid()) {
-    variable = nb::getattr(numpy().attr("_core").attr("umath"), "_extobj_contextvar", nb::none())
-                   .release();
-  }
+  if (!variable.is_valid()) variable = find_variable();
   if (variable.is_none()) return ask_numpy();
   PyObject* found = nullptr;
   if (PyContextVar_Get(variable.ptr(), Py_None, &found) != 0) throw nb::python_error();
@@ -123,11 +125,7 @@ bool follows_other_settings() {
   return true;
 }
 
-Array vetted(Array value, const Modes& modes) {
-  if (follows_other_settings()) return value;
-  const std::uint64_t since = std::exchange(last_seen, value.node()->serial);
-  // Python's own numbers are not subject to it.
-  if (modes == Modes{} || value.weak()) return value;
+[[gnu::cold]] Array vetted(Array value, std::uint64_t since, Modes modes) {
   std::array<bool, kIeeeExceptionCount> wanted = {};
   for (int i = 0; i < kIeeeExceptionCount; ++i) wanted[i] = modes[i] != Mode::Silent;
   std::vector<ops::Signal> signals = ops::signals_behind(value, since, wanted);
@@ -149,17 +147,22 @@ std::uint64_t error_state() {
   return word;
 }
 
-Array with_error_state(Array value) {
+void apply_error_state(Array& value) {
   const graph::Node& node = *value.node();
-  if (node.serial <= last_seen || (node.literal && changed_in_trace == 0)) return value;
-  return vetted(std::move(value), current_modes());
+  if (node.serial <= last_seen || (node.literal && changed_in_trace == 0)) return;
+  const Modes modes = current_modes();
+  if (follows_other_settings()) return;
+  const std::uint64_t since = std::exchange(last_seen, node.serial);
+  // Python's own numbers are not subject to it.
+  if (modes != Modes{} && !value.weak()) value = vetted(value, since, modes);
 }
 
 void watch_error_state() {
   runtime::before_settling = [](const graph::NodePtr& node) {
     if (PyGILState_Check() == 0) return;
     const ops::Composition stay_pending;
-    with_error_state(Array(node));
+    Array value(node);
+    apply_error_state(value);
   };
 }
 

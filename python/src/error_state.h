@@ -12,7 +12,7 @@ std::uint64_t error_state();
 
 /// Every result passes through this on its way to Python. It reports the floating-point exceptions
 /// of the steps that were recorded since the last one: at once or, in a trace, by a check.
-Array with_error_state(Array value);
+void apply_error_state(Array& value);
 
 /// Extends that to results that are computed as they are recorded, such as those of borrowed
 /// memory.

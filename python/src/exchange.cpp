@@ -119,6 +119,8 @@ Array copy_from_host(nb::handle object, std::optional<DType> dtype) {
     }
   }
   const nb::object loose = numpy().attr("asarray")(object, dtype);
+  if (const HostBuffer buffer(loose); const auto type = buffer.type())
+    return copy_buffer(buffer, *type);
   const DType known = to_dtype(loose.attr("dtype").attr("newbyteorder")("="));
   const HostBuffer buffer(numpy().attr("asarray")(loose, known));
   const auto type = buffer.type();

@@ -1,6 +1,7 @@
 #include "handle.h"
 
 #include "base/fail.h"
+#include "base/small_part.h"
 #include "error_state.h"
 #include "graph/build.h"
 #include "graph/complex.h"
@@ -29,11 +30,20 @@ bool holds_borrowed_memory(const graph::Node& node) {
   return node.is_stored() && node.storage.buffer->borrowed();
 }
 
+[[gnu::always_inline]] inline bool may_share_memory(const graph::Node& node) {
+  if (node.is_stored()) {
+    const Buffer& buffer = *node.storage.buffer;
+    return buffer.borrowed() || is_small_part(node.type.bytes(), buffer);
+  }
+  return node.primitive() == graph::Primitive::Reshape ||
+         node.primitive() == graph::Primitive::Slice || is_complex(node.dtype());
+}
+
 // An operation that changes nothing may return its operand's memory. Its owner could overwrite it,
 // or it could be part of a far larger buffer.
 [[gnu::always_inline]] inline void detach(Array& value) {
   const graph::Node& node = *value.node();
-  if (node.primitive() == graph::Primitive::Elementwise && !node.is_stored()) return;
+  if (!may_share_memory(node)) return;
   graph::NodePtr copy =
       holds_borrowed_memory(node) ? detached(value.node()) : runtime::copy_if_part(value.node());
   if (copy) value = Array(std::move(copy), value.weak());
@@ -204,7 +214,7 @@ bool Handle::try_write(Array value, std::uint64_t writes_seen) {
   if (type().size() == 0) return true;
   Handle& target = root();
   detach(value);
-  value = with_error_state(std::move(value));
+  apply_error_state(value);
   if (value.weak()) value = value.with_weak(false);
   raise_late_error(value);
   if (writes_through()) {
@@ -337,16 +347,16 @@ nb::list Handle::views(FunctionRef<std::vector<Array>(const Array&)> select) {
 }
 
 nb::object wrap(Array value) {
-  Array result = with_error_state(std::move(value));
-  detach(result);
-  if (result.node()->type.rank() > 0) return make_handle(std::move(result), false);
-  return make_handle(folded(std::move(result)), true);
+  apply_error_state(value);
+  detach(value);
+  if (value.node()->type.rank() > 0) return make_handle(std::move(value), false);
+  return make_handle(folded(std::move(value)), true);
 }
 
 nb::object wrap_mutable(Array value) {
-  Array result = with_error_state(std::move(value));
-  detach(result);
-  return make_handle(std::move(result), false);
+  apply_error_state(value);
+  detach(value);
+  return make_handle(std::move(value), false);
 }
 
 nb::object wrap_shared(Array value) {

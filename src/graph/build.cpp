@@ -12,22 +12,39 @@
 namespace frit::graph {
 namespace {
 
+// By reference, since each move of these costs about as much as a copy.
+NodePtr new_node(Operation&& operation, Type&& type, Nodes&& operands) {
+  check_representable(type);
+  OperandTypes types;
+  bool has_complex = is_complex(type.dtype);
+  for (const NodePtr& operand : operands) {
+    types.push_back(&operand->type);
+    has_complex |= is_complex(operand->dtype());
+  }
+  if (has_complex) return make_complex_node(operation, type, operands);
+  verify(operation, type, types);
+  if (operation.origin == 0) operation.origin = current_origin();
+  NodePtr node = std::make_shared<Node>(std::move(operation), std::move(type), std::move(operands));
+  Trace::note_new(node);
+  return node;
+}
+
 Nodes just(NodePtr x) {
   Nodes nodes;
   nodes.push_back(std::move(x));
   return nodes;
 }
 
-NodePtr with_shape(Operation operation, NodePtr x, Shape shape) {
+NodePtr with_shape(Operation&& operation, NodePtr x, Shape&& shape) {
   Type type{.dtype = x->dtype(), .shape = std::move(shape)};
-  return make_node(std::move(operation), std::move(type), just(std::move(x)));
+  return new_node(std::move(operation), std::move(type), just(std::move(x)));
 }
 
 NodePtr with_dtype(ScalarOp op, NodePtr x, DType dtype) {
   if (x->dtype() == dtype) return x;
   Type type{.dtype = dtype, .shape = x->shape()};
-  return make_node({.primitive = Primitive::Elementwise, .scalar = op}, std::move(type),
-                   just(std::move(x)));
+  return new_node({.primitive = Primitive::Elementwise, .scalar = op}, std::move(type),
+                  just(std::move(x)));
 }
 
 // An axis with at most one element gets a plain step, so that equal slices are written alike.
@@ -49,19 +66,7 @@ bool is_whole(const Dims& window, const Shape& part, const Shape& whole) {
 }  // namespace
 
 NodePtr make_node(Operation operation, Type type, Nodes operands) {
-  check_representable(type);
-  OperandTypes types;
-  bool has_complex = is_complex(type.dtype);
-  for (const NodePtr& operand : operands) {
-    types.push_back(&operand->type);
-    has_complex |= is_complex(operand->dtype());
-  }
-  if (has_complex) return make_complex_node(operation, type, operands);
-  verify(operation, type, types);
-  if (operation.origin == 0) operation.origin = current_origin();
-  NodePtr node = std::make_shared<Node>(std::move(operation), std::move(type), std::move(operands));
-  Trace::note_new(node);
-  return node;
+  return new_node(std::move(operation), std::move(type), std::move(operands));
 }
 
 std::vector<NodePtr> make_results(Operation operation, Nodes operands) {
@@ -103,12 +108,11 @@ NodePtr iota(std::int64_t length) {
 }
 
 NodePtr elementwise(ScalarOp op, Nodes operands) {
-  Type type{.dtype = is_comparison(op) ? DType::Bool : operands.back()->dtype()};
-  for (const NodePtr& operand : operands) {
-    if (type.shape.empty()) type.shape = operand->shape();
-  }
-  return make_node({.primitive = Primitive::Elementwise, .scalar = op}, std::move(type),
-                   std::move(operands));
+  const NodePtr* shaped = operands.begin();
+  while ((*shaped)->shape().empty() && shaped != &operands.back()) ++shaped;
+  Type type{is_comparison(op) ? DType::Bool : operands.back()->dtype(), (*shaped)->shape()};
+  return new_node({.primitive = Primitive::Elementwise, .scalar = op}, std::move(type),
+                  std::move(operands));
 }
 
 NodePtr convert(NodePtr x, DType dtype) {

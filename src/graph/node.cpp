@@ -25,7 +25,7 @@ std::uint64_t begin_visit() {
   return ++visit;
 }
 
-Node::Node(Operation operation, Type type, Nodes operands)
+Node::Node(Operation&& operation, Type&& type, Nodes&& operands)
     : operation(std::move(operation)),
       type(std::move(type)),
       serial(next_serial()),
@@ -45,7 +45,7 @@ Node::Node(Operation operation, Type type, Nodes operands)
   choose_device(*this);
 }
 
-Node::Node(Type type, Storage storage)
+Node::Node(Type&& type, Storage&& storage)
     : type(std::move(type)),
       serial(next_serial()),
       device(home()),

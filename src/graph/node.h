@@ -60,8 +60,8 @@ struct Node {
   /// The process in which an evaluation is overwriting its storage, or 0.
   std::int32_t lent_in = 0;
 
-  Node(Operation operation, Type type, Nodes operands);
-  Node(Type type, Storage storage);
+  Node(Operation&& operation, Type&& type, Nodes&& operands);
+  Node(Type&& type, Storage&& storage);
   ~Node();
   Node(const Node&) = delete;
   Node& operator=(const Node&) = delete;

@@ -80,7 +80,7 @@ DType Promotion::dtype() const {
 }
 
 DType promote(const Array& x, const Array& y) {
-  if (x.dtype() == y.dtype()) return x.dtype();
+  if (x.node()->dtype() == y.node()->dtype()) return x.node()->dtype();
   Promotion promotion;
   promotion.add(x);
   promotion.add(y);
@@ -151,7 +151,7 @@ bool broadcasts_to(const Shape& from, const Shape& to) {
                     [](std::int64_t have, std::int64_t want) { return have == want || have == 1; });
 }
 
-Array record(std::string_view operation, graph::ScalarOp op, graph::Nodes operands) {
+Array record(std::string_view operation, graph::ScalarOp op, graph::Nodes&& operands) {
   const Shape* seen = nullptr;
   bool agree = true;
   for (const NodePtr& operand : operands) {
@@ -174,8 +174,9 @@ Array record(std::string_view operation, graph::ScalarOp op, graph::Nodes operan
 Array record(std::string_view operation, graph::ScalarOp op, DType dtype, const Array& x,
              const Array& y) {
   graph::Nodes operands;
-  operands.push_back(coerce(operation, x, dtype));
-  operands.push_back(coerce(operation, y, dtype));
+  for (const Array* each : {&x, &y})
+    operands.push_back(each->node()->dtype() == dtype ? each->node()
+                                                      : coerce(operation, *each, dtype));
   return record(operation, op, std::move(operands));
 }
 

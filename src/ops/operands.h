@@ -55,7 +55,7 @@ Shape broadcast_shapes(std::string_view operation, const Shape& first, const Sha
 bool broadcasts_to(const Shape& from, const Shape& to);
 
 /// `op` on operands that have the right dtypes, broadcast against each other.
-Array record(std::string_view operation, graph::ScalarOp op, graph::Nodes operands);
+Array record(std::string_view operation, graph::ScalarOp op, graph::Nodes&& operands);
 
 /// `op` on `x` and `y`, both coerced to `dtype`.
 Array record(std::string_view operation, graph::ScalarOp op, DType dtype, const Array& x,

@@ -62,8 +62,8 @@ Words words_of(const Key& key) { return {key.data[0], key.data[1]}; }
 Words threefry(const Words& key, const Words& counter) {
   const graph::Nodes operands = {key.first.node(), key.second.node(), word(counter.first).node(),
                                  word(counter.second).node()};
-  return {ops::record("threefry", graph::ScalarOp::ThreefryFirst, operands),
-          ops::record("threefry", graph::ScalarOp::ThreefrySecond, operands)};
+  return {ops::record("threefry", graph::ScalarOp::ThreefryFirst, graph::Nodes(operands)),
+          ops::record("threefry", graph::ScalarOp::ThreefrySecond, graph::Nodes(operands))};
 }
 
 Words halves(const Array& x) {

@@ -47,7 +47,8 @@ NodePtr pending_twin(const Node& node) {
   if (node.is_stored()) return nullptr;
   Nodes operands = node.operands;
   lock.unlock();
-  NodePtr twin = std::make_shared<Node>(node.operation, node.type, std::move(operands));
+  NodePtr twin =
+      std::make_shared<Node>(Operation(node.operation), Type(node.type), std::move(operands));
   twin->literal = node.literal;
   return twin;
 }
