@@ -19,6 +19,7 @@
 #include "routines/searching.h"
 #include "routines/sort.h"
 #include "runtime/blocking.h"
+#include "runtime/direct.h"
 #include "runtime/evaluate.h"
 
 namespace frit::ops {
@@ -42,6 +43,13 @@ bool is_at_hand(const Array& x) {
   const graph::Node& node = *x.node();
   return node.is_stored() && node.device.is_cpu() && node.storage.is_on_host() &&
          !node.storage.fault && !is_complex(node.dtype());
+}
+
+// A few steps on few positions take less time than recording their check would. Without a check,
+// a write of what they select can stay pending.
+bool can_see_positions(const Array& positions) {
+  return positions.dtype() == DType::Int64 && runtime::run_steps_directly(*positions.node()) &&
+         is_at_hand(positions);
 }
 
 const std::byte* elements(const Array& x) { return x.node()->storage.data(); }
@@ -143,11 +151,10 @@ std::optional<Array> find_extreme_at_once(graph::Combine combine, const Array& x
 std::optional<Array> select_at_once(const Array& x, const Array& key) {
   if (!is_at_hand(x) || x.ndim() == 0 || !may_run_at_once()) return std::nullopt;
   const bool is_mask = key.dtype() == DType::Bool && key.shape() == x.shape();
+  if (!is_mask) return can_see_positions(key) ? few_rows(x, key) : std::nullopt;
   // A mask decides the result's shape, so it is needed now in any case.
-  if (is_mask) runtime::evaluate({&key.node(), 1});
-  if (!is_at_hand(key)) return std::nullopt;
-  if (is_mask) return under_mask(x, key);
-  return key.dtype() == DType::Int64 ? few_rows(x, key) : std::nullopt;
+  runtime::evaluate({&key.node(), 1});
+  return is_at_hand(key) ? std::optional(under_mask(x, key)) : std::nullopt;
 }
 
 std::optional<Array> search_at_once(const Array& sorted, const Array& values, bool counts_equals) {
@@ -186,10 +193,8 @@ std::optional<Array> sort_at_once(const Array& x, int axis, bool descending) {
 }
 
 bool are_seen_in_range(const Array& positions, std::int64_t length) {
-  if (positions.dtype() != DType::Int64 || positions.size() > kSeenPositions ||
-      !is_at_hand(positions) || !may_run_at_once()) {
+  if (positions.size() > kSeenPositions || !may_run_at_once() || !can_see_positions(positions))
     return false;
-  }
   std::int64_t signs = 0;
   for (const std::int64_t position : as_integers(positions)) {
     signs |=

@@ -23,6 +23,8 @@ using reference::View;
 // Up to here, generated code could not win back the time that it takes to find it.
 constexpr std::int64_t kMostElements = 256;
 constexpr std::size_t kMostOperands = 4;
+// Enough for arithmetic on positions, such as `(i * n + j) % size`.
+constexpr int kMostSteps = 3;
 
 const std::byte* elements(const Node& node) {
   return node.is_immediate() ? reinterpret_cast<const std::byte*>(&node.operation.bits)
@@ -63,6 +65,18 @@ void compute(const Node& node, std::byte* result) {
   reference::Cursor(reference::with_axes(x, operation.dims)).read(node.type.size(), result);
 }
 
+bool run_steps(Node& node, int steps) {
+  if (node.is_stored() || node.is_immediate()) return true;
+  if (steps == 0 || node.primitive() != Primitive::Elementwise || node.type.size() > kMostElements)
+    return false;
+  auto lock = hold(Lock::Graph);
+  const Nodes operands = node.operands;
+  lock.unlock();
+  return std::ranges::all_of(operands,
+                             [&](const NodePtr& each) { return run_steps(*each, steps - 1); }) &&
+         run_directly(node);
+}
+
 }  // namespace
 
 bool run_directly(Node& node) {
@@ -90,5 +104,7 @@ bool run_directly(Node& node) {
   garbage = node.store(std::move(storage));
   return true;
 }
+
+bool run_steps_directly(Node& node) { return run_steps(node, kMostSteps); }
 
 }  // namespace frit::runtime

@@ -44,6 +44,25 @@ def test_selections(dtype):
                 check(lambda _, x, rows: x[rows], x, np.array(rows))
 
 
+@pytest.mark.parametrize("steps", range(1, 6))
+def test_positions_that_are_still_pending(steps):
+    def gather(xp, x, rows):
+        for _ in range(steps):
+            rows = rows - 1
+        return x[rows], (x * 2)[rows], xp.take(x, rows), x[rows, rows], rows
+
+    for first in (0, steps):
+        check(gather, sample((9, 9), np.int32), np.arange(first, first + 4))
+
+
+def test_a_write_through_pending_positions_is_checked_first():
+    x, rows, target = frit.asarray([1.0, 2, 3]), frit.asarray([0, 1]), frit.zeros(2)
+    target += x[rows + 1]
+    with pytest.raises(IndexError, match="out of bounds"):
+        target += x[rows + 2]
+    assert target.tolist() == [2, 3]
+
+
 @pytest.mark.parametrize("side", ["left", "right"])
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
 def test_searches_agree_with_the_engines_even_if_nothing_is_sorted(dtype, side):
