@@ -15,8 +15,7 @@ from frit._core import Array, TracerError, _find_ufunc, asarray, stop_gradient
 
 _UFUNC_OPTIONS = {"out", "dtype", "where", "casting", "order", "subok"}
 _UFUNC_METHODS = {"reduce", "accumulate", "outer", "at"}
-# frit's functions keep or refuse a mask, where most of NumPy's would drop it.
-_KNOWN_TYPES = frozenset({Array, *Array.__subclasses__(), np.ndarray, np.ma.MaskedArray})
+_KNOWN_TYPES = frozenset({Array, *Array.__subclasses__(), np.ndarray})
 _LIKE = {np.array, np.asarray}
 _AT_LEAST = {np.atleast_1d, np.atleast_2d, np.atleast_3d}
 
@@ -65,7 +64,8 @@ def array_function(
     arguments: tuple[Any, ...],
     options: dict[str, Any],
 ) -> Any:
-    is_known = _KNOWN_TYPES.issuperset(types)
+    # frit's functions keep or refuse a mask, where most of NumPy's would drop it.
+    is_known = _KNOWN_TYPES.issuperset(types) or set(types) <= _KNOWN_TYPES | {np.ma.MaskedArray}
     if not is_known and not all(issubclass(each, Array | np.ndarray) for each in types):
         return NotImplemented
     if function in _LIKE and "dask.array" in sys.modules:
@@ -133,6 +133,8 @@ def on_host(
         if id(value) in originals:
             return originals[id(value)]
         if type(value) is not np.ndarray or not _parameters.is_array(value):
+            return value
+        if not value.dtype.isnative:
             return value
         if value.flags.writeable:
             return asarray(value)

@@ -12,7 +12,8 @@ from frit._core import Array
 
 
 def has_hidden_elements(value: Any) -> bool:
-    if isinstance(value, np.ma.MaskedArray):
+    # NumPy imports `ma` on first use, which takes longer than importing frit does.
+    if "numpy.ma" in sys.modules and isinstance(value, np.ma.MaskedArray):
         return bool(np.ma.is_masked(value))
     # Astropy's masked arrays are a class of their own.
     return hasattr(type(value), "unmasked") and bool(np.any(value.mask))

@@ -32,18 +32,20 @@ _REFUSED_BY_METHODS = {"correction", "dtype", "initial", "keepdims", "mean", "mo
 _UNPAIRED = {
     *("convolve", "correlate", "digitize", "insert", "intersect1d", "isin", "ix_", "kron"),
     *("meshgrid", "outer", "polyval", "savez", "savez_compressed", "searchsorted", "setdiff1d"),
-    *("setxor1d", "take", "union1d"),
+    *("block", "setxor1d", "take", "union1d"),
 }
 # They are asked for the elements alone, or for none.
 _NOT_WRAPPED = {"array", "asarray", "asanyarray", "finfo", "from_dlpack", "iinfo", "isscalar"}
+_COPIED = [name for name in functools.WRAPPER_ASSIGNMENTS if name not in ("__doc__", "__module__")]
 
 
 def wrap_namesakes(module: ModuleType) -> None:
     """Makes the module's namesakes of NumPy's functions consult `hand_over`, as ufuncs do."""
     source = _numpys(module.__name__)
+    namesakes = {name: vars(source).get(name) for name in source.__all__}
     wrapped: dict[Any, Any] = {}
     for name, own in list(vars(module).items()):
-        namesake = vars(source).get(name) if name in source.__all__ else None
+        namesake = namesakes.get(name)
         if not callable(namesake) or own is namesake or name in _NOT_WRAPPED:
             continue
         if not isinstance(own, type | ufunc) and getattr(own, "__wrapped__", None) is not namesake:
@@ -53,7 +55,7 @@ def wrap_namesakes(module: ModuleType) -> None:
 
 
 def wrap(own: Any, module: ModuleType) -> Any:
-    function = functools.update_wrapper(vars(_core)["_function"](own), own, updated=())
+    function = functools.update_wrapper(vars(_core)["_function"](own), own, _COPIED, updated=())
     function.__module__ = module.__name__
     return function
 

@@ -88,6 +88,11 @@ PyObject* reduce_method(PyObject* self, PyObject* /*nothing*/) {
   return PyObject_GetAttrString(self, "__qualname__");
 }
 
+// The extension's functions write theirs out when asked, which would slow the import.
+PyObject* get_doc(PyObject* self, void* /*closure*/) {
+  return PyObject_GetAttrString(function_of(self).wrapped, "__doc__");
+}
+
 void def_hooks_for_pandas() {
   // An operand of higher priority gets an operator. pandas cannot compute with a traced one.
   constexpr int kAbovePandas = 5000;
@@ -111,8 +116,10 @@ void bind_function_class(nb::module_& module) {
        {}}};
   static std::array<PyMethodDef, 2> methods = {
       {{"__reduce__", reduce_method, METH_NOARGS, nullptr}, {}}};
-  static std::array<PyGetSetDef, 2> properties = {
-      {{"__dict__", PyObject_GenericGetDict, nullptr, nullptr, nullptr}, {}}};
+  static std::array<PyGetSetDef, 3> properties = {
+      {{"__dict__", PyObject_GenericGetDict, nullptr, nullptr, nullptr},
+       {"__doc__", get_doc, nullptr, nullptr, nullptr},
+       {}}};
   static std::array<PyType_Slot, 9> slots = {
       {{Py_tp_new, reinterpret_cast<void*>(new_slot)},
        {Py_tp_dealloc, reinterpret_cast<void*>(free_slot)},

@@ -252,3 +252,7 @@ def test_wrapped_functions_pickle_and_keep_their_aliases():
     for function in (frit.sum, frit.block, frit.linalg.solve):
         assert pickle.loads(pickle.dumps(function)) is function
     assert frit.amax is frit.max
+
+
+def test_wrapped_functions_keep_their_documentation():
+    assert "Zeros with the shape and dtype of a." in frit.zeros_like.__doc__
