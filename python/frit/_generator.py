@@ -8,7 +8,7 @@ from typing import Any, SupportsIndex, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from frit import _core, _pickle
+from frit import _core, _labels, _pickle
 from frit._core import Array, random as keyed
 from frit._core.random import Key
 
@@ -129,6 +129,7 @@ class Generator:
 
     def gamma(self, shape: ArrayLike, scale: ArrayLike = 1.0, size: Size = None) -> Array:
         """Gamma numbers with mean `shape * scale`."""
+        _labels.require_same_labels("gamma", (shape, scale))
         standard = self.standard_gamma(shape, _shape(size, shape, scale))
         return keyed.shift_and_scale("gamma", standard, 0.0, scale)
 

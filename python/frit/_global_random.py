@@ -6,7 +6,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
-from frit import _core
+from frit import _core, _labels
 from frit._core import Array, TracerError
 from frit._core.random import Key
 from frit._dispatch import on_host
@@ -30,6 +30,7 @@ def _draw(name: str, /, *arguments: Any, **options: Any) -> Any:
         )
     function = getattr(np.random, name)
     if name != "shuffle":
+        _labels.require_same_labels(f"random.{name}", (*arguments, *options.values()))
         return on_host(function, arguments, options)
     target = arguments[0] if arguments else options.get("x")
     if isinstance(target, Array):

@@ -152,6 +152,10 @@ def apply_along_axis(
     return _core.moveaxis(results, added, [axis % vectors.ndim + i for i in range(len(added))])
 
 
+def _blocks_in(item: Any) -> list[Any]:
+    return [x for each in item for x in _blocks_in(each)] if isinstance(item, list) else [item]
+
+
 def block(arrays: Any) -> Array:
     """Join nested lists of blocks: the innermost along the last axis, and so on outwards."""
 
@@ -167,6 +171,12 @@ def block(arrays: Any) -> Array:
     def join(item: Any, depth: int) -> Array:
         if depth == 0:
             return _core.array(item, ndmin=max(nesting, rank))
+        for neighbours in zip(*map(_blocks_in, item), strict=False):
+            labelled = filter(_labels.is_labelled, neighbours)
+            _labels.require_same_labels(
+                "block",
+                [_labels.without_positions(x, -depth) if x.ndim >= depth else x for x in labelled],
+            )
         return _core.concatenate([join(each, depth - 1) for each in item], -depth)
 
     nesting, rank = survey(arrays)

@@ -74,6 +74,7 @@ nb::object host_array(const Handle& self, Exported exported) {
 }
 
 nb::object as_numpy(Handle& self, nb::handle dtype, nb::handle copy) {
+  if (copy.is_none() && caller_needs_own_copy()) copy = Py_True;
   const bool is_copied_anyway =
       copy.ptr() == Py_True && self.is_row_major() && TraceScope::innermost_id() == 0;
   nb::object host =
@@ -190,7 +191,7 @@ void def_methods(nb::class_<Handle>& type) {
       [](Handle& self, const Anything& order) {
         return copy_in(self, to_order(order, Order::RowMajor));
       },
-      "order"_a = "C",
+      "order"_a = nb::none(),
       "An array that later updates of this one do not reach. It costs nothing until one comes.");
   // matplotlib looks for this name. Without it, `hist` and others go element by element.
   type.def(

@@ -1,5 +1,6 @@
 #include "base/fail.h"
 #include "binding.h"
+#include "foreign.h"
 #include "frit/elementwise.h"
 #include "frit/indexing.h"
 #include "frit/piecewise.h"
@@ -158,6 +159,8 @@ void def_special(nb::module_ module) {
              "log(softmax(x)), without underflow.");
 }
 
+constexpr std::string_view kClip = "clip";
+
 ArrayObject clip_either(const Array& x, const std::optional<Array>& min,
                         const std::optional<Array>& max, const Anything& out,
                         const std::optional<Array>& a_min, const std::optional<Array>& a_max) {
@@ -195,7 +198,8 @@ void bind_elementwise(nb::module_& module) {
   def_with_method(module, "clip", clip_either, "min"_a = nb::none(), "max"_a = nb::none(),
                   "out"_a = nb::none(), nb::kw_only(), "a_min"_a = nb::none(),
                   "a_max"_a = nb::none(),
-                  "The elements, limited to an interval. None leaves a side open.");
+                  "The elements, limited to an interval. None leaves a side open.",
+                  nb::call_policy<Paired<kClip>>());
   def_with_method(module, "round", with_out("round", round), "decimals"_a = 0, "out"_a = nb::none(),
                   "Round to a number of decimals. Halves go to the even neighbour.");
   module.attr("around") = module.attr("round");

@@ -1,5 +1,6 @@
 #include "base/fail.h"
 #include "binding.h"
+#include "foreign.h"
 #include "frit/creation.h"
 #include "frit/elementwise.h"
 #include "frit/manipulation.h"
@@ -23,6 +24,8 @@ void rewrite(const char* name, nb::handle target, FunctionRef<Array(const Array&
   }
   deliver(name, change(to_array(target)), target);
 }
+
+constexpr std::string_view kPutName = "put";
 
 void put_at(const ArrayLike& target, const Array& indices, const Array& values, const char* mode) {
   rewrite("put", target,
@@ -111,7 +114,8 @@ void bind_patterns(nb::module_& module) {
 
   constexpr const char* kPut = "Set positions of the flat array, in place. The values repeat.";
   module.def("put", put_at, "a"_a, "ind"_a, "v"_a, "mode"_a = "raise", kPut);
-  array_class().def("put", put_at, "indices"_a, "values"_a, "mode"_a = "raise", kPut);
+  array_class().def("put", put_at, "indices"_a, "values"_a, "mode"_a = "raise", kPut,
+                    nb::call_policy<Paired<kPutName>>());
   def_masked(module, "putmask", putmask,
              "Where the mask holds, set flat element i to value i, in place. The values repeat.");
   def_masked(module, "place", place,

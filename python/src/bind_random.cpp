@@ -2,6 +2,7 @@
 
 #include "base/fail.h"
 #include "binding.h"
+#include "foreign.h"
 #include "frit/elementwise.h"
 #include "frit/indexing.h"
 #include "frit/random.h"
@@ -17,6 +18,9 @@ namespace {
 
 using random::Key;
 using random::Layout;
+
+constexpr std::string_view kSampler = "random";
+constexpr nb::call_policy<Paired<kSampler>> kPaired;
 
 Layout to_layout(std::string_view text) {
   return choose<Layout>("layout", text, {"partitionable", "legacy"});
@@ -143,22 +147,23 @@ void def_continuous(nb::module_& module) {
 
   module.def("uniform", keyed(random::uniform), "key"_a, "shape"_a = nb::tuple(),
              "dtype"_a = DType::Float64, "minval"_a = 0.0, "maxval"_a = 1.0,
-             "Uniform numbers on [minval, maxval).");
+             "Uniform numbers on [minval, maxval).", kPaired);
   module.def("truncated_normal", keyed(random::truncated_normal), "key"_a, "lower"_a, "upper"_a,
              "shape"_a = nb::none(), "dtype"_a = DType::Float64,
-             "Standard normal numbers strictly between the bounds, however far out those are.");
+             "Standard normal numbers strictly between the bounds, however far out those are.",
+             kPaired);
   module.def("beta", keyed(random::beta), "key"_a, "a"_a, "b"_a, "shape"_a = nb::none(),
-             "dtype"_a = DType::Float64, "Beta numbers.");
+             "dtype"_a = DType::Float64, "Beta numbers.", kPaired);
 }
 
 void def_discrete(nb::module_& module) {
   module.def("randint", keyed(random::randint), "key"_a, "shape"_a, "minval"_a, "maxval"_a,
              "dtype"_a = DType::Int64, nb::kw_only(), "endpoint"_a = false,
-             "Uniform integers from `minval` up to `maxval`, which `endpoint` includes.");
+             "Uniform integers from `minval` up to `maxval`, which `endpoint` includes.", kPaired);
   module.def("bernoulli", keyed(random::bernoulli), "key"_a, "p"_a = 0.5, "shape"_a = nb::none(),
              "True with probability `p`.");
   module.def("binomial", keyed(random::binomial), "key"_a, "n"_a, "p"_a, "shape"_a = nb::none(),
-             "Successes in `n` trials, as int64.");
+             "Successes in `n` trials, as int64.", kPaired);
   module.def("poisson", keyed(random::poisson), "key"_a, "lam"_a, "shape"_a = nb::none(),
              "Poisson counts with mean `lam`, as int64.");
   module.def("geometric", keyed(random::geometric), "key"_a, "p"_a, "shape"_a = nb::none(),
@@ -175,17 +180,21 @@ void def_discrete(nb::module_& module) {
              "`x`, or `arange(x)`, in a random order. With `independent`, each line has its own.");
   module.def("choice", keyed(random::choice), "key"_a, "a"_a, "shape"_a = nb::tuple(),
              "replace"_a = true, "p"_a = nb::none(), "axis"_a = 0,
-             "Picks from `a`, or `arange(a)`, uniformly or in proportion to the weights `p`.");
+             "Picks from `a`, or `arange(a)`, uniformly or in proportion to the weights `p`.",
+             kPaired);
 }
 
 /// What frit.random.Generator needs beside the public samplers.
 void def_generator_helpers(nb::module_& module) {
   module.def("with_remainder", random::with_remainder);
-  module.def("shift_and_scale", [](std::string_view operation, const Array& standard,
-                                   const Array& location, const Array& scale) {
-    return random::shift_and_scale(operation, standard, location, scale,
-                                   {"the location", "the scale"});
-  });
+  module.def(
+      "shift_and_scale",
+      [](std::string_view operation, const Array& standard, const Array& location,
+         const Array& scale) {
+        return random::shift_and_scale(operation, standard, location, scale,
+                                       {"the location", "the scale"});
+      },
+      kPaired);
 }
 
 Key seed_key(nb::handle seed) {

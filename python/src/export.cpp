@@ -1,6 +1,7 @@
 #include "export.h"
 
 #include <algorithm>
+#include <string_view>
 
 #include "base/fail.h"
 #include "base/shape_math.h"
@@ -27,6 +28,20 @@ void refuse_derivative(Handle& array) {
   fail(ErrorKind::Tracer, "a ", array.type(),
        " that is being differentiated was given to NumPy or another library, which would lose its "
        "derivative. Use frit's functions on it, or pass it through frit.stop_gradient first");
+}
+
+// The module of the Python code that is running.
+std::string_view calling_module() {
+  static PyObject* const key = PyUnicode_InternFromString("__name__");
+  PyObject* globals = PyEval_GetGlobals();
+  PyObject* name = globals != nullptr ? PyDict_GetItem(globals, key) : nullptr;
+  if (name == nullptr || !PyUnicode_Check(name) || !PyUnicode_IS_ASCII(name)) return {};
+  return static_cast<const char*>(PyUnicode_DATA(name));
+}
+
+// NumPy's `as_strided` may reach any element of the array that its argument views.
+bool may_look_around(Handle& array) {
+  return array.memory().strides_were_read || calling_module() == "numpy.lib._stride_tricks_impl";
 }
 
 bool is_most_of_its_root(Handle& array) {
@@ -92,12 +107,18 @@ Exported export_to_numpy(Handle& array) {
   const bool is_dense_root =
       root.is_row_major() || is_dense(root.type(), root.strides(), axis_order(root.strides()));
   const bool wants_root =
-      is_most_of_its_root(array) || array.writes_through() || array.memory().strides_were_read;
+      is_most_of_its_root(array) || array.writes_through() || may_look_around(array);
   if (!layout || !is_dense_root || !wants_root) return copied(array, Order::Kept, Device());
   if (can_share) return shared(array, Sharing::Snapshot, *std::move(layout));
   Exported whole = copied(root, Order::Kept, Device());
   whole.layout = *std::move(layout);
   return whole;
+}
+
+// These hold what a LinearOperator's function returns, and the elements of a new Series.
+bool caller_needs_own_copy() {
+  const std::string_view module = calling_module();
+  return module == "scipy.sparse.linalg._interface" || module == "pandas.core.construction";
 }
 
 Exported export_to_dlpack(Handle& array, nb::handle copy) {

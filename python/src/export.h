@@ -20,6 +20,9 @@ struct Exported {
 /// a large array otherwise gets a compact copy, whose axes lie in the same order.
 Exported export_to_numpy(Handle& array);
 
+/// Whether the code that asks for a NumPy array will take it for its own, and write to it.
+bool caller_needs_own_copy();
+
 /// On the array's device. `copy` is None or a bool; if False cannot be met, that is a BufferError.
 Exported export_to_dlpack(Handle& array, nb::handle copy);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <vector>
 
 #include "binding.h"
 #include "frit/random.h"
@@ -50,6 +51,14 @@ void require_only_elements(nb::handle object) {
 
 void require_same_labels(std::string_view operation, std::span<const nb::object> inputs) {
   check("_labels", "require_same_labels", operation, inputs);
+}
+
+void require_same_labels(std::string_view operation, std::span<PyObject* const> arguments) {
+  std::vector<nb::object> foreign;
+  for (const nb::handle each : arguments) {
+    if (each.is_valid() && may_mean_more(each)) foreign.push_back(nb::borrow(each));
+  }
+  if (foreign.size() > 1) require_same_labels(operation, foreign);
 }
 
 void require_replaceable(std::string_view operation, std::span<const nb::object> inputs) {

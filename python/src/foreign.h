@@ -28,6 +28,18 @@ void require_only_elements(nb::handle object);
 /// Objects without labels are skipped, at almost no cost.
 void require_same_labels(std::string_view operation, std::span<const nb::object> inputs);
 
+/// The same for the arguments of a call, some of which may be null.
+void require_same_labels(std::string_view operation, std::span<PyObject* const> arguments);
+
+/// A call policy for a function that pairs the elements of its arguments.
+template <const std::string_view& operation>
+struct Paired {
+  static void precall(PyObject** arguments, std::size_t count, nb::detail::cleanup_list* /*list*/) {
+    require_same_labels(operation, {arguments, count});
+  }
+  static void postcall(PyObject** /*arguments*/, std::size_t /*count*/, nb::handle /*result*/) {}
+};
+
 /// For the arguments that a transformation replaces with frit arrays. As `require_same_labels`, and
 /// it also refuses a `numpy.matrix`, whose operators would change their meaning.
 void require_replaceable(std::string_view operation, std::span<const nb::object> inputs);

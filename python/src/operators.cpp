@@ -11,6 +11,7 @@
 #include "frit/products.h"
 #include "frit/reductions.h"
 #include "graph/node.h"
+#include "order.h"
 #include "python_numbers.h"
 #include "subscript.h"
 #include "transforms/derivative_trace.h"
@@ -75,7 +76,8 @@ nb::object apply_to_arrays(Binary function, nb::handle left, nb::handle right) {
     return not_implemented();
   }
   const auto [x, y] = to_operands(left, right);
-  return wrap(function(x, y));
+  if (function == matmul) return wrap(matmul(x, y));
+  return laid_out_like(wrap(function(x, y)), std::array{left.ptr(), right.ptr()});
 }
 
 nb::object apply_binary(Operator op, nb::handle left, nb::handle right) {
@@ -101,7 +103,8 @@ template <Unary function, Unary on_number, unaryfunc in_python>
 PyObject* unary_slot(PyObject* self) {
   return guard_object([&] {
     const Array x = handle_of(self).read();
-    return x.weak() ? number_operator(on_number, in_python, x) : wrap(function(x));
+    if (x.weak()) return number_operator(on_number, in_python, x);
+    return laid_out_like(wrap(function(x)), {&self, 1});
   });
 }
 

@@ -1,7 +1,10 @@
 #include "order.h"
 
 #include <algorithm>
+#include <cstdlib>
+#include <optional>
 #include <string_view>
+#include <vector>
 
 #include "base/fail.h"
 #include "base/shape_math.h"
@@ -35,7 +38,54 @@ bool is_plainly_row_major(nb::handle model) {
   return is_contiguous;
 }
 
+// As that, but the slices of a row-major array count too.
+bool keeps_axes_in_order(nb::handle operand) {
+  const Handle* handle = as_handle(operand);
+  if (handle == nullptr || !handle->is_view()) return is_plainly_row_major(operand);
+  const auto distance = [](std::int64_t stride) { return std::abs(stride); };
+  return std::ranges::is_sorted(handle->strides(), std::ranges::greater(), distance);
+}
+
 bool follows_model(Order order) { return order == Order::Either || order == Order::Kept; }
+
+// The distance between neighbours along each of `rank` axes, or 0 where it is broadcast.
+Dims broadcast_steps(nb::handle operand, int rank) {
+  const Handle* handle = as_handle(operand);
+  const Dims lengths =
+      handle != nullptr ? Dims(handle->type().shape) : to_dims(operand.attr("shape"));
+  const Dims strides = handle != nullptr ? handle->strides() : to_dims(operand.attr("strides"));
+  Dims steps(rank - lengths.size(), 0);
+  for (std::size_t i = 0; i < lengths.size(); ++i)
+    steps.push_back(lengths[i] > 1 ? std::abs(strides[i]) : 0);
+  return steps;
+}
+
+// Whether every operand that has both axes has `axis` as the faster. Nothing if none has both.
+std::optional<bool> is_faster(std::span<const Dims> operands, std::int64_t axis,
+                              std::int64_t other) {
+  std::optional<bool> answer;
+  for (const Dims& steps : operands) {
+    if (steps[axis] != 0 && steps[other] != 0)
+      answer = answer.value_or(true) && steps[axis] < steps[other];
+  }
+  return answer;
+}
+
+// Each axis, from the last, moves inwards past those that the operands agree are slower.
+Dims agreed_axes(std::span<const Dims> operands, int rank) {
+  Dims axes;
+  for (int axis = rank - 1; axis >= 0; --axis) {
+    std::size_t place = 0;
+    for (std::size_t i = 0; i < axes.size(); ++i) {
+      const std::optional<bool> moves = is_faster(operands, axis, axes[i]);
+      if (!moves) continue;
+      if (!*moves) break;
+      place = i + 1;
+    }
+    axes.insert(axes.begin() + place, axis);
+  }
+  return axes;
+}
 
 }  // namespace
 
@@ -74,6 +124,27 @@ nb::object laid_out(nb::object fresh, Order order, nb::handle model) {
   if (rank < 2 || (follows_model(order) && is_plainly_row_major(model))) return fresh;
   array.set_strides(dense_strides(array.type(), ordered_axes(order, model, rank)));
   return fresh;
+}
+
+nb::object laid_out_like(nb::object fresh, std::span<PyObject* const> operands) {
+  Handle& array = *as_handle(fresh);
+  const int rank = array.type().rank();
+  if (rank < 2 || std::ranges::all_of(operands, keeps_axes_in_order)) return fresh;
+  std::vector<Dims> steps;
+  for (const nb::handle operand : operands) {
+    if (as_handle(operand) != nullptr || is_numpy_value(operand))
+      steps.push_back(broadcast_steps(operand, rank));
+  }
+  array.set_strides(dense_strides(array.type(), agreed_axes(steps, rank)));
+  return fresh;
+}
+
+Dims strides_taken_in(nb::handle source, const Type& type) {
+  if (const Handle* handle = as_handle(source))
+    return handle->is_row_major() ? Dims() : handle->strides();
+  if (type.rank() < 2 || is_plainly_row_major(source)) return {};
+  Dims strides = dense_strides(type, ordered_axes(Order::Kept, source, type.rank()));
+  return is_row_major(type, strides) ? Dims() : strides;
 }
 
 }  // namespace frit::python

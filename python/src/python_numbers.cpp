@@ -103,6 +103,14 @@ PyObject* get_example(PyObject* self, void* /*name*/) {
   });
 }
 
+// The names that the class sets to None are not there for `hasattr`.
+PyObject* get_attribute(PyObject* self, PyObject* name) {
+  PyObject* found = PyObject_GenericGetAttr(self, name);
+  if (found != Py_None || _PyType_Lookup(scalar_type, name) != Py_None) return found;
+  Py_DECREF(found);
+  return PyErr_Format(PyExc_AttributeError, "this scalar has no attribute '%U'", name);
+}
+
 PyGetSetDef of_number(const char* name) {
   return {name, get_from_number, nullptr, nullptr, const_cast<char*>(name)};
 }
@@ -171,6 +179,7 @@ void bind_scalar_type(nb::module_& module) {
   });
   const auto slots =
       std::to_array<PyType_Slot>({{Py_tp_getset, attributes.data()},
+                                  {Py_tp_getattro, reinterpret_cast<void*>(get_attribute)},
                                   {Py_tp_new, reinterpret_cast<void*>(refuse_construction)},
                                   {0, nullptr}});
   const nb::class_<ScalarHandle, Handle> type(module, "_Scalar", nb::is_final(), nb::pooled(),
@@ -180,6 +189,8 @@ void bind_scalar_type(nb::module_& module) {
   // The classes of `collections.abc` look here. The slots stay, for the sake of their errors.
   for (const char* name : {"__contains__", "__iter__", "__len__"})
     nb::borrow<nb::dict>(scalar_type->tp_dict)[name] = nb::none();
+  // NumPy hides the error from `float` of what looks like a sequence.
+  scalar_type->tp_as_sequence->sq_item = nullptr;
   PyType_Modified(scalar_type);
   handle_type->tp_flags &= ~Py_TPFLAGS_BASETYPE;
 }

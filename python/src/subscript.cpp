@@ -1,9 +1,11 @@
 #include "subscript.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/fail.h"
 #include "convert.h"
+#include "foreign.h"
 #include "frit/creation.h"
 #include "graph/build.h"
 #include "ops/at_once.h"
@@ -176,6 +178,7 @@ void set_item(Handle& self, nb::handle key, nb::handle value) {
   }
   self.require_writable();
   const Indices indices = to_indices(key);
+  if (!is_basic(indices)) require_same_labels("assignment", std::array{key.ptr(), value.ptr()});
   if (is_already_there(self, key, indices, value)) return;
   const Array values = values_for(self, key, value);
   const std::optional<Dims> position = single_position(indices, self.type().shape);

@@ -82,7 +82,8 @@ Array masked(const Array& result, const Options& options) {
 
 nb::object call(const Ufunc& ufunc, PyObject* const* arguments, std::size_t count,
                 nb::handle keywords) {
-  if (count == ufunc.arity() && !keywords.is_valid()) return wrap(apply(ufunc, arguments));
+  if (count == ufunc.arity() && !keywords.is_valid())
+    return laid_out_like(wrap(apply(ufunc, arguments)), {arguments, count});
   if (count != ufunc.arity() && count != ufunc.arity() + 1) {
     fail(ErrorKind::Type, ufunc.names[0], " takes ", ufunc.arity(),
          " arrays and an optional out, but got ", count, " arguments");
@@ -101,7 +102,9 @@ nb::object call(const Ufunc& ufunc, PyObject* const* arguments, std::size_t coun
   }
   nb::object delivered =
       deliver(ufunc.names[0], options.where ? masked(result, options) : result, options.out);
-  if (!options.out.is_none() || options.order == Order::Kept) return delivered;
+  if (!options.out.is_none()) return delivered;
+  if (options.order == Order::Kept)
+    return laid_out_like(std::move(delivered), {arguments, ufunc.arity()});
   return laid_out(std::move(delivered), options.order, arguments[0]);
 }
 
