@@ -63,6 +63,11 @@ class _Problem:
             )
         return result[0], result[1]
 
+    @property
+    def others(self) -> tuple[Any, ...]:
+        """The arguments that the function gets as they are."""
+        return *(x for i, x in enumerate(self.args) if i not in self.positions), self.kwargs
+
     def solve(self, transformation: Function, *options: Any) -> Any:
         primals = tuple(self.args[position] for position in self.positions)
         names = [f"args[{position}]" for position in self.positions]

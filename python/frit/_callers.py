@@ -8,8 +8,10 @@ import dis
 import functools
 import sys
 from collections.abc import Iterable
-from types import CodeType, FrameType
-from typing import NamedTuple
+from types import CodeType, FrameType, FunctionType
+from typing import Any, NamedTuple
+
+from frit._core import Array
 
 # Calls whose arguments are only for a person to read.
 _SHOWING_FUNCTIONS = {"print", "pprint", "pp", "display", "warn"}
@@ -59,6 +61,27 @@ def only_shows_or_tests() -> bool:
     """Whether the number that is being made only becomes text or a truth value."""
     frame = sys._getframe().f_back
     return frame is not None and (bool(_uses(frame.f_code, frame.f_lasti)) or only_shows())
+
+
+def read_numbers_asked_for_type(
+    function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]
+) -> None:
+    """No stand-in can answer `type(n)`. Reading the value makes `jit` pass the number itself."""
+    if not isinstance(function, FunctionType) or "type" not in function.__code__.co_names:
+        return
+    code = function.__code__
+    given = dict(zip(code.co_varnames[: code.co_argcount], arguments, strict=False)) | keywords
+    for callee, argument, call in zip(*(_steps(code)[i:] for i in range(3)), strict=False):
+        is_asked = (callee.opname, callee.argval, call.opname) == ("LOAD_GLOBAL", "type", "CALL")
+        if is_asked and argument.opname.startswith(("LOAD_FAST", "LOAD_DEREF")):
+            value: Any = given.get(argument.argval)
+            is_number = isinstance(value, Array) and value._is_weak
+            if is_number and "shown" not in _uses(code, call.offset):
+                value.item()
+
+
+def _steps(code: CodeType) -> list[dis.Instruction]:
+    return [each for each in dis.get_instructions(code) if each.opname != "PRECALL"]
 
 
 @functools.lru_cache(maxsize=256)

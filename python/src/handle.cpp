@@ -145,11 +145,17 @@ Array& Handle::own_value() {
 }
 
 Device Handle::device() {
-  return TraceScope::innermost_id() == 0 ? root().value_.device() : root().read().device();
+  return TraceScope::innermost_id() == 0 ? root().value_.device() : root().read_root().device();
 }
 
+bool Handle::is_in_reach() const { return const_root().scope_ <= TraceScope::innermost_id(); }
+
 Array Handle::read() {
-  if (view_) return read_view();
+  if (TraceScope::innermost_id() != 0) TraceScope::note_read(*this, root().scope_);
+  return view_ ? read_view() : read_root();
+}
+
+Array Handle::read_root() {
   if ((!memory_ || memory_->is_settled()) && scope_ >= TraceScope::innermost_id()) return value_;
   Array value =
       scope_ >= TraceScope::innermost_id() ? own_value() : TraceScope::capture(*this, scope_);
@@ -164,7 +170,7 @@ Array Handle::read_view() {
   const bool is_traced = view_->recipe.has_traced_positions();
   if (is_traced && next_ != this) return value_;
   Handle& parent = root();
-  const Array whole = parent.read();
+  const Array whole = parent.read_root();
   Array value(view_->recipe.read(whole.node()));
   // Making the value may have let another thread run.
   const bool is_current = whole.node() == parent.value_.node();
@@ -318,7 +324,7 @@ nb::object Handle::view_of_probe(const Array& probe, const Array& selected) {
   std::unique_ptr<View> view = start_view();
   if (!view->recipe.extend(probe.node(), selected.node()) || !locate(*view)) return {};
   std::optional<Array> value;
-  if (!view->is_located) value.emplace(view->recipe.read(root().read().node()));
+  if (!view->is_located) value.emplace(view->recipe.read(root().read_root().node()));
   if (!view_ && probe.node() == value_.node()) value = selected;
   return make_view(std::move(view), std::move(value), selected.type());
 }

@@ -40,6 +40,9 @@ class Handle {
   /// The Python object that this handle lives in.
   nb::handle object() const { return object_; }
 
+  /// Whether its root was made in the innermost TraceScope or around it, and not in a deeper one.
+  bool is_in_reach() const;
+
   /// The current value. Inside a TraceScope, an array from outside gives its stand-in.
   Array read();
 
@@ -126,6 +129,7 @@ class Handle {
   bool locate(View& view);
   nb::object view_of_probe(const Array& probe, const Array& selected);
   nb::object make_view(std::unique_ptr<View> view, std::optional<Array> value, const Type& type);
+  Array read_root();
   Array read_view();
   bool try_write(Array value, std::uint64_t writes_seen);
   void write_shared(const Array& value);

@@ -1,5 +1,7 @@
 #include "trace_scope.h"
 
+#include <algorithm>
+
 #include "base/fail.h"
 #include "foreign.h"
 #include "graph/node.h"
@@ -17,6 +19,27 @@ TraceScope::TraceScope(std::string name, StandIn stand_in)
 TraceScope::~TraceScope() {
   innermost_ = enclosing_;
   if (innermost_ == nullptr) forget_labels();
+}
+
+void TraceScope::add_argument(nb::handle argument, nb::handle stand_in) {
+  innermost_->arguments_.push_back({nb::borrow(argument), nb::borrow(stand_in)});
+}
+
+TraceScope::OutsideRead TraceScope::outside_read(nb::handle stand_in) {
+  const auto found = std::ranges::find_if(
+      innermost_->arguments_, [&](const Argument& each) { return each.stand_in.is(stand_in); });
+  return found != innermost_->arguments_.end() ? found->read : OutsideRead::Never;
+}
+
+void TraceScope::note_read(Handle& array, std::uint64_t made_in) {
+  for (TraceScope* scope = innermost_; scope != nullptr && scope->id_ > made_in;
+       scope = scope->enclosing_) {
+    for (Argument& each : scope->arguments_) {
+      const OutsideRead now = as_handle(each.stand_in)->was_written() ? OutsideRead::AfterUpdate
+                                                                      : OutsideRead::BeforeUpdate;
+      if (each.read < now && array.overlaps(*as_handle(each.given))) each.read = now;
+    }
+  }
 }
 
 Array TraceScope::capture(Handle& root, std::uint64_t made_in) {

@@ -36,6 +36,12 @@ class TraceScope {
   /// One for each captured root, in the order in which they were first read.
   const std::vector<Capture>& captures() const { return captures_; }
 
+  /// When the function has read an argument's elements from outside, and not through its stand-in.
+  enum class OutsideRead : std::uint8_t { Never, BeforeUpdate, AfterUpdate };
+  /// Has the innermost scope look out for such reads. Both are frit's arrays.
+  static void add_argument(nb::handle argument, nb::handle stand_in);
+  static OutsideRead outside_read(nb::handle stand_in);
+
   /// The innermost scope on this thread, or 0. Later scopes have greater ids. State other than
   /// arrays can keep it from its creation: it is captured when this has become greater.
   static std::uint64_t innermost_id() { return innermost_ != nullptr ? innermost_->id_ : 0; }
@@ -47,6 +53,13 @@ class TraceScope {
  private:
   friend class Handle;
 
+  struct Argument {
+    nb::object given;
+    nb::object stand_in;
+    OutsideRead read = OutsideRead::Never;
+  };
+
+  static void note_read(Handle& array, std::uint64_t made_in);
   static Array capture(Handle& root, std::uint64_t made_in);
   [[noreturn]] static void refuse_write(const Type& type);
 
@@ -56,6 +69,7 @@ class TraceScope {
   StandIn stand_in_;
   std::uint64_t id_;
   TraceScope* enclosing_;
+  std::vector<Argument> arguments_;
   std::vector<Capture> captures_;
   std::unordered_map<const Handle*, std::size_t> positions_;
 };

@@ -2,12 +2,36 @@
 
 #include <algorithm>
 
+#include "base/fail.h"
 #include "convert.h"
 #include "foreign.h"
+#include "order.h"
 #include "recipe.h"
 #include "root_memory.h"
 
 namespace frit::python {
+
+void stand_in_for(nb::handle argument, nb::handle parameter, int mapped_axis) {
+  Handle& array = *as_handle(parameter);
+  if (array.is_scalar()) return;
+  const Handle* given = as_handle(argument);
+  if (given != nullptr) TraceScope::add_argument(argument, parameter);
+  if (given == nullptr && !is_numpy_value(argument)) return;
+  Dims strides = strides_taken_in(
+      argument,
+      given != nullptr ? given->type() : Type{array.type().dtype, to_dims(argument.attr("shape"))});
+  if (strides.empty()) return;
+  if (array.type().rank() < std::ssize(strides))
+    strides.erase(mapped_axis < 0 ? strides.end() + mapped_axis : strides.begin() + mapped_axis);
+  array.set_strides(std::move(strides));
+}
+
+void require_no_stale_read(std::string_view caller, const std::string& name, nb::handle parameter,
+                           TraceScope::OutsideRead stale) {
+  if (TraceScope::outside_read(parameter) < stale) return;
+  fail(ErrorKind::Value, caller, ": the function updates ", name,
+       " in place, and also reads the same array by another route. Pass a copy");
+}
 
 void write_updates(std::string_view caller, const ArrayTrees& arguments,
                    std::span<const std::size_t> updated, Arrays& results) {
@@ -20,8 +44,9 @@ void write_updates(std::string_view caller, const ArrayTrees& arguments,
   results.erase(first, results.end());
 }
 
-ArgumentUpdates::ArgumentUpdates(std::string_view caller, const ArrayTrees& arguments)
-    : caller_(caller), arguments_(arguments) {
+ArgumentUpdates::ArgumentUpdates(std::string_view caller, const ArrayTrees& arguments,
+                                 TraceScope::OutsideRead stale)
+    : caller_(caller), arguments_(arguments), stale_(stale) {
   require_replaceable(caller, arguments.sources());
 }
 
@@ -29,17 +54,8 @@ Objects ArgumentUpdates::enter(ArraySpan parameters, Numbers numbers,
                                std::span<const std::optional<int>> mapped) {
   handles_ = arguments_.wrap(parameters);
   const Objects sources = arguments_.sources();
-  for (std::size_t i = 0; i < handles_.size(); ++i) {
-    const Handle* given = as_handle(sources[i]);
-    if (given == nullptr || given->is_row_major()) continue;
-    Handle& parameter = *as_handle(handles_[i]);
-    Dims strides = given->strides();
-    if (parameter.type().rank() < given->type().rank()) {
-      const int axis = mapped.empty() ? 0 : mapped[i].value_or(0);
-      strides.erase(axis < 0 ? strides.end() + axis : strides.begin() + axis);
-    }
-    parameter.set_strides(std::move(strides));
-  }
+  for (std::size_t i = 0; i < handles_.size(); ++i)
+    stand_in_for(sources[i], handles_[i], mapped.empty() ? 0 : mapped[i].value_or(0));
   Objects trees = arguments_.build(handles_, numbers);
   containers_ = containers_in(trees);
   before_.emplace(containers_);
@@ -70,6 +86,7 @@ void ArgumentUpdates::leave(Arrays& results) {
   assignments_ = std::move(changes.assignments);
   children_ = {};
   child_leaves_.clear();
+  computed_.clear();
   updated_.clear();
   places_.clear();
   const auto is_given = [&](nb::handle part) { return positions_.contains(part.ptr()); };
@@ -82,15 +99,17 @@ void ArgumentUpdates::leave(Arrays& results) {
     const auto place = place_of(originals[assignment.container], assignment.key);
     const std::size_t first = child_leaves_.size();
     children_.add(changes.children[child++], child_leaves_, {.is_whole = &is_whole});
-    for (nb::object& leaf : std::span(child_leaves_).subspan(first)) {
-      if (is_given(leaf) || !is_array_like(leaf)) continue;
-      results.push_back(to_array(std::exchange(leaf, {})));
+    for (std::size_t i = first; i < child_leaves_.size(); ++i) {
+      if (is_given(child_leaves_[i]) || !is_array_like(child_leaves_[i])) continue;
+      computed_.push_back(i);
+      results.push_back(to_array(child_leaves_[i]));
       places_.push_back(place);
     }
   }
   for (std::size_t i = 0; i < handles_.size(); ++i) {
     Handle& handle = *as_handle(handles_[i]);
     if (!handle.was_written()) continue;
+    require_no_stale_read(caller_, arguments_.name(i), handles_[i], stale_);
     updated_.push_back(i);
     places_.emplace_back(i);
     results.push_back(handle.read());
@@ -98,45 +117,66 @@ void ArgumentUpdates::leave(Arrays& results) {
 }
 
 // The function had a copy for each time that a container came.
-void ArgumentUpdates::require_one_route(ObjectSpan containers) const {
+void ArgumentUpdates::require_one_route(ObjectSpan containers, ObjectSpan others) const {
+  Objects all = containers_in(others);
+  all.append(containers.begin(), containers.end());
   for (const Assignment& assignment : assignments_) {
     const nb::object& changed = containers[assignment.container];
     const auto is_it = [&](const nb::object& each) { return each.is(changed); };
-    if (std::ranges::count_if(containers, is_it) > 1) fail_two_routes(caller_, changed);
+    if (std::ranges::count_if(all, is_it) > 1) fail_two_routes(caller_, changed);
   }
 }
 
-void ArgumentUpdates::finish(Arrays& results) const {
+void ArgumentUpdates::finish(Arrays& results, ObjectSpan others) const {
   if (assignments_.empty()) return write_updates(caller_, arguments_, updated_, results);
   const Objects containers = containers_in(arguments_.trees());
-  require_one_route(containers);
-  write_updates(caller_, arguments_, updated_, results);
-  const Objects sources = arguments_.sources();
-  const auto first = results.end() - std::ssize(places_) + std::ssize(updated_);
-  Objects leaves = child_leaves_;
-  for (auto value = first; nb::object& leaf : leaves) {
-    if (!leaf.is_valid()) {
-      leaf = wrap(*value++);
-    } else if (const auto given = positions_.find(leaf.ptr()); given != positions_.end()) {
-      leaf = (as_handle(leaf) != nullptr ? sources : containers)[given->second];
-    }
+  require_one_route(containers, others);
+  const std::size_t first = results.size() - places_.size();
+  Objects given;
+  Objects real;
+  for (std::size_t i = 0; i < computed_.size(); ++i) {
+    raise_late_error(results[first + i]);
+    given.push_back(child_leaves_[computed_[i]]);
+    real.push_back(wrap_like(given.back(), results[first + i]));
   }
-  results.erase(first, results.end());
+  write_updates(caller_, arguments_, updated_, results);
+  results.erase(results.end() - std::ssize(computed_), results.end());
+  real = as_callers(given, std::move(real));
+  const Objects sources = arguments_.sources();
+  Objects leaves = child_leaves_;
+  for (nb::object& leaf : leaves) {
+    if (const auto found = positions_.find(leaf.ptr()); found != positions_.end())
+      leaf = (as_handle(leaf) != nullptr ? sources : containers)[found->second];
+  }
+  for (std::size_t i = 0; i < computed_.size(); ++i) leaves[computed_[i]] = real[i];
   assign(assignments_, containers, children_.build(leaves));
 }
 
 Objects ArgumentUpdates::as_callers(ObjectSpan given, Objects real) const {
   if (given.empty()) return real;
   const Objects sources = arguments_.sources();
+  // What the caller has for each root that the function made and gave.
+  std::unordered_map<PyObject*, nb::object> made;
+  for (std::size_t i = 0; i < given.size(); ++i) made.try_emplace(given[i].ptr(), real[i]);
+  const auto callers_root = [&](Handle& array) -> nb::handle {
+    const nb::handle root = array.root().object();
+    if (const auto found = positions_.find(root.ptr()); found != positions_.end())
+      return sources[found->second];
+    if (array.is_in_reach()) return root;
+    const auto found = made.find(root.ptr());
+    return found != made.end() ? nb::handle(found->second) : nb::none();
+  };
   for (std::size_t i = 0; i < given.size(); ++i) {
     Handle* array = as_handle(given[i]);
-    const auto found =
-        array != nullptr ? positions_.find(array->root().object().ptr()) : positions_.end();
-    Handle* own = found != positions_.end() ? as_handle(sources[found->second]) : nullptr;
-    if (own == nullptr || own->is_scalar()) continue;
+    // A result of vmap or scan has an axis more, and is a new array.
+    if (array == nullptr || array->is_scalar() || as_handle(real[i])->type() != array->type())
+      continue;
+    const nb::handle root = callers_root(*array);
+    Handle* own = as_handle(root);
+    if (root.is_none() || (own != nullptr && own->is_scalar())) continue;
     if (!array->is_view()) {
-      real[i] = sources[found->second];
-    } else if (array->recipe().has_traced_positions()) {
+      if (own != nullptr) real[i] = nb::borrow(root);
+    } else if (own == nullptr || array->is_flat() || array->recipe().has_traced_positions()) {
       as_handle(real[i])->freeze();
     } else if (nb::object view = own->view_like(array->recipe()); view.is_valid()) {
       real[i] = std::move(view);

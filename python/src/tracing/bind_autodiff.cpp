@@ -5,6 +5,7 @@
 
 #include "base/fail.h"
 #include "binding.h"
+#include "foreign.h"
 #include "root_memory.h"
 #include "trace_scope.h"
 #include "tracing/argument_updates.h"
@@ -36,9 +37,15 @@ class FlatFunction {
             .allows_integers = allows_integers};
   }
 
+  /// Call after `finish_aux`, since it may hold views of the arguments.
+  nb::object finish_value(ArraySpan values) const {
+    return value_->build(updates_.as_callers(value_->sources(), value_->wrap(values)))[0];
+  }
+
   /// Applies the function's updates of its arguments, and returns its other results.
   nb::object finish_aux(Arrays aux) const {
-    updates_.finish(aux);
+    const nb::object others = updates_.sets_items() ? nb::getattr(function_, "others") : nb::none();
+    updates_.finish(aux, {&others, 1});
     return aux_->build(updates_.as_callers(aux_->sources(), aux_->wrap(aux)))[0];
   }
 
@@ -75,9 +82,14 @@ nb::tuple jvp(const std::string& caller, const nb::object& function, const nb::t
               const Names& names, const nb::tuple& tangents) {
   FlatFunction flat_function(caller, function, primals, names);
   const Arrays directions = flat_function.primals().match(items_of(tangents), "jvp: tangents");
+  Objects paired = flat_function.primals().sources();
+  for (const nb::object& tangent :
+       flat_function.primals().match_prefix(items_of(tangents), "jvp: tangents"))
+    paired.push_back(tangent);
+  require_same_labels("jvp", paired);
   const auto [outputs, found] = flat::jvp(flat_function.problem(), directions);
-  return nb::make_tuple(flat_function.value().build(outputs.values)[0],
-                        flat_function.finish_aux(outputs.aux),
+  const nb::object aux = flat_function.finish_aux(outputs.aux);
+  return nb::make_tuple(flat_function.finish_value(outputs.values), aux,
                         flat_function.value().build(found)[0]);
 }
 
@@ -93,8 +105,8 @@ nb::tuple vjp(const std::string& caller, const nb::object& function, const nb::t
     return as_tuple(
         inputs.build(pull_back(value.match({&tree, 1}, "vjp: the cotangent"), value.namer())));
   };
-  return nb::make_tuple(flat_function.value().build(found.outputs.values)[0],
-                        flat_function.finish_aux(found.outputs.aux),
+  const nb::object aux = flat_function.finish_aux(found.outputs.aux);
+  return nb::make_tuple(flat_function.finish_value(found.outputs.values), aux,
                         nb::cpp_function(pullback, "cotangent"_a.none()));
 }
 
@@ -146,8 +158,14 @@ class CustomCall {
  private:
   Arrays trace_function(const nb::object& function, ArraySpan values) {
     const Objects trees = arguments_.build(values);
+    const ContainerSnapshots before(containers_in(trees));
     const TraceScope scope(caller_);
-    return result_.emplace(call_with(function, trees)[0], "result").arrays();
+    result_.emplace(call_with(function, trees)[0], "result");
+    if (const auto set = before.changes().assignments; !set.empty()) {
+      fail(ErrorKind::Tracer, caller_, ": the function sets ", nb::repr(set[0].key).c_str(),
+           " in an argument, which would not reach the caller. Change a copy of the container");
+    }
+    return result_->arrays();
   }
 
   Arrays trace_rule(const nb::object& rule, ArraySpan values, ArraySpan tangents) const {

@@ -50,7 +50,7 @@ nb::typed<nb::tuple, nb::any, nb::any> scan(const nb::callable& body, const Anyt
                                             bool reverse, std::optional<std::int64_t> /*unroll*/) {
   const ArrayTrees carry(nb::borrow(init), "carry");
   const ArrayTrees sequence(nb::borrow(xs), "xs");
-  ArgumentUpdates updates("scan", sequence);
+  ArgumentUpdates updates("scan", sequence, TraceScope::OutsideRead::BeforeUpdate);
   std::optional<ArrayTrees> y;
   const auto step = [&](ArraySpan carries, ArraySpan rows) {
     const Arrays outputs = record_once("scan", body, carry.others(), [&] {
@@ -108,6 +108,8 @@ class Branches {
  private:
   Arrays trace(const nb::object& function, const std::string& name, ArraySpan parameters) {
     const Objects handles = operands_.wrap(parameters);
+    const Objects sources = operands_.sources();
+    for (std::size_t i = 0; i < handles.size(); ++i) stand_in_for(sources[i], handles[i]);
     const Objects trees = operands_.build(handles);
     const Objects containers = containers_in(trees);
     const ContainerSnapshots before(containers);
@@ -129,7 +131,10 @@ class Branches {
     for (std::size_t i = 0; i < handles.size(); ++i) {
       if (as_handle(handles[i])->was_written() && !is_among(returned, handles[i])) found_.insert(i);
     }
-    for (const std::size_t i : updated_) results.push_back(to_array(handles[i]));
+    for (const std::size_t i : updated_) {
+      require_no_stale_read(caller_, operands_.name(i), handles[i]);
+      results.push_back(to_array(handles[i]));
+    }
     return results;
   }
 

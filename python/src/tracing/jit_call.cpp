@@ -8,6 +8,7 @@
 #include "foreign.h"
 #include "graph/origin.h"
 #include "operators.h"
+#include "order.h"
 #include "python_numbers.h"
 #include "tracing/containers.h"
 
@@ -113,9 +114,8 @@ void Call::add_leaf(std::size_t leaf) {
            (value.weak() ? 1U << 16 : 0U) | (is_small ? 1U << 17 : 0U) | (type.shape.size() << 24));
   for (const std::int64_t length : type.shape) add_word(length);
   // The layout decides the order "K", and which reshapes are views.
-  if (const Handle* handle = as_handle(leaves[leaf]);
-      handle != nullptr && !handle->is_row_major()) {
-    for (const std::int64_t stride : handle->strides()) add_word(stride);
+  if (source == Source::Mutable) {
+    for (const std::int64_t stride : strides_taken_in(leaves[leaf], type)) add_word(stride);
   }
   inputs.push_back(
       {.leaf = static_cast<std::uint32_t>(leaf), .is_weak = value.weak(), .is_small = is_small});

@@ -5,6 +5,7 @@
 #include "base/fail.h"
 #include "binding.h"
 #include "foreign.h"
+#include "order.h"
 
 namespace frit::python {
 namespace {
@@ -23,6 +24,13 @@ bool is_plain_value(nb::handle object) {
          nb::isinstance(object, nb::module_::import_("enum").attr("Enum"));
 }
 
+// A result has no gaps, whatever it was in the function.
+Dims strides_of_result(const Handle& array) {
+  const Type& type = array.type();
+  if (array.is_row_major() || std::ranges::count(array.strides(), 0) > 0) return {};
+  return dense_strides(type, ordered_axes(Order::Kept, array.object(), type.rank()));
+}
+
 // A write to a view of frit's copy would not reach the caller's own array.
 nb::object view_from(const Source& source, const nb::object& root, bool is_copy) {
   Handle& whole = *as_handle(root);
@@ -39,6 +47,7 @@ nb::object object_from(const Source& source, const Call& call, const graph::Node
     case From::WeakResult: return wrap(Array(results[source.index], true));
     case From::MutableResult: {
       nb::object array = wrap_mutable(Array(results[source.index]));
+      if (!source.strides.empty()) as_handle(array)->set_strides(source.strides);
       if (source.is_frozen) as_handle(array)->freeze();
       return array;
     }
@@ -79,9 +88,8 @@ class JitOutputs::Planner {
   Source source_of(nb::handle object) {
     if (const auto found = known_.find(object.ptr()); found != known_.end()) return found->second;
     Handle* array = as_handle(object);
-    const bool is_linked =
-        array != nullptr && array->is_view() && !array->is_flat() && is_shared(*array);
-    if (is_linked && !array->recipe().has_traced_positions()) {
+    const bool is_linked = array != nullptr && array->is_view() && is_shared(*array);
+    if (is_linked && !array->is_flat() && !array->recipe().has_traced_positions()) {
       return {.from = From::View,
               .index = position_of(array->root().object()),
               .recipe = array->recipe()};
@@ -91,7 +99,8 @@ class JitOutputs::Planner {
       const From scalar = results_.back().weak() ? From::WeakResult : From::Result;
       return {.from = array != nullptr && !array->is_scalar() ? From::MutableResult : scalar,
               .index = results_.size() - 1,
-              .is_frozen = is_linked};
+              .is_frozen = is_linked,
+              .strides = array != nullptr ? strides_of_result(*array) : Dims()};
     }
     if (!is_plain_value(object)) {
       fail(

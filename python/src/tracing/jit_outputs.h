@@ -31,6 +31,8 @@ class JitOutputs {
     std::size_t index = 0;
     /// For a result that the caller would expect to write through, which it cannot.
     bool is_frozen = false;
+    /// For a result that is not row-major.
+    Dims strides;
     nb::object constant;
     Recipe recipe;
   };

@@ -4,9 +4,11 @@
 #include <unordered_map>
 
 #include "base/fail.h"
+#include "binding.h"
 #include "convert.h"
 #include "foreign.h"
 #include "frit/random.h"
+#include "order.h"
 #include "python_numbers.h"
 #include "trace_scope.h"
 #include "tracing/watch.h"
@@ -130,8 +132,9 @@ class Tracer {
     for (std::size_t i = 0; i < parameters_.size(); ++i) {
       const auto [leaf, is_weak, is_small] = call_.inputs[i];
       leaves_[leaf] = wrap_like(call_.leaves[leaf], Array(parameters_[i], is_weak));
-      if (const Handle* given = as_handle(call_.leaves[leaf]); given && !given->is_row_major())
-        as_handle(leaves_[leaf])->set_strides(given->strides());
+      if (Dims strides = strides_taken_in(call_.leaves[leaf], parameters_[i]->type);
+          !strides.empty())
+        as_handle(leaves_[leaf])->set_strides(std::move(strides));
       known_[leaves_[leaf].ptr()] = {.from = From::Leaf, .index = leaf};
     }
     for (const auto [leaf, first] : call_.repeats) leaves_[leaf] = leaves_[first];
@@ -158,8 +161,9 @@ class Tracer {
     for (std::size_t i = count; i < arguments.size(); ++i) {
       keywords[call_.keywords[i - count]] = arguments[i];
     }
-    return checked(
-        PyObject_Call(function.ptr(), as_tuple(arguments.first(count)).ptr(), keywords.ptr()));
+    const nb::tuple positional = as_tuple(arguments.first(count));
+    python_helper("_callers", "read_numbers_asked_for_type")(function, positional, keywords);
+    return checked(PyObject_Call(function.ptr(), positional.ptr(), keywords.ptr()));
   }
 
   Array take_in(nb::handle source, Array copy) {

@@ -11,12 +11,20 @@ namespace {
 // NumPy's exact test can take exponential time. Slices need a few steps of it.
 constexpr int kMostOverlapWork = 1000;
 
+bool may_be_in_numpy(nb::handle leaf) {
+  if (Handle* handle = as_handle(leaf))
+    return handle->writes_through() && handle->device().is_cpu();
+  return is_numpy_value(leaf) || nb::hasattr(leaf.type(), "__pandas_priority__");
+}
+
 bool may_overlap(nb::handle first, nb::handle second) {
-  if (Handle* handle = as_handle(first))
-    return as_handle(second) != nullptr && handle->overlaps(*as_handle(second));
-  if (!is_numpy_value(second)) return false;
+  if (as_handle(first) != nullptr && as_handle(second) != nullptr)
+    return as_handle(first)->overlaps(*as_handle(second));
+  if (!may_be_in_numpy(first) || !may_be_in_numpy(second)) return false;
   try {
-    return nb::cast<bool>(numpy().attr("shares_memory")(first, second, kMostOverlapWork));
+    const nb::object as_numpy = numpy().attr("asarray");
+    return nb::cast<bool>(
+        numpy().attr("shares_memory")(as_numpy(first), as_numpy(second), kMostOverlapWork));
   } catch (const nb::python_error& error) {
     if (!error.matches(nb::object(numpy().attr("exceptions").attr("TooHardError")))) throw;
     return true;
