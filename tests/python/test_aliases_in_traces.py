@@ -1,5 +1,7 @@
 """One array or container that a transformation reaches, or gives back, by two routes."""
 
+import threading
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -172,6 +174,26 @@ def test_a_result_of_jit_keeps_its_layout():
     table = frit.jit(lambda: frit.zeros((2, 3), order="F"))()
     table.ravel("F")[1] = 7
     assert table[1, 0] == 7
+
+
+@pytest.mark.parametrize("columns", [2, 10_000])
+def test_jit_keeps_what_another_thread_writes_to_other_elements(columns):
+    @frit.jit
+    def bump_first(a):
+        a[0] += frit.fori_loop(0, 300_000, lambda _, x: frit.sin(x), a[0, 0] * 0) + 1
+
+    def work():
+        for _ in range(5):
+            bump_first(x)
+
+    x, count = frit.zeros((2, columns)), 0
+    thread = threading.Thread(target=work)
+    thread.start()
+    while thread.is_alive():
+        x[1] += 1
+        count += 1
+        thread.join(0.001)
+    assert x[:, 0].tolist() == [5, count]
 
 
 def test_jvp_compares_the_labels_of_its_tangents():

@@ -3,6 +3,7 @@
 #include "base/fail.h"
 #include "convert.h"
 #include "foreign.h"
+#include "frit/elementwise.h"
 #include "loan.h"
 #include "runtime/evaluate.h"
 #include "runtime/transfer.h"
@@ -81,9 +82,38 @@ void require_distinct_assignments(const JitTrace& trace, const Call& call, Objec
   }
 }
 
+// The array that an update goes to, if another thread can give it a new value during the call.
+Handle* contested_target(const JitTrace::Update& update, const Call& call) {
+  Handle* handle = as_handle(target_of(update, call));
+  const bool is_contested =
+      handle != nullptr && graph::Trace::current() == nullptr && !handle->is_borrowed();
+  return is_contested ? handle : nullptr;
+}
+
+// Tracing lets other threads run, and so does waiting for one of the arrays.
+void read_targets_again(const JitTrace& trace, Call& call) {
+  for (bool is_current = false; !is_current;) {
+    is_current = true;
+    for (const JitTrace::Update& update : trace.updates) {
+      Handle* handle = contested_target(update, call);
+      if (handle == nullptr) continue;
+      graph::NodePtr now = handle->read().node();
+      is_current &= handle->is_view() || now == call.nodes[update.input];
+      call.nodes[update.input] = std::move(now);
+    }
+  }
+}
+
+// Another thread has written to the array, perhaps to elements that the function left alone.
+void write_changed_elements(Handle& target, const Array& before, const Array& after) {
+  const Array is_same = logical_or(equal(before, after), logical_and(isnan(before), isnan(after)));
+  target.update([&](const Array& now) { return where(is_same, now, after); });
+}
+
 // The updated arrays lend their values while the program runs, so that it can reuse their buffers.
 graph::Nodes run_and_update(const JitTrace& trace, Call& call) {
   require_distinct_updates(trace, call);
+  read_targets_again(trace, call);
   // The loans refer to the nodes, which must not move when the function adds its own.
   call.nodes.reserve(trace.function->argument_count());
   SmallVector<std::optional<Loan>, 4> loans;
@@ -92,6 +122,14 @@ graph::Nodes run_and_update(const JitTrace& trace, Call& call) {
     Handle* handle = as_handle(target_of(trace.updates[i], call));
     if (handle != nullptr && handle->type().bytes() >= kDonationBytes)
       loans[i].emplace(*handle, call.nodes[trace.updates[i].input]);
+  }
+  // What each array that was not lent held, and how often it had been written.
+  SmallVector<std::pair<graph::NodePtr, std::uint64_t>, 4> unlent;
+  for (std::size_t i = 0; i < loans.size(); ++i) {
+    Handle* handle = contested_target(trace.updates[i], call);
+    const bool is_unlent = handle != nullptr && !(loans[i] && loans[i]->is_open());
+    unlent.push_back({is_unlent ? call.nodes[trace.updates[i].input] : nullptr,
+                      is_unlent ? handle->root().writes() : 0});
   }
   graph::Nodes results = (*trace.function)(call.nodes);
   for (const JitTrace::Update& update : trace.updates) {
@@ -103,12 +141,22 @@ graph::Nodes run_and_update(const JitTrace& trace, Call& call) {
       result = runtime::place(result, target.device);
   }
   for (std::size_t i = 0; i < loans.size(); ++i) {
+    auto& [before, writes] = unlent[i];
+    if (before && as_handle(target_of(trace.updates[i], call))->root().writes() == writes)
+      before.reset();
     if (loans[i] && !loans[i]->is_open()) loans[i].reset();
     if (loans[i]) loans[i]->repay(results[trace.updates[i].result]);
   }
   for (std::size_t i = 0; i < loans.size(); ++i) {
     const JitTrace::Update& update = trace.updates[i];
-    if (!loans[i]) write_back(target_of(update, call), Array(results[update.result]));
+    if (loans[i]) continue;
+    const nb::object& target = target_of(update, call);
+    const Array after(results[update.result]);
+    if (unlent[i].first) {
+      write_changed_elements(*as_handle(target), Array(unlent[i].first), after);
+    } else {
+      write_back(target, after);
+    }
   }
   return results;
 }
