@@ -7,7 +7,7 @@ whose spans hold its own.
 import dis
 import functools
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from types import CodeType, FrameType, FunctionType
 from typing import Any, NamedTuple
 
@@ -29,6 +29,9 @@ _TESTS = {"isnan", "isinf", "isfinite", "isclose"}
 # Frames that make text on behalf of their callers.
 _FORMATTING_FUNCTIONS = {"__repr__", "__str__", "__format__", "<genexpr>", "<listcomp>"}
 _FORMATTING_MODULES = {"frit._callers", "frit._printing", "dataclasses", "reprlib"}
+# A traced number has these, and Python's does not.
+_SEQUENCE_METHODS = ("__len__", "__iter__", "__getitem__")
+_LOADS = ("LOAD_FAST", "LOAD_DEREF")
 
 
 class _Span(NamedTuple):
@@ -67,21 +70,28 @@ def read_numbers_asked_for_type(
     function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]
 ) -> None:
     """No stand-in can answer `type(n)`. Reading the value makes `jit` pass the number itself."""
-    if not isinstance(function, FunctionType) or "type" not in function.__code__.co_names:
+    if not isinstance(function, FunctionType):
         return
     code = function.__code__
     given = dict(zip(code.co_varnames[: code.co_argcount], arguments, strict=False)) | keywords
-    for callee, argument, call in zip(*(_steps(code)[i:] for i in range(3)), strict=False):
-        is_asked = (callee.opname, callee.argval, call.opname) == ("LOAD_GLOBAL", "type", "CALL")
-        if is_asked and argument.opname.startswith(("LOAD_FAST", "LOAD_DEREF")):
-            value: Any = given.get(argument.argval)
-            is_number = isinstance(value, Array) and value._is_weak
-            if is_number and "shown" not in _uses(code, call.offset):
-                value.item()
+    for name in _asked_for_type(code):
+        value = given.get(name)
+        if isinstance(value, Array) and value._is_weak:
+            value.item()
 
 
-def _steps(code: CodeType) -> list[dis.Instruction]:
-    return [each for each in dis.get_instructions(code) if each.opname != "PRECALL"]
+def _asked_for_type(code: CodeType) -> Iterator[str]:
+    """The variables in `type(n)`, unless that is only shown, and in `hasattr(n, "__len__")`."""
+    if {"type", "hasattr"}.isdisjoint(code.co_names):
+        return
+    steps = [each for each in dis.get_instructions(code) if each.opname != "PRECALL"]
+    for callee, variable, after in zip(steps, steps[1:], steps[2:], strict=False):
+        if callee.opname != "LOAD_GLOBAL" or not variable.opname.startswith(_LOADS):
+            continue
+        is_type = callee.argval == "type" and after.opname == "CALL"
+        is_protocol = callee.argval == "hasattr" and after.argval in _SEQUENCE_METHODS
+        if is_protocol or (is_type and "shown" not in _uses(code, after.offset)):
+            yield variable.argval
 
 
 @functools.lru_cache(maxsize=256)

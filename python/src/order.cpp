@@ -41,7 +41,8 @@ bool is_plainly_row_major(nb::handle model) {
 // As that, but the slices of a row-major array count too.
 bool keeps_axes_in_order(nb::handle operand) {
   const Handle* handle = as_handle(operand);
-  if (handle == nullptr || !handle->is_view()) return is_plainly_row_major(operand);
+  if (handle == nullptr) return is_plain_number(operand) || is_plainly_row_major(operand);
+  if (!handle->is_view()) return handle->is_row_major();
   const auto distance = [](std::int64_t stride) { return std::abs(stride); };
   return std::ranges::is_sorted(handle->strides(), std::ranges::greater(), distance);
 }

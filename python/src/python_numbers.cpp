@@ -103,14 +103,6 @@ PyObject* get_example(PyObject* self, void* /*name*/) {
   });
 }
 
-// The names that the class sets to None are not there for `hasattr`.
-PyObject* get_attribute(PyObject* self, PyObject* name) {
-  PyObject* found = PyObject_GenericGetAttr(self, name);
-  if (found != Py_None || _PyType_Lookup(scalar_type, name) != Py_None) return found;
-  Py_DECREF(found);
-  return PyErr_Format(PyExc_AttributeError, "this scalar has no attribute '%U'", name);
-}
-
 PyGetSetDef of_number(const char* name) {
   return {name, get_from_number, nullptr, nullptr, const_cast<char*>(name)};
 }
@@ -179,7 +171,6 @@ void bind_scalar_type(nb::module_& module) {
   });
   const auto slots =
       std::to_array<PyType_Slot>({{Py_tp_getset, attributes.data()},
-                                  {Py_tp_getattro, reinterpret_cast<void*>(get_attribute)},
                                   {Py_tp_new, reinterpret_cast<void*>(refuse_construction)},
                                   {0, nullptr}});
   const nb::class_<ScalarHandle, Handle> type(module, "_Scalar", nb::is_final(), nb::pooled(),
