@@ -77,7 +77,7 @@ nb::object apply_to_arrays(Binary function, nb::handle left, nb::handle right) {
   }
   const auto [x, y] = to_operands(left, right);
   if (function == matmul) return wrap(matmul(x, y));
-  return laid_out_like(wrap(function(x, y)), std::array{left.ptr(), right.ptr()});
+  return wrap_elementwise(function(x, y), std::array{left.ptr(), right.ptr()});
 }
 
 nb::object apply_binary(Operator op, nb::handle left, nb::handle right) {
@@ -104,7 +104,7 @@ PyObject* unary_slot(PyObject* self) {
   return guard_object([&] {
     const Array x = handle_of(self).read();
     if (x.weak()) return number_operator(on_number, in_python, x);
-    return laid_out_like(wrap(function(x)), {&self, 1});
+    return wrap_elementwise(function(x), {&self, 1});
   });
 }
 

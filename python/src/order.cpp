@@ -9,6 +9,7 @@
 #include "base/fail.h"
 #include "base/shape_math.h"
 #include "convert.h"
+#include "graph/node.h"
 #include "layout.h"
 
 namespace frit::python {
@@ -127,17 +128,23 @@ nb::object laid_out(nb::object fresh, Order order, nb::handle model) {
   return fresh;
 }
 
-nb::object laid_out_like(nb::object fresh, std::span<PyObject* const> operands) {
-  Handle& array = *as_handle(fresh);
+nb::object wrap_elementwise(Array&& value, std::span<PyObject* const> operands) {
+  const bool may_differ =
+      value.node()->type.rank() > 1 && !std::ranges::all_of(operands, keeps_axes_in_order);
+  nb::object fresh = wrap(std::move(value));
+  if (may_differ) follow_operands(*as_handle(fresh), operands);
+  return fresh;
+}
+
+void follow_operands(Handle& array, std::span<PyObject* const> operands) {
   const int rank = array.type().rank();
-  if (rank < 2 || std::ranges::all_of(operands, keeps_axes_in_order)) return fresh;
+  if (rank < 2) return;
   std::vector<Dims> steps;
   for (const nb::handle operand : operands) {
     if (as_handle(operand) != nullptr || is_numpy_value(operand))
       steps.push_back(broadcast_steps(operand, rank));
   }
   array.set_strides(dense_strides(array.type(), agreed_axes(steps, rank)));
-  return fresh;
 }
 
 Dims strides_taken_in(nb::handle source, const Type& type) {

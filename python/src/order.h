@@ -29,8 +29,10 @@ bool has_order(const Handle& array, Order order);
 /// `fresh`, a new array that is no view, with the layout that the order asks for.
 nb::object laid_out(nb::object fresh, Order order, nb::handle model = nb::none());
 
-/// The same for the result of an elementwise operation, whose axes lie as its operands' do.
-nb::object laid_out_like(nb::object fresh, std::span<PyObject* const> operands);
+/// `wrap` for the result of an elementwise operation, whose axes lie as its operands' do.
+nb::object wrap_elementwise(Array&& value, std::span<PyObject* const> operands);
+/// The same for a new array that is wrapped already.
+void follow_operands(Handle& array, std::span<PyObject* const> operands);
 
 /// The strides that `frit.asarray(source)`, of this type, has. There are none if it is row-major.
 Dims strides_taken_in(nb::handle source, const Type& type);

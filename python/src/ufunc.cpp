@@ -83,7 +83,7 @@ Array masked(const Array& result, const Options& options) {
 nb::object call(const Ufunc& ufunc, PyObject* const* arguments, std::size_t count,
                 nb::handle keywords) {
   if (count == ufunc.arity() && !keywords.is_valid())
-    return laid_out_like(wrap(apply(ufunc, arguments)), {arguments, count});
+    return wrap_elementwise(apply(ufunc, arguments), {arguments, count});
   if (count != ufunc.arity() && count != ufunc.arity() + 1) {
     fail(ErrorKind::Type, ufunc.names[0], " takes ", ufunc.arity(),
          " arrays and an optional out, but got ", count, " arguments");
@@ -103,9 +103,10 @@ nb::object call(const Ufunc& ufunc, PyObject* const* arguments, std::size_t coun
   nb::object delivered =
       deliver(ufunc.names[0], options.where ? masked(result, options) : result, options.out);
   if (!options.out.is_none()) return delivered;
-  if (options.order == Order::Kept)
-    return laid_out_like(std::move(delivered), {arguments, ufunc.arity()});
-  return laid_out(std::move(delivered), options.order, arguments[0]);
+  if (options.order != Order::Kept)
+    return laid_out(std::move(delivered), options.order, arguments[0]);
+  follow_operands(*as_handle(delivered), {arguments, ufunc.arity()});
+  return delivered;
 }
 
 bool has_foreign_operand(PyObject* arguments, PyObject* keywords) {
