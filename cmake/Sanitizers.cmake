@@ -32,5 +32,5 @@ add_sanitized_tests(address address,undefined,float-cast-overflow "${frit_source
 
 # These folders hold functions of their arguments alone, and are the slowest to build.
 set(sources_with_state ${frit_sources})
-list(FILTER sources_with_state EXCLUDE REGEX "/src/(compiler|math|backends/gpu/kernels)/")
+list(FILTER sources_with_state EXCLUDE REGEX "/src/(passes|loops|lower|schedule|math|backends/gpu/kernels)/")
 add_sanitized_tests(thread thread "${sources_with_state}")

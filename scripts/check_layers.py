@@ -9,7 +9,11 @@ LAYERS = [
     "base",
     "graph",
     "math",
-    "compiler",
+    "passes",
+    "loops",
+    "lower",
+    "schedule",
+    "pipeline",
     "device",
     "blas",
     "routines",
@@ -29,7 +33,7 @@ INCLUDE = re.compile(r'\s*#\s*include\s+"([^"]+)"')
 
 
 def layer_of(path: str) -> int | None:
-    return next((i for i, layer in enumerate(LAYERS) if path.startswith(f"{layer}/")), None)
+    return next((i for i, layer in enumerate(LAYERS) if re.match(f"{layer}[/.]", path)), None)
 
 
 def violations(root: Path) -> Iterator[str]:

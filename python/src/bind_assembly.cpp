@@ -10,7 +10,7 @@
 #include "frit/indexing.h"
 #include "frit/manipulation.h"
 #include "graph/node.h"
-#include "ops/axes.h"
+#include "ops/core/axes.h"
 #include "subscript.h"
 
 namespace frit::python {

@@ -7,10 +7,10 @@
 #include "frit/creation.h"
 #include "frit/elementwise.h"
 #include "frit/manipulation.h"
-#include "ops/operands.h"
+#include "ops/core/operands.h"
 #include "order.h"
 #include "root_memory.h"
-#include "runtime/transfer.h"
+#include "runtime/devices/transfer.h"
 
 namespace frit::python {
 namespace {

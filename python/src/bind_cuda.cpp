@@ -9,7 +9,7 @@
 #include "exchange.h"
 #include "export.h"
 #include "frit/cuda_exchange.h"
-#include "runtime/transfer.h"
+#include "runtime/devices/transfer.h"
 
 namespace frit::python {
 namespace {

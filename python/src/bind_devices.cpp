@@ -6,7 +6,7 @@
 #include "binding.h"
 #include "frit/device.h"
 #include "frit/stream.h"
-#include "runtime/streams.h"
+#include "runtime/devices/streams.h"
 
 namespace frit::python {
 namespace {

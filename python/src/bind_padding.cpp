@@ -3,7 +3,7 @@
 #include "base/fail.h"
 #include "binding.h"
 #include "frit/padding.h"
-#include "ops/axes.h"
+#include "ops/core/axes.h"
 
 namespace frit::python {
 namespace {

@@ -7,7 +7,7 @@
 #include "frit/creation.h"
 #include "frit/manipulation.h"
 #include "frit/products.h"
-#include "ops/axes.h"
+#include "ops/core/axes.h"
 #include "ufunc.h"
 
 namespace frit::python {

@@ -6,7 +6,7 @@
 #include "frit/piecewise.h"
 #include "frit/reductions.h"
 #include "frit/statistics.h"
-#include "ops/operands.h"
+#include "ops/core/operands.h"
 
 namespace frit::python {
 namespace {

@@ -1,7 +1,7 @@
 #include "base/fail.h"
 #include "binding.h"
 #include "frit/sampled.h"
-#include "ops/axes.h"
+#include "ops/core/axes.h"
 
 namespace frit::python {
 namespace {

@@ -4,7 +4,7 @@
 #include "frit/creation.h"
 #include "frit/manipulation.h"
 #include "frit/placing.h"
-#include "ops/operands.h"
+#include "ops/core/operands.h"
 #include "recipe.h"
 
 namespace frit::python {

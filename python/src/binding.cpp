@@ -8,7 +8,7 @@
 #include "frit/creation.h"
 #include "frit/elementwise.h"
 #include "frit/manipulation.h"
-#include "runtime/transfer.h"
+#include "runtime/devices/transfer.h"
 
 namespace frit::python {
 namespace {

@@ -13,7 +13,7 @@
 #include "frit/creation.h"
 #include "frit/manipulation.h"
 #include "graph/node.h"
-#include "runtime/evaluate.h"
+#include "runtime/lazy/evaluate.h"
 #include "tracing/watch.h"
 
 namespace frit::python {

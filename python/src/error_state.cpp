@@ -6,9 +6,9 @@
 #include "binding.h"
 #include "frit/reductions.h"
 #include "graph/trace.h"
-#include "ops/ieee_exceptions.h"
-#include "ops/operands.h"
-#include "runtime/before_settling.h"
+#include "ops/core/ieee_exceptions.h"
+#include "ops/core/operands.h"
+#include "runtime/lazy/before_settling.h"
 
 namespace frit::python {
 namespace {

@@ -10,9 +10,9 @@
 #include "frit/creation.h"
 #include "frit/elementwise.h"
 #include "graph/build.h"
-#include "ops/strided_copy.h"
+#include "ops/manipulation/strided_copy.h"
 #include "recipe.h"
-#include "runtime/evaluate.h"
+#include "runtime/lazy/evaluate.h"
 
 namespace frit::python {
 namespace {

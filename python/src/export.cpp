@@ -9,10 +9,10 @@
 #include "graph/trace.h"
 #include "order.h"
 #include "root_memory.h"
-#include "runtime/evaluate.h"
-#include "runtime/transfer.h"
+#include "runtime/devices/transfer.h"
+#include "runtime/lazy/evaluate.h"
 #include "trace_scope.h"
-#include "transforms/derivative_trace.h"
+#include "transforms/autodiff/derivative_trace.h"
 
 namespace frit::python {
 namespace {

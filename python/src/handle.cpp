@@ -8,10 +8,10 @@
 #include "graph/placement.h"
 #include "graph/trace.h"
 #include "math/element_loop.h"
-#include "ops/strided_copy.h"
+#include "ops/manipulation/strided_copy.h"
 #include "root_memory.h"
-#include "runtime/own_memory.h"
-#include "runtime/transfer.h"
+#include "runtime/devices/transfer.h"
+#include "runtime/lazy/own_memory.h"
 #include "trace_scope.h"
 #include "view_state.h"
 

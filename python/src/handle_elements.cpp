@@ -5,8 +5,8 @@
 #include "graph/node.h"
 #include "handle.h"
 #include "root_memory.h"
-#include "runtime/evaluate.h"
-#include "runtime/transfer.h"
+#include "runtime/devices/transfer.h"
+#include "runtime/lazy/evaluate.h"
 #include "trace_scope.h"
 #include "view_state.h"
 

@@ -2,7 +2,7 @@
 #include "base/fail.h"
 #include "frit/manipulation.h"
 #include "handle.h"
-#include "ops/strided_copy.h"
+#include "ops/manipulation/strided_copy.h"
 #include "root_memory.h"
 #include "view_state.h"
 

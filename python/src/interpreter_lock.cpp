@@ -14,7 +14,7 @@
 #include "backends/cpu/llvm.h"
 #include "base/interrupts.h"
 #include "frit/cancellation.h"
-#include "runtime/evaluate.h"
+#include "runtime/lazy/evaluate.h"
 
 namespace frit::python {
 

@@ -6,7 +6,7 @@
 
 #include "base/fail.h"
 #include "base/interrupts.h"
-#include "ops/operands.h"
+#include "ops/core/operands.h"
 #include "recipe.h"
 #include "root_memory.h"
 #include "runtime/blocking.h"

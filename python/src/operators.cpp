@@ -14,7 +14,7 @@
 #include "order.h"
 #include "python_numbers.h"
 #include "subscript.h"
-#include "transforms/derivative_trace.h"
+#include "transforms/autodiff/derivative_trace.h"
 
 namespace frit::python {
 namespace {

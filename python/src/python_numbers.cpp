@@ -6,7 +6,7 @@
 #include "graph/trace.h"
 #include "operators.h"
 #include "ops/python_numbers/ranges.h"
-#include "runtime/evaluate.h"
+#include "runtime/lazy/evaluate.h"
 
 namespace frit::python {
 namespace {

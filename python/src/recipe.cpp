@@ -6,7 +6,7 @@
 #include "base/fail.h"
 #include "base/shape_math.h"
 #include "graph/complex.h"
-#include "ops/axes.h"
+#include "ops/core/axes.h"
 
 namespace frit::python {
 namespace {

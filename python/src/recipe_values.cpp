@@ -5,7 +5,7 @@
 #include "frit/strided.h"
 #include "graph/build.h"
 #include "graph/complex.h"
-#include "ops/operands.h"
+#include "ops/core/operands.h"
 #include "recipe.h"
 
 namespace frit::python {

@@ -12,10 +12,10 @@
 #include "graph/build.h"
 #include "graph/complex.h"
 #include "graph/trace.h"
-#include "ops/strided_copy.h"
-#include "runtime/evaluate.h"
-#include "runtime/may_fail.h"
-#include "runtime/transfer.h"
+#include "ops/manipulation/strided_copy.h"
+#include "runtime/devices/transfer.h"
+#include "runtime/lazy/evaluate.h"
+#include "runtime/lazy/may_fail.h"
 
 namespace frit::python {
 namespace {

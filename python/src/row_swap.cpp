@@ -4,8 +4,8 @@
 #include "graph/build.h"
 #include "graph/complex.h"
 #include "recipe.h"
-#include "runtime/evaluate.h"
-#include "runtime/transfer.h"
+#include "runtime/devices/transfer.h"
+#include "runtime/lazy/evaluate.h"
 
 namespace frit::python {
 namespace {

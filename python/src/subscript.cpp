@@ -8,7 +8,7 @@
 #include "foreign.h"
 #include "frit/creation.h"
 #include "graph/build.h"
-#include "ops/at_once.h"
+#include "ops/core/at_once.h"
 #include "root_memory.h"
 #include "row_swap.h"
 

@@ -5,9 +5,13 @@
 #include <string>
 #include <string_view>
 
-#include "compiler/plan/plan.h"
-#include "compiler/target.h"
 #include "device/argument.h"
+#include "frit/report.h"
+#include "passes/target.h"
+
+namespace frit::compiler {
+struct Plan;
+}
 
 namespace frit::device {
 
@@ -47,7 +51,7 @@ class Backend {
   virtual std::string toolchain() const = 0;
   virtual compiler::Target target() const = 0;
   /// The plan's kernels and loops, as this back end runs them.
-  virtual Report describe(const compiler::Plan& plan) const { return compiler::describe(plan); }
+  virtual Report describe(const compiler::Plan& plan) const = 0;
 
   virtual std::string generate(const compiler::Plan& plan,
                                const compiler::Target& target) const = 0;

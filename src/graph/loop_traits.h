@@ -12,7 +12,7 @@ namespace frit::graph {
 inline constexpr std::int64_t kMasked = 1;
 /// Its derivative uses checkpoints, and so does that of a loop right around it.
 inline constexpr std::int64_t kCheckpointed = 2;
-/// See transforms/custom_call.h.
+/// See transforms/autodiff/custom_call.h.
 inline constexpr std::int64_t kCustomCall = 4;
 inline constexpr std::int64_t kCustomTangent = 8;
 /// Its bounds are constants, and step i only replaces row i of each carry, which it does not read.

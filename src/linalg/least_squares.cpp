@@ -9,9 +9,9 @@
 #include "frit/reductions.h"
 #include "graph/routine_calls.h"
 #include "linalg/matrices.h"
-#include "ops/axes.h"
 #include "ops/complex/operations.h"
-#include "ops/operands.h"
+#include "ops/core/axes.h"
+#include "ops/core/operands.h"
 
 namespace frit::linalg {
 namespace {

@@ -6,9 +6,9 @@
 #include "frit/manipulation.h"
 #include "graph/build.h"
 #include "graph/routine_calls.h"
-#include "ops/operands.h"
-#include "runtime/evaluate.h"
-#include "transforms/derivative_trace.h"
+#include "ops/core/operands.h"
+#include "runtime/lazy/evaluate.h"
+#include "transforms/autodiff/derivative_trace.h"
 
 namespace frit::linalg {
 namespace {

@@ -6,7 +6,7 @@
 #include "frit/products.h"
 #include "graph/routine_calls.h"
 #include "linalg/matrices.h"
-#include "ops/operands.h"
+#include "ops/core/operands.h"
 
 namespace frit::linalg {
 namespace {

@@ -14,7 +14,7 @@
 #include "frit/indexing.h"
 #include "frit/manipulation.h"
 #include "frit/reductions.h"
-#include "ops/axes.h"
+#include "ops/core/axes.h"
 #include "random/draw.h"
 #include "random/loops.h"
 #include "random/parameters.h"

@@ -5,11 +5,11 @@
 #include "base/fail.h"
 #include "base/shape_math.h"
 #include "graph/trace.h"
-#include "ops/operands.h"
-#include "runtime/evaluate.h"
+#include "ops/core/operands.h"
+#include "runtime/cache/plan_cache.h"
 #include "runtime/executable.h"
-#include "runtime/plan_cache.h"
-#include "transforms/derivative_trace.h"
+#include "runtime/lazy/evaluate.h"
+#include "transforms/autodiff/derivative_trace.h"
 
 namespace frit::random {
 namespace {

@@ -2,11 +2,11 @@
 
 #include "frit/init.h"
 #include "graph/trace.h"
-#include "ops/beside.h"
+#include "ops/core/beside.h"
 #include "random/continuous.h"
 #include "random/draw.h"
 #include "random/parameters.h"
-#include "runtime/evaluate.h"
+#include "runtime/lazy/evaluate.h"
 
 namespace frit::random {
 namespace {

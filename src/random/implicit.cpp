@@ -4,7 +4,7 @@
 
 #include "frit/creation.h"
 #include "frit/elementwise.h"
-#include "ops/without_derivative.h"
+#include "ops/core/without_derivative.h"
 
 namespace frit::random {
 namespace {

@@ -3,7 +3,7 @@
 #include "frit/elementwise.h"
 #include "frit/indexing.h"
 #include "graph/trace.h"
-#include "ops/operands.h"
+#include "ops/core/operands.h"
 #include "ops/python_numbers/ranges.h"
 #include "random/draw.h"
 #include "random/words.h"

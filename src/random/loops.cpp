@@ -6,7 +6,7 @@
 #include "frit/reductions.h"
 #include "graph/build.h"
 #include "graph/trace.h"
-#include "transforms/loop_parts.h"
+#include "transforms/control_flow/loop_parts.h"
 
 namespace frit::random {
 namespace {

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "frit/elementwise.h"
-#include "ops/operands.h"
+#include "ops/core/operands.h"
 
 /// Checking the parameters of samplers.
 namespace frit::random {

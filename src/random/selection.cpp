@@ -11,7 +11,7 @@
 #include "frit/manipulation.h"
 #include "frit/reductions.h"
 #include "frit/sorting.h"
-#include "ops/axes.h"
+#include "ops/core/axes.h"
 #include "random/draw.h"
 #include "random/integers.h"
 #include "random/loops.h"

@@ -6,7 +6,7 @@
 #include "frit/indexing.h"
 #include "frit/manipulation.h"
 #include "frit/special.h"
-#include "ops/axes.h"
+#include "ops/core/axes.h"
 #include "random/parameters.h"
 
 namespace frit::random {

@@ -1,6 +1,6 @@
 #include "runtime/blocking.h"
 
-#include "runtime/evaluate.h"
+#include "runtime/lazy/evaluate.h"
 
 namespace frit::runtime {
 namespace {

@@ -3,13 +3,13 @@
 #include "backends/cpu/cpu_backend.h"
 #include "backends/gpu/gpu_backend.h"
 #include "backends/reference/reference.h"
-#include "compiler/compile.h"
-#include "compiler/split_float64.h"
 #include "frit/runtime.h"
+#include "passes/split_float64.h"
+#include "pipeline.h"
 #include "runtime/blocking.h"
-#include "runtime/devices.h"
-#include "runtime/disk_cache.h"
-#include "runtime/staging.h"
+#include "runtime/cache/disk_cache.h"
+#include "runtime/devices/devices.h"
+#include "runtime/devices/staging.h"
 
 namespace frit::runtime {
 namespace {

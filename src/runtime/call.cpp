@@ -6,10 +6,10 @@
 #include "graph/build.h"
 #include "graph/placement.h"
 #include "runtime/build_plan.h"
-#include "runtime/capture.h"
-#include "runtime/evaluate.h"
 #include "runtime/executable.h"
 #include "runtime/faults.h"
+#include "runtime/lazy/capture.h"
+#include "runtime/lazy/evaluate.h"
 
 namespace frit::runtime {
 namespace {

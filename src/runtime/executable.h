@@ -5,12 +5,12 @@
 #include <span>
 #include <vector>
 
-#include "compiler/lift_checks.h"
 #include "device/backend.h"
+#include "passes/lift_checks.h"
 #include "runtime/call.h"
 #include "runtime/cost.h"
-#include "runtime/fastest_device.h"
-#include "runtime/staging.h"
+#include "runtime/devices/fastest_device.h"
+#include "runtime/devices/staging.h"
 
 namespace frit::runtime {
 

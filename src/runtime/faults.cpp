@@ -5,10 +5,10 @@
 #include <cstring>
 #include <mutex>
 
-#include "compiler/follow_nans.h"
+#include "passes/follow_nans.h"
 #include "runtime/blocking.h"
+#include "runtime/devices/transfer.h"
 #include "runtime/scalar_checks.h"
-#include "runtime/transfer.h"
 
 namespace frit::runtime {
 namespace {

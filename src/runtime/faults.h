@@ -3,8 +3,8 @@
 #include <memory>
 #include <span>
 
-#include "compiler/lift_checks.h"
 #include "device/argument.h"
+#include "passes/lift_checks.h"
 
 /// The errors that depend on values, on their way from a run's checks to the reader of a result.
 namespace frit::runtime {

@@ -5,7 +5,7 @@
 
 #include "base/float_mode.h"
 #include "math/element_loop.h"
-#include "runtime/transfer.h"
+#include "runtime/devices/transfer.h"
 
 namespace frit::runtime {
 namespace {

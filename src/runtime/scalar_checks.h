@@ -3,8 +3,8 @@
 #include <span>
 #include <vector>
 
-#include "compiler/lift_checks.h"
 #include "device/argument.h"
+#include "passes/lift_checks.h"
 
 /// The checks that are plain arithmetic on a run's scalar arguments. The host computes them.
 namespace frit::runtime {

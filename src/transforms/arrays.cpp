@@ -4,7 +4,7 @@
 #include "frit/creation.h"
 #include "graph/complex.h"
 #include "graph/origin.h"
-#include "runtime/evaluate.h"
+#include "runtime/lazy/evaluate.h"
 
 namespace frit::transforms {
 namespace {

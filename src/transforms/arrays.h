@@ -2,7 +2,7 @@
 
 #include "frit/flat.h"
 #include "graph/trace.h"
-#include "transforms/expression.h"
+#include "transforms/autodiff/expression.h"
 
 /// Between the public arrays and the nodes that transformations work on.
 namespace frit::transforms {

@@ -6,7 +6,7 @@
 
 #include "base/fail.h"
 #include "base/interrupts.h"
-#include "transforms/loop_parts.h"
+#include "transforms/control_flow/loop_parts.h"
 
 namespace frit::transforms {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "graph/program.h"
 #include "graph/trace.h"
-#include "transforms/expression.h"
+#include "transforms/autodiff/expression.h"
 
 /// What depends on what in a program. Unlike `graph::live_values`, these follow each carry of a
 /// loop by itself.

@@ -9,7 +9,7 @@
 #include "binding.h"
 #include "tracing/jit_trace.h"
 #include "tracing/watch.h"
-#include "transforms/trace_cache.h"
+#include "transforms/jit/trace_cache.h"
 
 namespace frit::python {
 namespace {

@@ -5,8 +5,8 @@
 #include "foreign.h"
 #include "frit/elementwise.h"
 #include "loan.h"
-#include "runtime/evaluate.h"
-#include "runtime/transfer.h"
+#include "runtime/devices/transfer.h"
+#include "runtime/lazy/evaluate.h"
 #include "tracing/jit_trace.h"
 
 namespace frit::python {

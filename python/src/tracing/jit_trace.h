@@ -8,8 +8,8 @@
 #include "tracing/containers.h"
 #include "tracing/jit_call.h"
 #include "tracing/jit_outputs.h"
-#include "transforms/traced_function.h"
-#include "transforms/varying_constants.h"
+#include "transforms/jit/traced_function.h"
+#include "transforms/jit/varying_constants.h"
 
 namespace frit::python {
 

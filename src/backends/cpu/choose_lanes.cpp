@@ -13,11 +13,11 @@
 namespace frit::cpu {
 namespace {
 
-using kernel::Block;
-using kernel::Id;
-using kernel::Kind;
-using kernel::Nest;
-using kernel::Statement;
+using loops::Block;
+using loops::Id;
+using loops::Kind;
+using loops::Nest;
+using loops::Statement;
 
 constexpr double kImpossible = 1e300;
 constexpr double kShuffleCost = 2;

@@ -148,6 +148,8 @@ class CpuBackend final : public device::Backend {
             .arranges_for_caches = true};
   }
 
+  Report describe(const Plan& plan) const override { return compiler::describe(plan); }
+
   std::string generate(const Plan& plan, const compiler::Target& target) const override {
     return write_plan(plan, machine_, target);
   }

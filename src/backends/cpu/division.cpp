@@ -7,18 +7,18 @@
 namespace frit::cpu {
 
 // Any Map will do, since only the innermost has stores. Every task runs the ones around it.
-Division divide_into_units(const kernel::Nest& nest, const LaneWidths& widths) {
+Division divide_into_units(const loops::Nest& nest, const LaneWidths& widths) {
   // With this many units, threads finish at nearly the same time.
   constexpr std::int64_t kEnoughUnits = 32;
   Division best;
-  for (const kernel::Block* block = nest.blocks.data();;) {
-    if (block->statements.empty() || nest[block->statements.back()].kind != kernel::Kind::Map)
+  for (const loops::Block* block = nest.blocks.data();;) {
+    if (block->statements.empty() || nest[block->statements.back()].kind != loops::Kind::Map)
       return best;
-    const kernel::Id map = block->statements.back();
+    const loops::Id map = block->statements.back();
     block = &nest.body(map);
     const int width = widths.contains(map) ? widths.at(map) : 1;
     const std::int64_t units = divide_rounding_up(nest.extent(block->variables[0]), width);
-    if (best.map == kernel::kNoId || (best.units < kEnoughUnits && units > best.units))
+    if (best.map == loops::kNoId || (best.units < kEnoughUnits && units > best.units))
       best = {.map = map, .width = width, .units = units};
   }
 }
@@ -30,9 +30,9 @@ std::int64_t worthwhile_shares(const compiler::NestStep& step, const compiler::T
       std::min(2 * estimate_work(step.nest) / target.parallel_work, kMostShares));
 }
 
-std::vector<kernel::BufferId> buffers_of(const kernel::Nest& nest) {
-  std::vector<kernel::BufferId> buffers;
-  for (const kernel::Statement& statement : nest.statements) {
+std::vector<loops::BufferId> buffers_of(const loops::Nest& nest) {
+  std::vector<loops::BufferId> buffers;
+  for (const loops::Statement& statement : nest.statements) {
     if (statement.buffer != compiler::kNoBuffer &&
         std::ranges::count(buffers, statement.buffer) == 0)
       buffers.push_back(statement.buffer);

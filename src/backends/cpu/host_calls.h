@@ -7,7 +7,7 @@
 
 #include "backends/cpu/sweep/sweep.h"
 #include "base/interrupts.h"
-#include "compiler/plan/plan.h"
+#include "loops/plan.h"
 
 namespace frit::cpu {
 

@@ -4,7 +4,7 @@
 #include <limits>
 #include <vector>
 
-#include "compiler/kernel/nest.h"
+#include "loops/nest.h"
 
 namespace frit::cpu {
 
@@ -16,6 +16,6 @@ inline constexpr std::int64_t kMaxShuffledStride = 4;
 
 /// For each statement, how its value changes from lane to lane when the lanes take consecutive
 /// values of `variable`: not at all, by a fixed stride, or in any way.
-std::vector<std::int64_t> lane_strides(const kernel::Nest& nest, kernel::Id variable);
+std::vector<std::int64_t> lane_strides(const loops::Nest& nest, loops::Id variable);
 
 }  // namespace frit::cpu

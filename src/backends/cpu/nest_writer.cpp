@@ -10,20 +10,20 @@
 namespace frit::cpu {
 
 using graph::ScalarOp;
-using kernel::Id;
-using kernel::Kind;
-using kernel::Statement;
+using loops::Id;
+using loops::Kind;
+using loops::Statement;
 
 namespace {
 
-bool fits_in_32_bits(const kernel::Range& range) {
+bool fits_in_32_bits(const loops::Range& range) {
   return range.is_within(std::numeric_limits<std::int32_t>::min(),
                          std::numeric_limits<std::int32_t>::max());
 }
 
 }  // namespace
 
-NestWriter::NestWriter(FunctionWriter& function, const kernel::Nest& nest, BufferAddresses buffers)
+NestWriter::NestWriter(FunctionWriter& function, const loops::Nest& nest, BufferAddresses buffers)
     : function_(function),
       nest_(nest),
       buffers_(std::move(buffers)),
@@ -58,7 +58,7 @@ Access NestWriter::access(const Statement& statement) {
           .lanes = lanes_};
 }
 
-void NestWriter::write_block(const kernel::Block& block) {
+void NestWriter::write_block(const loops::Block& block) {
   for (const Id id : block.statements) {
     write_statement(id);
     const Kind kind = nest_[id].kind;
@@ -70,7 +70,7 @@ void NestWriter::write_block(const kernel::Block& block) {
 
 void NestWriter::write_statement(Id id) {
   const Statement& statement = nest_[id];
-  const kernel::Ids& operands = statement.operands;
+  const loops::Ids& operands = statement.operands;
   switch (statement.kind) {
     case Kind::Constant: values_[id] = scalar_constant(statement.dtype, statement.bits); break;
     case Kind::Variable: break;
@@ -220,8 +220,8 @@ void NestWriter::write_map(Id id) {
 }
 
 void NestWriter::write_loop(Id id) {
-  const kernel::Ids& operands = nest_[id].operands;
-  const kernel::Block& body = nest_.body(id);
+  const loops::Ids& operands = nest_[id].operands;
+  const loops::Block& body = nest_.body(id);
   const auto as_carry = [&](std::size_t carry, Id from) {
     if (stride(body.variables[carry + 1]) != kVarying) return function_.splat(value(from), 1);
     // Registers that hold only padding are cleared, so that LLVM does not compute them.

@@ -12,17 +12,17 @@
 #include "backends/cpu/lane_memory.h"
 #include "backends/cpu/polling.h"
 #include "backends/cpu/records.h"
-#include "compiler/kernel/nest.h"
+#include "loops/nest.h"
 
 namespace frit::cpu {
 
 /// For each buffer, an i8* to it.
-using BufferAddresses = std::map<kernel::BufferId, std::string>;
+using BufferAddresses = std::map<loops::BufferId, std::string>;
 
 /// Writes one nest into a function, as explicit vector code.
 class NestWriter {
  public:
-  NestWriter(FunctionWriter& function, const kernel::Nest& nest, BufferAddresses buffers);
+  NestWriter(FunctionWriter& function, const loops::Nest& nest, BufferAddresses buffers);
 
   /// Into how many independent units of work the nest divides.
   std::int64_t units() const { return divide_into_units(nest_, widths_).units; }
@@ -37,53 +37,53 @@ class NestWriter {
     Value end;
   };
 
-  int width_of(kernel::Id owner) const;
-  std::int64_t stride(kernel::Id id) const { return strides_.empty() ? 0 : strides_[id]; }
+  int width_of(loops::Id owner) const;
+  std::int64_t stride(loops::Id id) const { return strides_.empty() ? 0 : strides_[id]; }
 
   /// A single element if the value is the same in all lanes.
-  Value value(kernel::Id id);
-  Access access(const kernel::Statement& statement);
+  Value value(loops::Id id);
+  Access access(const loops::Statement& statement);
 
-  void write_block(const kernel::Block& block);
-  void write_statement(kernel::Id id);
-  void write_load(kernel::Id id);
-  void prefetch_later_row(const kernel::Statement& position, const Access& source);
-  Value write_affine(kernel::Id id);
-  Value write_division(kernel::Id id);
-  Value write_scalar(kernel::Id id);
-  void write_map(kernel::Id id);
-  void write_loop(kernel::Id id);
+  void write_block(const loops::Block& block);
+  void write_statement(loops::Id id);
+  void write_load(loops::Id id);
+  void prefetch_later_row(const loops::Statement& position, const Access& source);
+  Value write_affine(loops::Id id);
+  Value write_division(loops::Id id);
+  Value write_scalar(loops::Id id);
+  void write_map(loops::Id id);
+  void write_loop(loops::Id id);
 
   /// Runs the last variable of `owner` over the span, which starts at a multiple of its width, and
   /// calls `body` for each copy of the code: the whole vectors, and the tail.
-  void sweep(kernel::Id owner, const Span& span, const Pace& pace,
+  void sweep(loops::Id owner, const Span& span, const Pace& pace,
              FunctionRef<void(const Value& first, int count)> body);
 
   // reduce_writer.cpp
-  void write_reduce(kernel::Id id);
-  ReduceLayout reduce_layout(kernel::Id id, std::size_t result) const;
-  void set_variables(std::span<const kernel::Id> variables, Value position);
-  Accumulators reduce_in_blocks(kernel::Id id, const Span& span);
-  Accumulators reduce_in_rows(kernel::Id id, const Span& span);
+  void write_reduce(loops::Id id);
+  ReduceLayout reduce_layout(loops::Id id, std::size_t result) const;
+  void set_variables(std::span<const loops::Id> variables, Value position);
+  Accumulators reduce_in_blocks(loops::Id id, const Span& span);
+  Accumulators reduce_in_rows(loops::Id id, const Span& span);
 
   FunctionWriter& function_;
-  const kernel::Nest& nest_;
+  const loops::Nest& nest_;
   BufferAddresses buffers_;
   LaneWidths widths_;
-  kernel::Id divided_ = kernel::kNoId;
+  loops::Id divided_ = loops::kNoId;
   Span units_;
 
   /// The last variable of the innermost open Reduce.
-  kernel::Id reduced_ = kernel::kNoId;
+  loops::Id reduced_ = loops::kNoId;
 
   Lanes lanes_;
   /// Empty outside lanes.
   std::vector<std::int64_t> strides_;
-  std::set<kernel::Id> sums_as_fma_;
-  std::map<kernel::Id, Record> records_;
+  std::set<loops::Id> sums_as_fma_;
+  std::map<loops::Id, Record> records_;
   /// A value with a fixed stride is kept as its first lane.
   std::vector<Value> values_;
-  std::map<kernel::Id, std::vector<Value>> results_;
+  std::map<loops::Id, std::vector<Value>> results_;
 };
 
 }  // namespace frit::cpu

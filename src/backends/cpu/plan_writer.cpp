@@ -6,8 +6,8 @@
 #include "backends/cpu/nest_writer.h"
 #include "backends/cpu/sweep/swept_nest.h"
 #include "base/shape_math.h"
-#include "compiler/plan/interruptible.h"
-#include "compiler/plan/task_buffers.h"
+#include "loops/interruptible.h"
+#include "loops/task_buffers.h"
 
 namespace frit::cpu {
 namespace {

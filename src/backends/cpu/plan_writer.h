@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "backends/cpu/machine.h"
-#include "compiler/plan/plan.h"
-#include "compiler/target.h"
+#include "loops/plan.h"
+#include "passes/target.h"
 
 namespace frit::cpu {
 

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "base/shape_math.h"
-#include "compiler/plan/interruptible.h"
+#include "loops/interruptible.h"
 
 namespace frit::cpu {
 namespace {
@@ -17,9 +17,9 @@ constexpr double kWorkBetweenPolls = 8e6;
 constexpr double kOpenWorkBetweenPolls = 64e3;
 constexpr double kFewestOpenSteps = 32;
 
-double unpolled_work(const kernel::Nest& nest, const kernel::Block& block) {
+double unpolled_work(const loops::Nest& nest, const loops::Block& block) {
   double work = 1;
-  for (const kernel::Id id : block.statements) {
+  for (const loops::Id id : block.statements) {
     work += has_body(nest[id].kind) ? pace_of(nest, id).unpolled_work() : own_cost(nest[id]);
   }
   return work;
@@ -51,9 +51,9 @@ double Pace::unpolled_work() const {
   return (steps ? static_cast<double>(*steps) : most_trips) * step_work;
 }
 
-Pace pace_of(const kernel::Nest& nest, kernel::Id owner) {
+Pace pace_of(const loops::Nest& nest, loops::Id owner) {
   const double trips = compiler::most_trips(nest, owner);
-  const bool stops_early = nest[owner].kind == kernel::Kind::Loop && nest[owner].number == 1;
+  const bool stops_early = nest[owner].kind == loops::Kind::Loop && nest[owner].number == 1;
   return {trips, unpolled_work(nest, nest.body(owner)), stops_early || std::isinf(trips)};
 }
 

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "backends/cpu/ir_writer.h"
-#include "compiler/plan/plan.h"
+#include "loops/plan.h"
 
 /// Long loops run in strips, and ask between strips whether to stop. So the inner loop is the same
 /// code as without polls, and a short loop has none.
@@ -24,7 +24,7 @@ struct Pace {
   double unpolled_work() const;
 };
 
-Pace pace_of(const kernel::Nest& nest, kernel::Id owner);
+Pace pace_of(const loops::Nest& nest, loops::Id owner);
 Pace pace_of(const compiler::RepeatStep& step);
 
 /// Returns -1 from the function if `status`, an i64 from the host, is not 0.

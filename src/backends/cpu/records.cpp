@@ -8,24 +8,24 @@
 namespace frit::cpu {
 namespace {
 
-using kernel::Id;
+using loops::Id;
 
 // More fields than this do not fit in registers.
 constexpr std::int64_t kMaxFields = 16;
 
 }  // namespace
 
-std::map<Id, Record> find_records(const kernel::Nest& nest,
+std::map<Id, Record> find_records(const loops::Nest& nest,
                                   const std::vector<std::int64_t>& strides) {
   // Loads whose positions differ by a constant, in the order of that constant.
-  using Row = std::tuple<kernel::BufferId, std::vector<Id>, std::vector<std::int64_t>>;
+  using Row = std::tuple<loops::BufferId, std::vector<Id>, std::vector<std::int64_t>>;
   std::map<Row, std::map<std::int64_t, Id>> rows;
-  for (const kernel::Block& block : nest.blocks) {
+  for (const loops::Block& block : nest.blocks) {
     for (const Id id : block.statements) {
-      if (nest[id].kind != kernel::Kind::Load) continue;
-      const kernel::Statement& position = nest[nest[id].operands[0]];
+      if (nest[id].kind != loops::Kind::Load) continue;
+      const loops::Statement& position = nest[nest[id].operands[0]];
       const std::int64_t stride = strides[nest[id].operands[0]];
-      if (position.kind != kernel::Kind::Affine || stride < kMaxShuffledStride ||
+      if (position.kind != loops::Kind::Affine || stride < kMaxShuffledStride ||
           stride > kMaxFields || !std::has_single_bit(static_cast<std::uint64_t>(stride))) {
         continue;
       }

@@ -4,7 +4,7 @@
 
 namespace frit::cpu {
 
-using kernel::Id;
+using loops::Id;
 
 namespace {
 
@@ -49,7 +49,7 @@ void NestWriter::write_reduce(Id id) {
 }
 
 NestWriter::Accumulators NestWriter::reduce_in_blocks(Id id, const Span& span) {
-  const kernel::Block& body = nest_.body(id);
+  const loops::Block& body = nest_.body(id);
   Accumulators accumulators;
   bool needs_blocks = false;
   for (std::size_t i = 0; i < body.yields.size(); ++i) {
@@ -93,7 +93,7 @@ NestWriter::Accumulators NestWriter::reduce_in_blocks(Id id, const Span& span) {
 // Lanes run along rows, whose ends have nothing to do with blocks. A chunk starts with the vector
 // that holds its first element, though that vector belongs to the chunk in which it starts.
 NestWriter::Accumulators NestWriter::reduce_in_rows(Id id, const Span& span) {
-  const kernel::Block& body = nest_.body(id);
+  const loops::Block& body = nest_.body(id);
   const Value row_length = number(nest_.extent(body.variables.back()));
   const Value width = number(width_of(id));
   const Value skipped =

@@ -9,18 +9,18 @@
 namespace frit::cpu {
 
 using graph::ScalarOp;
-using kernel::Id;
+using loops::Id;
 
-std::set<Id> choose_sums_as_fma(const kernel::Nest& nest, Id owner,
+std::set<Id> choose_sums_as_fma(const loops::Nest& nest, Id owner,
                                 std::span<const std::int64_t> strides, const Machine& machine) {
   if (machine.features.find("+fma") == std::string::npos) return {};
   std::vector<Id> sums;
   // A reduction's own sums stay where they are: each waits for the last, and an adder is quicker.
   std::int64_t surplus = std::ranges::count(nest[owner].combines, graph::Combine::Add);
   for (const Id id : nest.body(owner).statements) {
-    const kernel::Statement& statement = nest[id];
+    const loops::Statement& statement = nest[id];
     if (has_body(statement.kind)) return {};
-    if (statement.kind != kernel::Kind::Scalar || strides[id] != kVarying) continue;
+    if (statement.kind != loops::Kind::Scalar || strides[id] != kVarying) continue;
     const bool is_sum = is_float(statement.dtype) && (statement.scalar == ScalarOp::Add ||
                                                       statement.scalar == ScalarOp::Subtract);
     if (is_sum) sums.push_back(id);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backends/gpu/settings.h"
-#include "compiler/plan/plan.h"
+#include "loops/plan.h"
 
 namespace frit::gpu {
 

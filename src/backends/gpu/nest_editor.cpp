@@ -9,7 +9,7 @@ namespace frit::gpu {
 NestEditor::NestEditor(Nest& nest, Id next)
     : nest_(nest), statements_(nest.blocks[innermost_block(nest)].statements), next_(next) {}
 
-Id NestEditor::add(kernel::Statement statement) {
+Id NestEditor::add(loops::Statement statement) {
   const auto id = static_cast<Id>(nest_.statements.size());
   nest_.statements.push_back(std::move(statement));
   statements_.insert(std::ranges::find(statements_, next_), id);
@@ -20,18 +20,18 @@ Id NestEditor::number(std::int64_t value) {
   return add({.bits = to_bits(value), .range = {value, value}});
 }
 
-Id NestEditor::scalar(graph::ScalarOp op, DType dtype, const kernel::Ids& operands) {
+Id NestEditor::scalar(graph::ScalarOp op, DType dtype, const loops::Ids& operands) {
   return add({.kind = Kind::Scalar, .dtype = dtype, .scalar = op, .operands = operands});
 }
 
-Id NestEditor::load(kernel::BufferId buffer, DType dtype, Id position) {
+Id NestEditor::load(loops::BufferId buffer, DType dtype, Id position) {
   return add({.kind = Kind::Load, .dtype = dtype, .buffer = buffer, .operands = {position}});
 }
 
-void NestEditor::store(kernel::BufferId buffer, Id position, Id value, Id condition,
+void NestEditor::store(loops::BufferId buffer, Id position, Id value, Id condition,
                        graph::Combine combine) {
-  kernel::Ids operands = {position, value};
-  if (condition != kernel::kNoId) operands.push_back(condition);
+  loops::Ids operands = {position, value};
+  if (condition != loops::kNoId) operands.push_back(condition);
   add({.kind = Kind::Store,
        .dtype = nest_[value].dtype,
        .buffer = buffer,
@@ -41,7 +41,7 @@ void NestEditor::store(kernel::BufferId buffer, Id position, Id value, Id condit
 
 Id NestEditor::run() {
   std::int64_t stride = runs_of(nest_);
-  kernel::Statement sum{.kind = Kind::Affine, .range = {0, stride - 1}};
+  loops::Statement sum{.kind = Kind::Affine, .range = {0, stride - 1}};
   for (const Id map : maps_of(nest_)) {
     sum.operands.push_back(variable_of(nest_, map));
     stride /= nest_.extent(sum.operands.back());

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/kernel/nest.h"
+#include "loops/nest.h"
 
 namespace frit::gpu {
 
@@ -8,24 +8,23 @@ namespace frit::gpu {
 class NestEditor {
  public:
   /// They go before the statement `next`, or else at the end.
-  explicit NestEditor(kernel::Nest& nest, kernel::Id next = kernel::kNoId);
+  explicit NestEditor(loops::Nest& nest, loops::Id next = loops::kNoId);
 
-  kernel::Id add(kernel::Statement statement);
-  kernel::Id constant(DType dtype, Bits bits) { return add({.dtype = dtype, .bits = bits}); }
-  kernel::Id number(std::int64_t value);
-  kernel::Id scalar(graph::ScalarOp op, DType dtype, const kernel::Ids& operands);
-  kernel::Id load(kernel::BufferId buffer, DType dtype, kernel::Id position);
-  void store(kernel::BufferId buffer, kernel::Id position, kernel::Id value,
-             kernel::Id condition = kernel::kNoId,
-             graph::Combine combine = graph::Combine::Replace);
+  loops::Id add(loops::Statement statement);
+  loops::Id constant(DType dtype, Bits bits) { return add({.dtype = dtype, .bits = bits}); }
+  loops::Id number(std::int64_t value);
+  loops::Id scalar(graph::ScalarOp op, DType dtype, const loops::Ids& operands);
+  loops::Id load(loops::BufferId buffer, DType dtype, loops::Id position);
+  void store(loops::BufferId buffer, loops::Id position, loops::Id value,
+             loops::Id condition = loops::kNoId, graph::Combine combine = graph::Combine::Replace);
   /// This run's place in row-major order, as an Int64.
-  kernel::Id run();
-  void remove(kernel::Id id);
+  loops::Id run();
+  void remove(loops::Id id);
 
  private:
-  kernel::Nest& nest_;
-  std::vector<kernel::Id>& statements_;
-  kernel::Id next_;
+  loops::Nest& nest_;
+  std::vector<loops::Id>& statements_;
+  loops::Id next_;
 };
 
 }  // namespace frit::gpu

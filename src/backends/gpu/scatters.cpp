@@ -26,7 +26,7 @@ enum class Pass : std::uint8_t { Clear, Claim, Store };
 
 // A copy of a scatter, with other statements in place of its Store.
 NestStep make_pass(Pass pass, NestStep step, Id store, BufferId claims) {
-  const kernel::Statement update = step.nest[store];
+  const loops::Statement update = step.nest[store];
   const DType dtype = claim_dtype(step.nest);
   step.nest.is_ordered = pass == Pass::Claim;
   step.nest.is_further_piece = false;

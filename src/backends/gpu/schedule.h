@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "backends/gpu/settings.h"
-#include "compiler/plan/plan.h"
+#include "loops/plan.h"
 
 namespace frit::gpu {
 

@@ -3,7 +3,7 @@
 #include <span>
 
 #include "base/function_ref.h"
-#include "compiler/plan/plan.h"
+#include "loops/plan.h"
 
 namespace frit::gpu {
 

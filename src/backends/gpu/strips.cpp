@@ -138,13 +138,13 @@ class Cutter {
   std::optional<RepeatStep> cut(NestStep& step) {
     Nest& nest = step.nest;
     if (nest.is_ordered || runs_of(nest) == 0) return std::nullopt;
-    const kernel::Block& block = nest.blocks[innermost_block(nest)];
+    const loops::Block& block = nest.blocks[innermost_block(nest)];
     std::vector<Id> loops = block.statements;
     std::erase_if(loops, [&](Id id) { return !has_body(nest[id].kind); });
     if (loops.size() != 1 || nest[loops[0]].kind != Kind::Loop) return std::nullopt;
     const Id loop = loops[0];
-    const kernel::Range lower = nest[nest[loop].operands[0]].range;
-    const kernel::Range upper = nest[nest[loop].operands[1]].range;
+    const loops::Range lower = nest[nest[loop].operands[0]].range;
+    const loops::Range upper = nest[nest[loop].operands[1]].range;
     if (lower.low != lower.high || upper.low != upper.high || nest[loop].number == 1)
       return std::nullopt;
     const auto strips = strips_for(lower.low, upper.low, time_on(device_threads(settings_), nest));
@@ -172,7 +172,7 @@ class Cutter {
 
     NestEditor before(nest, loop);
     NestEditor after(nest);
-    kernel::Ids operands = {first, end};
+    loops::Ids operands = {first, end};
     while (operands.size() < nest[loop].operands.size()) {
       const Id initial = nest[loop].operands[operands.size()];
       const DType dtype = nest[initial].dtype;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backends/gpu/settings.h"
-#include "compiler/plan/plan.h"
+#include "loops/plan.h"
 
 /// A running kernel cannot be stopped, so long work is queued in parts, and the host polls between.
 namespace frit::gpu {

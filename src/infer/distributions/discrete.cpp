@@ -13,7 +13,7 @@
 #include "graph/node.h"
 #include "infer/distributions/large_sizes.h"
 #include "infer/distributions/log_space.h"
-#include "ops/axes.h"
+#include "ops/core/axes.h"
 #include "random/integers.h"
 
 namespace frit::distributions {

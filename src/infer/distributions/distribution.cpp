@@ -9,7 +9,7 @@
 #include "infer/distributions/family.h"
 #include "infer/distributions/large_sizes.h"
 #include "infer/distributions/log_space.h"
-#include "ops/operands.h"
+#include "ops/core/operands.h"
 
 namespace frit::distributions {
 namespace {

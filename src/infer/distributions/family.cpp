@@ -4,7 +4,7 @@
 #include "frit/creation.h"
 #include "frit/elementwise.h"
 #include "frit/reductions.h"
-#include "ops/operands.h"
+#include "ops/core/operands.h"
 
 namespace frit::distributions {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "frit/elementwise.h"
 #include "frit/reductions.h"
-#include "ops/operands.h"
+#include "ops/core/operands.h"
 
 namespace frit::distributions {
 

@@ -11,8 +11,8 @@
 #include "frit/reductions.h"
 #include "infer/distributions/discrete.h"
 #include "infer/distributions/log_space.h"
-#include "ops/axes.h"
-#include "ops/operands.h"
+#include "ops/core/axes.h"
+#include "ops/core/operands.h"
 
 namespace frit::distributions {
 namespace {

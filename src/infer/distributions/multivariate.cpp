@@ -12,9 +12,9 @@
 #include "infer/distributions/family.h"
 #include "infer/distributions/large_sizes.h"
 #include "infer/distributions/log_space.h"
-#include "ops/axes.h"
-#include "ops/operands.h"
-#include "ops/without_derivative.h"
+#include "ops/core/axes.h"
+#include "ops/core/operands.h"
+#include "ops/core/without_derivative.h"
 
 namespace frit::distributions {
 namespace {

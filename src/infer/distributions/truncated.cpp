@@ -4,7 +4,7 @@
 
 #include "frit/elementwise.h"
 #include "infer/distributions/log_space.h"
-#include "ops/operands.h"
+#include "ops/core/operands.h"
 
 namespace frit::distributions {
 namespace {

@@ -9,7 +9,7 @@
 #include "frit/manipulation.h"
 #include "infer/distributions/log_space.h"
 #include "infer/distributions/truncated.h"
-#include "ops/operands.h"
+#include "ops/core/operands.h"
 #include "random/draw.h"
 #include "random/implicit.h"
 #include "random/parameters.h"

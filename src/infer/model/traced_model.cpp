@@ -13,8 +13,8 @@
 #include "infer/model/cancel_exponentials.h"
 #include "infer/model/each_draw.h"
 #include "infer/model/sites.h"
-#include "ops/axes.h"
-#include "ops/operands.h"
+#include "ops/core/axes.h"
+#include "ops/core/operands.h"
 #include "transforms/arrays.h"
 
 namespace frit::infer {

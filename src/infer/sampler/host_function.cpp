@@ -5,12 +5,12 @@
 #include "base/locks.h"
 #include "frit/creation.h"
 #include "graph/walk.h"
-#include "runtime/capture.h"
-#include "runtime/evaluate.h"
+#include "runtime/devices/transfer.h"
 #include "runtime/executable.h"
 #include "runtime/faults.h"
+#include "runtime/lazy/capture.h"
+#include "runtime/lazy/evaluate.h"
 #include "runtime/scalar_checks.h"
-#include "runtime/transfer.h"
 #include "transforms/arrays.h"
 
 namespace frit::infer {

@@ -13,8 +13,8 @@
 #include "graph/build.h"
 #include "infer/sampler/schedule.h"
 #include "infer/sampler/start.h"
-#include "ops/axes.h"
-#include "runtime/evaluate.h"
+#include "ops/core/axes.h"
+#include "runtime/lazy/evaluate.h"
 #include "transforms/arrays.h"
 
 namespace frit::infer {

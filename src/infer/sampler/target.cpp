@@ -1,7 +1,7 @@
 #include "infer/sampler/target.h"
 
 #include "infer/sampler/vectors.h"
-#include "transforms/traced_function.h"
+#include "transforms/jit/traced_function.h"
 
 namespace frit::infer {
 

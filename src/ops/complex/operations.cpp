@@ -10,8 +10,8 @@
 #include "frit/manipulation.h"
 #include "frit/reductions.h"
 #include "graph/complex.h"
-#include "ops/axes.h"
 #include "ops/complex/parts.h"
+#include "ops/core/axes.h"
 
 namespace frit {
 namespace {

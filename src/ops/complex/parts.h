@@ -1,7 +1,7 @@
 #pragma once
 
 #include "frit/elementwise.h"
-#include "ops/operands.h"
+#include "ops/core/operands.h"
 
 /// Complex functions, written in operations on floats. They choose among formulas with `where`, so
 /// they vectorise, and their derivatives follow from those of the floats. For that, a formula is

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "frit/elementwise.h"
-#include "ops/operands.h"
+#include "ops/core/operands.h"
 #include "ops/python_numbers/residues.h"
 
 namespace frit::ops {

@@ -6,7 +6,7 @@
 #include "base/fail.h"
 #include "frit/elementwise.h"
 #include "graph/trace.h"
-#include "ops/operands.h"
+#include "ops/core/operands.h"
 #include "ops/python_numbers/integers.h"
 
 namespace frit::ops {

@@ -5,7 +5,7 @@
 
 #include "base/fail.h"
 #include "graph/trace.h"
-#include "ops/operands.h"
+#include "ops/core/operands.h"
 
 namespace frit::ops {
 namespace {

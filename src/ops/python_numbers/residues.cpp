@@ -6,7 +6,7 @@
 
 #include "frit/elementwise.h"
 #include "graph/trace.h"
-#include "ops/operands.h"
+#include "ops/core/operands.h"
 #include "ops/python_numbers/words.h"
 
 namespace frit::ops {

@@ -5,7 +5,7 @@
 
 #include "base/fail.h"
 #include "frit/elementwise.h"
-#include "ops/operands.h"
+#include "ops/core/operands.h"
 
 namespace frit::ops {
 namespace {

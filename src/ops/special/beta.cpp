@@ -2,7 +2,7 @@
 
 #include "frit/elementwise.h"
 #include "frit/special.h"
-#include "ops/operands.h"
+#include "ops/core/operands.h"
 #include "ops/special/shared.h"
 
 namespace frit::special {

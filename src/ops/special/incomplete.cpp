@@ -14,9 +14,9 @@
 #include "frit/reductions.h"
 #include "frit/special.h"
 #include "graph/trace.h"
-#include "ops/operands.h"
+#include "ops/core/operands.h"
+#include "ops/core/without_derivative.h"
 #include "ops/special/shared.h"
-#include "ops/without_derivative.h"
 
 namespace frit::special {
 namespace {

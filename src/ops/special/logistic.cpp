@@ -2,10 +2,10 @@
 #include "frit/manipulation.h"
 #include "frit/reductions.h"
 #include "frit/special.h"
-#include "ops/axes.h"
-#include "ops/operands.h"
+#include "ops/core/axes.h"
+#include "ops/core/operands.h"
+#include "ops/core/without_derivative.h"
 #include "ops/special/shared.h"
-#include "ops/without_derivative.h"
 
 namespace frit::special {
 namespace {

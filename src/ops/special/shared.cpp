@@ -1,7 +1,7 @@
 #include "ops/special/shared.h"
 
 #include "graph/complex.h"
-#include "ops/operands.h"
+#include "ops/core/operands.h"
 
 namespace frit::special {
 

@@ -6,11 +6,11 @@
 #include "backends/reference/reference.h"
 #include "base/environment.h"
 #include "base/text.h"
-#include "compiler/compile.h"
-#include "compiler/lift_checks.h"
 #include "device/allocation.h"
+#include "passes/lift_checks.h"
+#include "pipeline.h"
 #include "random_programs/compare.h"
-#include "runtime/devices.h"
+#include "runtime/devices/devices.h"
 
 namespace frit::gpu {
 namespace {

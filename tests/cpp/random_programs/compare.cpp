@@ -15,7 +15,7 @@
 #include "graph/build.h"
 #include "graph/trace.h"
 #include "runtime/call.h"
-#include "runtime/evaluate.h"
+#include "runtime/lazy/evaluate.h"
 
 namespace frit::random_programs {
 namespace {

@@ -8,7 +8,6 @@
 #include <numeric>
 #include <random>
 
-#include "compiler/simplify/expand_sequences.h"
 #include "frit/creation.h"
 #include "frit/elementwise.h"
 #include "frit/manipulation.h"
@@ -16,6 +15,7 @@
 #include "frit/runtime.h"
 #include "frit/sorting.h"
 #include "graph/trace.h"
+#include "passes/expand_sequences.h"
 #include "routines/quicksort.h"
 
 namespace frit {

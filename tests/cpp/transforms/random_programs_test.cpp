@@ -6,10 +6,10 @@
 
 #include "random_programs/compare.h"
 #include "random_programs/dice.h"
-#include "transforms/batch.h"
-#include "transforms/custom_call.h"
-#include "transforms/forward.h"
-#include "transforms/reverse.h"
+#include "transforms/autodiff/custom_call.h"
+#include "transforms/autodiff/forward.h"
+#include "transforms/autodiff/reverse.h"
+#include "transforms/vmap/batch.h"
 
 namespace frit::transforms {
 namespace {

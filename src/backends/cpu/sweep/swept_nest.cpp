@@ -9,9 +9,9 @@ namespace frit::cpu {
 namespace {
 
 using namespace compiler;
-using kernel::Id;
-using kernel::Kind;
-using kernel::Nest;
+using loops::Id;
+using loops::Kind;
+using loops::Nest;
 
 // Smaller arrays stay in a core's own cache from one nest to the next.
 constexpr std::int64_t kSweptBytes = 256 << 10;
@@ -54,20 +54,20 @@ void add_swept(const Plan& plan, std::span<const Step> steps, std::vector<const 
 }
 
 // Positions that do not rise steadily with the units may be anywhere in the buffer.
-Footprint footprint_of(const Nest& nest, const kernel::Statement& access, const Division& division,
+Footprint footprint_of(const Nest& nest, const loops::Statement& access, const Division& division,
                        std::int64_t buffer_bytes) {
   const Footprint anywhere{.is_written = access.kind == Kind::Store, .high = buffer_bytes};
-  if (division.map == kernel::kNoId) return anywhere;
+  if (division.map == loops::kNoId) return anywhere;
   const Id variable = nest.body(division.map).variables[0];
   const Id position = access.operands[0];
-  kernel::Statement sum{.operands = {position}, .coefficients = {1}};
+  loops::Statement sum{.operands = {position}, .coefficients = {1}};
   if (nest[position].kind == Kind::Affine) sum = nest[position];
   const auto term = std::ranges::find(sum.operands, variable) - sum.operands.begin();
   if (term == std::ssize(sum.operands) || sum.coefficients[term] < 0) return anywhere;
 
-  kernel::Range reach{sum.number, sum.number};
+  loops::Range reach{sum.number, sum.number};
   for (std::size_t i = 0; i < sum.operands.size(); ++i) {
-    const auto [low, high] = sum.operands[i] == variable ? kernel::Range{0, division.width - 1}
+    const auto [low, high] = sum.operands[i] == variable ? loops::Range{0, division.width - 1}
                                                          : nest[sum.operands[i]].range;
     const std::int64_t coefficient = sum.coefficients[i];
     reach.low += coefficient * (coefficient > 0 ? low : high);
@@ -103,7 +103,7 @@ SweptNest describe(const Plan& plan, const NestStep& step, const Machine& machin
                   .step = 1 / static_cast<double>(division.units)};
   const std::vector<BufferId> buffers = buffers_of(nest);
   for (const BufferId buffer : buffers) swept.buffer_bytes.push_back(plan.buffers[buffer].bytes);
-  for (const kernel::Statement& access : nest.statements) {
+  for (const loops::Statement& access : nest.statements) {
     if (access.buffer == kNoBuffer) continue;
     const std::int64_t bytes = plan.buffers[access.buffer].bytes;
     Footprint footprint = footprint_of(nest, access, division, bytes);

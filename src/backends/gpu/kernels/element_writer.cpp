@@ -8,13 +8,13 @@
 namespace frit::gpu {
 namespace {
 
-using kernel::Statement;
+using loops::Statement;
 
 // A loop's counter and branch cost about three instructions, so short bodies are unrolled to this.
 constexpr double kUnrolledCost = 128;
 constexpr int kMaxUnrolling = 32;
 
-double magnitude(const kernel::Range& range) {
+double magnitude(const loops::Range& range) {
   return std::max(std::abs(static_cast<double>(range.low)),
                   std::abs(static_cast<double>(range.high)));
 }
@@ -33,7 +33,7 @@ ElementWriter::ElementWriter(KernelWriter& kernel, const Nest& nest, Team team, 
       store_(store),
       values_(nest.statements.size()) {}
 
-Value ElementWriter::position(const kernel::Index& sum) {
+Value ElementWriter::position(const loops::Index& sum) {
   double bound = std::abs(static_cast<double>(sum.constant));
   for (const auto& [term, factor] : sum.terms)
     bound += std::abs(static_cast<double>(factor)) * std::max(magnitude(nest_[term].range), 1.0);
@@ -61,13 +61,13 @@ void ElementWriter::set_variables(std::span<const Id> variables, Value position)
   if (!variables.empty()) set(variables[0], position);
 }
 
-void ElementWriter::write_block(const kernel::Block& block) {
+void ElementWriter::write_block(const loops::Block& block) {
   for (const Id id : block.statements) {
     if (values_[id].text.empty()) write_statement(id);
   }
 }
 
-void ElementWriter::write_block_apart(const kernel::Block& block) {
+void ElementWriter::write_block_apart(const loops::Block& block) {
   const bool was_whole_team = std::exchange(is_whole_team_, false);
   write_block(block);
   is_whole_team_ = was_whole_team;
@@ -113,8 +113,8 @@ Value ElementWriter::write_scalar(Id id) {
 }
 
 std::vector<Value> ElementWriter::write_loop(Id id) {
-  const kernel::Ids& operands = nest_[id].operands;
-  const kernel::Block& body = nest_.body(id);
+  const loops::Ids& operands = nest_[id].operands;
+  const loops::Block& body = nest_.body(id);
   std::vector<Value> carries;
   for (const Id initial : std::span(operands).subspan(graph::kFirstCarryOperand))
     carries.push_back(code_.variable("carry", value(initial)));

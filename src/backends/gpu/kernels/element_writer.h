@@ -38,7 +38,7 @@ class ElementWriter {
   /// An Int64 statement's value may be an Int32.
   const Value& index(Id id) const { return values_[id]; }
   Value value(Id id) const { return cast(values_[id], nest_[id].dtype); }
-  Value position(const kernel::Index& sum);
+  Value position(const loops::Index& sum);
 
   /// A statement that has been set is not written.
   void set(Id id, Value value) { values_[id] = std::move(value); }
@@ -46,9 +46,9 @@ class ElementWriter {
   void set_variables(std::span<const Id> variables, Value position);
 
   /// Leaves out a Map.
-  void write_block(const kernel::Block& block);
+  void write_block(const loops::Block& block);
   /// The same, where the members of the team have different elements.
-  void write_block_apart(const kernel::Block& block);
+  void write_block_apart(const loops::Block& block);
 
  private:
   void write_statement(Id id);

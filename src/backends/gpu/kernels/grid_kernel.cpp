@@ -78,7 +78,7 @@ class Histogram {
  private:
   KernelWriter& kernel_;
   const Nest& nest_;
-  const kernel::Statement& store_;
+  const loops::Statement& store_;
   std::int64_t bytes_;
   std::int64_t bins_;
 };

@@ -9,7 +9,7 @@ namespace {
 constexpr double kLoadLatency = 64;
 constexpr std::int64_t kMaxNarrowIndex = std::int64_t{1} << 29;
 
-double weighted_cost(const Nest& nest, const kernel::Block& block, double load_cost) {
+double weighted_cost(const Nest& nest, const loops::Block& block, double load_cost) {
   double cost = 0;
   for (const Id id : block.statements) {
     cost += nest[id].kind == Kind::Load ? load_cost : own_cost(nest[id]);
@@ -23,7 +23,7 @@ double weighted_cost(const Nest& nest, const kernel::Block& block, double load_c
 
 std::vector<Id> maps_of(const Nest& nest) { return find_all(nest, Kind::Map); }
 
-kernel::BlockId innermost_block(const Nest& nest) {
+loops::BlockId innermost_block(const Nest& nest) {
   const std::vector<Id> maps = maps_of(nest);
   return maps.empty() ? 0 : nest[maps.back()].body;
 }
@@ -34,14 +34,14 @@ std::int64_t runs_of(const Nest& nest) {
   return runs;
 }
 
-void visit_statements(const Nest& nest, const kernel::Block& block, FunctionRef<void(Id)> visit) {
+void visit_statements(const Nest& nest, const loops::Block& block, FunctionRef<void(Id)> visit) {
   for (const Id id : block.statements) {
     visit(id);
     if (has_body(nest[id].kind)) visit_statements(nest, nest.body(id), visit);
   }
 }
 
-std::vector<Id> find_all(const Nest& nest, const kernel::Block& block, Kind kind) {
+std::vector<Id> find_all(const Nest& nest, const loops::Block& block, Kind kind) {
   std::vector<Id> found;
   visit_statements(nest, block, [&](Id id) {
     if (nest[id].kind == kind) found.push_back(id);
@@ -49,18 +49,18 @@ std::vector<Id> find_all(const Nest& nest, const kernel::Block& block, Kind kind
   return found;
 }
 
-kernel::Index index_of(const Nest& nest, Id id) {
-  const kernel::Statement& position = nest[id];
+loops::Index index_of(const Nest& nest, Id id) {
+  const loops::Statement& position = nest[id];
   if (position.kind == Kind::Constant) return {.constant = from_bits<std::int64_t>(position.bits)};
-  if (position.kind != Kind::Affine) return kernel::Index::of(id);
-  kernel::Index index{.constant = position.number};
+  if (position.kind != Kind::Affine) return loops::Index::of(id);
+  loops::Index index{.constant = position.number};
   for (std::size_t i = 0; i < position.operands.size(); ++i)
     index.terms.push_back({position.operands[i], position.coefficients[i]});
   return index;
 }
 
-std::int64_t coefficient(const kernel::Index& position, Id variable) {
-  const auto* term = std::ranges::find(position.terms, variable, &kernel::Index::Term::value);
+std::int64_t coefficient(const loops::Index& position, Id variable) {
+  const auto* term = std::ranges::find(position.terms, variable, &loops::Index::Term::value);
   return term == position.terms.end() ? 0 : term->coefficient;
 }
 
@@ -69,14 +69,14 @@ std::int64_t span_of(const Nest& nest, Id reduce) {
 }
 
 bool keeps_order(const Nest& nest, Id reduce) {
-  const kernel::Ids& yields = nest.body(reduce).yields;
+  const loops::Ids& yields = nest.body(reduce).yields;
   for (std::size_t i = 0; i < yields.size(); ++i) {
     if (is_ordered(nest[reduce].combines[i], nest[yields[i]].dtype)) return true;
   }
   return false;
 }
 
-double cost_of(const Nest& nest, const kernel::Block& block) {
+double cost_of(const Nest& nest, const loops::Block& block) {
   return weighted_cost(nest, block, 1);
 }
 

@@ -3,36 +3,36 @@
 #include <vector>
 
 #include "base/function_ref.h"
-#include "compiler/kernel/index.h"
+#include "loops/index.h"
 
 /// Questions about a nest. A "run" is one run of the body of its innermost Map.
 namespace frit::gpu {
 
-using kernel::Id;
-using kernel::Kind;
-using kernel::Nest;
+using loops::Id;
+using loops::Kind;
+using loops::Nest;
 
 /// Its Maps, outermost first.
 std::vector<Id> maps_of(const Nest& nest);
 inline Id variable_of(const Nest& nest, Id map) { return nest.body(map).variables[0]; }
 /// The body of its innermost Map, or else its outermost block.
-kernel::BlockId innermost_block(const Nest& nest);
+loops::BlockId innermost_block(const Nest& nest);
 std::int64_t runs_of(const Nest& nest);
 
 /// Visits what the block runs, at any depth.
-void visit_statements(const Nest& nest, const kernel::Block& block, FunctionRef<void(Id)> visit);
+void visit_statements(const Nest& nest, const loops::Block& block, FunctionRef<void(Id)> visit);
 /// The statements of one kind in a block, at any depth, or in the whole nest.
-std::vector<Id> find_all(const Nest& nest, const kernel::Block& block, Kind kind);
+std::vector<Id> find_all(const Nest& nest, const loops::Block& block, Kind kind);
 inline std::vector<Id> find_all(const Nest& nest, Kind kind) {
   return find_all(nest, nest.blocks[0], kind);
 }
 
-kernel::Index index_of(const Nest& nest, Id id);
+loops::Index index_of(const Nest& nest, Id id);
 /// The position that a Load or a Store accesses.
-inline kernel::Index position_of(const Nest& nest, Id access) {
+inline loops::Index position_of(const Nest& nest, Id access) {
   return index_of(nest, nest[access].operands[0]);
 }
-std::int64_t coefficient(const kernel::Index& position, Id variable);
+std::int64_t coefficient(const loops::Index& position, Id variable);
 
 /// How many elements one run of a Reduce joins, at most.
 std::int64_t span_of(const Nest& nest, Id reduce);
@@ -40,7 +40,7 @@ std::int64_t span_of(const Nest& nest, Id reduce);
 bool keeps_order(const Nest& nest, Id reduce);
 
 /// The cost of one run of a block, in machine instructions.
-double cost_of(const Nest& nest, const kernel::Block& block);
+double cost_of(const Nest& nest, const loops::Block& block);
 /// The cost of the whole nest in one block, which has too few threads to hide a load's latency.
 double block_work(const Nest& nest);
 

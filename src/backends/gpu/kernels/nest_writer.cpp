@@ -142,19 +142,19 @@ class NestWriter {
   }
 
   // Writes all but the innermost block, and returns that.
-  const kernel::Block& enter_run(ElementWriter& elements, const Value& run) const {
+  const loops::Block& enter_run(ElementWriter& elements, const Value& run) const {
     std::vector<Id> variables;
     variables.reserve(maps_.size());
     for (const Id map : maps_) variables.push_back(variable_of(nest_, map));
     elements.set_variables(variables, run);
-    const kernel::Block* block = nest_.blocks.data();
+    const loops::Block* block = nest_.blocks.data();
     for (const Id map : maps_) elements.write_block(*std::exchange(block, &nest_.body(map)));
     return *block;
   }
 
   void write_run(const Value& run, const Team& team) {
     bool must_wait = team.size > 1 && overwrites_operand();
-    const kernel::Block& innermost = nest_.blocks[innermost_block(nest_)];
+    const loops::Block& innermost = nest_.blocks[innermost_block(nest_)];
     const auto store = [&](ElementWriter& elements, Id id) {
       // The other members may not have loaded the old element yet.
       if (std::ranges::count(innermost.statements, id) > 0 && std::exchange(must_wait, false))
@@ -181,7 +181,7 @@ class NestWriter {
       code_.assign({element(id)}, elements.value(nest_[id].operands[1]));
     };
     ElementWriter elements(kernel_, nest_, {}, store);
-    const kernel::Block& body = enter_run(elements, first);
+    const loops::Block& body = enter_run(elements, first);
     for (const Id id : body.statements) {
       if (!is_wide(nest_, id, spread_.width)) continue;
       const bool is_store = nest_[id].kind == Kind::Store;
@@ -210,7 +210,7 @@ class NestWriter {
   }
 
   void write_store(ElementWriter& elements, Id id, std::string condition) {
-    const kernel::Statement& store = nest_[id];
+    const loops::Statement& store = nest_[id];
     const Place place = kernel_.place(store.buffer, true);
     const Team& team = elements.team();
     if (store.operands.size() > 2)

@@ -67,7 +67,7 @@ class ReduceWriter {
 
   // The length of a row is in the positions anyway, so a parameter would gain nothing there.
   void find_bounds() {
-    const kernel::Statement& reduce = nest_[id_];
+    const loops::Statement& reduce = nest_[id_];
     const std::int64_t length = nest_.reduced_length(id_);
     const bool is_row = reduce.operands.empty() && !reduce.joins_chunks && !maps_of(nest_).empty();
     first_ = number(0);
@@ -95,7 +95,7 @@ class ReduceWriter {
   }
 
   void add_element(const Values& totals, const Value& position) {
-    const kernel::Block& body = nest_.body(id_);
+    const loops::Block& body = nest_.body(id_);
     elements_.set_variables(body.variables, position);
     elements_.write_block_apart(body);
     for (std::size_t i = 0; i < totals.size(); ++i)

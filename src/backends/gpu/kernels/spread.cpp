@@ -31,9 +31,9 @@ bool reduces_in_loop(const Nest& nest, bool only_stopping_early) {
 int row_preference(const Nest& nest, Id run_variable) {
   int preference = 0;
   for (const Id reduce : find_all(nest, Kind::Reduce)) {
-    const kernel::Block& body = nest.body(reduce);
+    const loops::Block& body = nest.body(reduce);
     for (const Id load : find_all(nest, body, Kind::Load)) {
-      const kernel::Index position = position_of(nest, load);
+      const loops::Index position = position_of(nest, load);
       const std::int64_t across = std::abs(coefficient(position, run_variable));
       const bool is_contiguous = std::abs(coefficient(position, body.variables.back())) == 1;
       // What all the runs read alike is one transaction either way, but each chunk has its own.
@@ -61,9 +61,9 @@ Spread ideal_teams(const Nest& nest, const Room& room) {
 }
 
 bool is_contiguous(const Nest& nest, Id access, const std::vector<Id>& maps, int width) {
-  const kernel::Index position = position_of(nest, access);
+  const loops::Index position = position_of(nest, access);
   const Id innermost = variable_of(nest, maps.back());
-  const auto keeps_alignment = [&](const kernel::Index::Term& term) {
+  const auto keeps_alignment = [&](const loops::Index::Term& term) {
     const auto is_its_map = [&](Id map) { return variable_of(nest, map) == term.value; };
     return term.value == innermost ||
            (term.coefficient % width == 0 && std::ranges::any_of(maps, is_its_map));
@@ -115,7 +115,7 @@ std::optional<std::size_t> choose_tiled_map(const Nest& nest) {
   if (nest.extent(innermost) < kTileColumns) return std::nullopt;
   for (const Id id : nest.body(maps.back()).statements) {
     if (nest[id].kind != Kind::Load && nest[id].kind != Kind::Store) continue;
-    const kernel::Index position = position_of(nest, id);
+    const loops::Index position = position_of(nest, id);
     if (std::abs(coefficient(position, innermost)) < kSectorThreads) continue;
     for (std::size_t i = 0; i + 1 < maps.size(); ++i) {
       const Id variable = variable_of(nest, maps[i]);
@@ -129,7 +129,7 @@ std::optional<std::size_t> choose_tiled_map(const Nest& nest) {
 int choose_width(const Nest& nest) {
   const std::vector<Id> maps = maps_of(nest);
   if (maps.empty()) return 1;
-  const kernel::Block& body = nest.body(maps.back());
+  const loops::Block& body = nest.body(maps.back());
   int widest = 0;
   for (const Id id : body.statements) {
     if (has_body(nest[id].kind)) return 1;
@@ -144,7 +144,7 @@ int choose_width(const Nest& nest) {
 }
 
 bool is_wide(const Nest& nest, Id access, int width) {
-  const kernel::Statement& statement = nest[access];
+  const loops::Statement& statement = nest[access];
   const bool is_plain = statement.kind == Kind::Load ||
                         (statement.kind == Kind::Store && statement.operands.size() == 2 &&
                          !nest.is_ordered && statement.combines[0] == graph::Combine::Replace);

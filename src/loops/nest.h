@@ -1,0 +1,117 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <vector>
+
+#include "graph/operation.h"
+
+/// The kernel IR: structured SSA over single elements. It says what each element is, and leaves
+/// lanes, threads and blocks to the back ends.
+namespace frit::loops {
+
+/// The position of a statement in its nest, and so the name of its value.
+using Id = std::int32_t;
+using Ids = SmallVector<Id, 4>;
+using BlockId = std::int32_t;
+using BufferId = std::int32_t;
+inline constexpr Id kNoId = -1;
+
+/// Inclusive bounds of an Int64 value.
+struct Range {
+  std::int64_t low = std::numeric_limits<std::int64_t>::min();
+  std::int64_t high = std::numeric_limits<std::int64_t>::max();
+
+  bool is_within(std::int64_t least, std::int64_t most) const {
+    return low >= least && high <= most;
+  }
+};
+
+/// Each comment gives the operands, then the meaning.
+enum class Kind : std::uint8_t {
+  /// () `bits`.
+  Constant,
+  /// () Set by the Map, Reduce or Loop that owns the block.
+  Variable,
+  /// (terms...) `number` + the sum of `coefficients` times the Int64 terms. It cannot overflow.
+  Affine,
+  /// (x) x / `number` and x % `number`, for an Int64 x that is not negative.
+  Quotient,
+  Remainder,
+  /// (operands...) `scalar`.
+  Scalar,
+  /// (position) An element of `buffer`. The position is in range.
+  Load,
+  /// (position, value[, condition]) Brings the value into `buffer` by `combines[0]`.
+  Store,
+  /// () Runs `body` for each value in the range of its one variable, from 0. The runs are
+  /// independent, unless the nest `is_ordered`.
+  Map,
+  /// ([first]) Joins the yields of `body` by `combines`, over its variables' ranges, in the order
+  /// of reduction_order.h. With `first`, only over the `number` elements from that one on.
+  Reduce,
+  /// (lower, upper, initial carries...) Runs `body`, whose variables are the counter and the
+  /// carries, and whose yields are the next carries. If `number` is 1, it also ends when the first
+  /// carry is false. Where that differs between elements, further steps change no result, so
+  /// lanes may run on until all of them have finished.
+  Loop,
+  /// (x) Result `number` of a Reduce or a Loop.
+  Result,
+};
+
+constexpr bool has_body(Kind kind) { return kind >= Kind::Map && kind <= Kind::Loop; }
+
+struct Statement {
+  Kind kind = Kind::Constant;
+  DType dtype = DType::Int64;
+  graph::ScalarOp scalar = graph::ScalarOp::Convert;
+  /// For a Reduce: its elements are the results of chunks, and join as a tree of neighbours.
+  bool joins_chunks = false;
+  Bits bits = 0;
+  std::int64_t number = 0;
+  BufferId buffer = -1;
+  BlockId body = -1;
+  Ids operands;
+  Dims coefficients;
+  SmallVector<graph::Combine, 4> combines;
+  Range range;
+};
+
+/// A statement may use what comes before it in its block, and in the blocks around that one.
+struct Block {
+  Ids variables;
+  std::vector<Id> statements;
+  Ids yields;
+};
+
+/// Nested loops that make one pass over memory. A position that is both loaded and stored is
+/// loaded first, and by the run that stores it.
+struct Nest {
+  std::vector<Statement> statements;
+  /// The first is the outermost.
+  std::vector<Block> blocks;
+  /// Whether stores may meet at one position, and so must happen in order.
+  bool is_ordered = false;
+  /// Whether it covers another piece of the domain of the nest before, and so may run beside it.
+  bool is_further_piece = false;
+
+  const Statement& operator[](Id id) const { return statements[id]; }
+  const Block& body(Id id) const { return blocks[statements[id].body]; }
+  /// How many values a variable of a Map or a Reduce takes.
+  std::int64_t extent(Id variable) const { return statements[variable].range.high + 1; }
+  /// The elements of a whole Reduce.
+  std::int64_t reduced_length(Id reduce) const;
+  /// How often one run of a Map, Reduce or Loop runs its body; a guess for a loop with open bounds.
+  double trips(Id id) const;
+};
+
+/// A statement's rough cost in machine instructions, without its body.
+int own_cost(const Statement& statement);
+
+/// Scalar operations in one run of the nest.
+double estimate_work(const Nest& nest);
+
+std::string to_string(const Nest& nest, const std::string& indent);
+
+}  // namespace frit::loops

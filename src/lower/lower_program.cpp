@@ -1,0 +1,86 @@
+#include "lower/lower_program.h"
+
+#include <algorithm>
+
+#include "base/fail.h"
+#include "base/interrupts.h"
+#include "lower/pack_operands.h"
+#include "lower/views.h"
+
+namespace frit::compiler {
+namespace {
+
+using namespace graph;
+
+std::vector<ValueId> reads_of(const Program& program, const Schedule& schedule, const Group& group,
+                              const LoweredGroup& code) {
+  std::vector<ValueId> reads;
+  for (const loops::Nest& nest : code.nests) {
+    for (const loops::Statement& statement : nest.statements) {
+      if (statement.kind != loops::Kind::Load) continue;
+      if (statement.buffer < program.size()) reads.push_back(statement.buffer);
+    }
+  }
+  for (const ValueId member : group.members) {
+    for (const ValueId result : schedule.results[member]) {
+      const auto initial = schedule.initial_values.find(result);
+      if (initial != schedule.initial_values.end()) reads.push_back(initial->second);
+    }
+  }
+  if (group.kind != Group::Kind::Map) {
+    for (const ValueId operand : program[group.members[0]].operands) {
+      const ValueId source = group.kind == Group::Kind::Library
+                                 ? strided_source(program, operand).source
+                                 : unreshaped(program, operand);
+      if (schedule.is_stored[source]) reads.push_back(source);
+      if (group.kind == Group::Kind::Update) break;
+    }
+  }
+  std::ranges::sort(reads);
+  reads.erase(std::ranges::unique(reads).begin(), reads.end());
+  return reads;
+}
+
+// Returns whether the constraints have changed.
+bool tighten(Constraints& constraints, const Constraints& tried, const Program& program,
+             const CannotInline& failure) {
+  if (!tried.alone.contains(failure.culprit)) {
+    constraints.alone.insert(failure.culprit);
+    return true;
+  }
+  return program[failure.culprit].primitive() == Primitive::Loop &&
+         constraints.repeated.emplace(failure.culprit, failure.reason).second;
+}
+
+}  // namespace
+
+LoweredProgram lower_program(const Program& program, const LaneVerdicts& verdicts,
+                             const Target& target,
+                             const std::map<ValueId, loops::Range>& input_ranges) {
+  for (Constraints constraints;;) {
+    LoweredProgram lowered{.schedule = fuse(program, verdicts, constraints),
+                           .constraints = constraints};
+    const LoweringContext context{program, lowered.schedule, verdicts, input_ranges};
+    bool has_failed = false;
+    bool has_tightened = false;
+    for (const Group& group : lowered.schedule.groups) {
+      raise_if_interrupted();
+      const int number = static_cast<int>(lowered.code.size());
+      LoweredGroup& code = lowered.code.emplace_back();
+      try {
+        if (group.kind == Group::Kind::Map || group.kind == Group::Kind::Update) {
+          code = lower_group(context, number, target);
+          if (target.arranges_for_caches) pack_operands(code, program.size());
+        }
+      } catch (const CannotInline& failure) {
+        has_failed = true;
+        has_tightened |= tighten(constraints, lowered.constraints, program, failure);
+      }
+      lowered.reads.push_back(reads_of(program, lowered.schedule, group, code));
+    }
+    if (!has_failed) return lowered;
+    ensure(has_tightened, "a value cannot be lowered even in a kernel of its own");
+  }
+}
+
+}  // namespace frit::compiler

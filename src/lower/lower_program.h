@@ -1,0 +1,24 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "lower/lower_group.h"
+
+namespace frit::compiler {
+
+struct LoweredProgram {
+  Schedule schedule;
+  Constraints constraints;
+  /// For each group. Those of loops and library calls are empty.
+  std::vector<LoweredGroup> code;
+  /// For each group, the stored values that it reads.
+  std::vector<std::vector<graph::ValueId>> reads;
+};
+
+/// Fuses and lowers in turns, until every group can be lowered.
+LoweredProgram lower_program(const graph::Program& program, const LaneVerdicts& verdicts,
+                             const Target& target,
+                             const std::map<graph::ValueId, loops::Range>& input_ranges);
+
+}  // namespace frit::compiler

@@ -1,0 +1,96 @@
+#include <algorithm>
+#include <bit>
+
+#include "base/shape_math.h"
+#include "lower/element_lowering.h"
+
+namespace frit::compiler {
+
+using namespace graph;
+using loops::Id;
+using loops::Ids;
+using loops::Index;
+using loops::kNoId;
+
+namespace {
+
+// With one element in each partial, the order of reduction_order.h is a fold by halves. Starting
+// every partial from +0 only changes a sum of -0, so it is enough to do that once.
+Id fold_by_halves(loops::NestBuilder& builder, Combine combine, DType dtype, Ids elements) {
+  for (std::size_t half = std::bit_ceil(elements.size()) / 2; half > 0; half /= 2) {
+    for (std::size_t i = 0; i + half < elements.size(); ++i) {
+      elements[i] = builder.scalar(scalar_op(combine), dtype, {elements[i], elements[i + half]});
+    }
+    elements.resize(half);
+  }
+  if (combine != Combine::Add || !is_float(dtype)) return elements[0];
+  return builder.scalar(ScalarOp::Add, dtype, {elements[0], builder.constant(dtype, 0)});
+}
+
+}  // namespace
+
+Index ElementLowering::reduced_position(const Program& program, ValueId reduce, const Index& result,
+                                        const Index& within) {
+  const Type& operand = program.type(program[reduce].operands[0]);
+  const Dims strides = row_major_strides(operand.shape);
+  const auto along = [&](const Index& position, const Dims& axes) {
+    return positions_.through_strides(position, select_axes(operand.shape, axes),
+                                      select_axes(strides, axes));
+  };
+  const Dims& axes = program[reduce].operation.dims;
+  return along(result, other_axes(operand.rank(), axes)) + along(within, axes);
+}
+
+Id ElementLowering::reduce(const Request& request) {
+  Scope& scope = *request.scope;
+  const auto& [operation, type, operands] = scope.program[request.value];
+  const Index position = builder_.index(request.position);
+  const std::int64_t length = reduced_length(scope.program, request.value);
+  if (length > kUnrolledSize) {
+    if (&scope != &top_ && (scope.lanes == 1 || type.size() < scope.lanes)) {
+      throw CannotInline{culprit(scope, request.value),
+                         "its body has a reduction over many elements"};
+    }
+    return reduce_loop(scope, {&request.value, 1}, position, {}, nullptr)[0];
+  }
+  Ids elements;
+  for (std::int64_t i = 0; i < length; ++i) {
+    elements.push_back(
+        need(scope, operands[0],
+             reduced_position(scope.program, request.value, position, {.constant = i})));
+  }
+  if (std::ranges::count(elements, kNoId) > 0) return kNoId;
+  return fold_by_halves(builder_, operation.combine, type.dtype, elements);
+}
+
+Ids ElementLowering::reductions(std::span<const ValueId> values, const Index& position,
+                                std::span<const ValueId> passengers, const Chunk* chunk) {
+  return reduce_loop(top_, values, position, passengers, chunk);
+}
+
+Ids ElementLowering::reduce_loop(Scope& scope, std::span<const ValueId> values,
+                                 const Index& position, std::span<const ValueId> passengers,
+                                 const Chunk* chunk) {
+  const Program& program = scope.program;
+  const auto [domain, is_new] = reduce_domains_.try_emplace(
+      reduction_key(program, values[0]), Domain::whole(reduced_length(program, values[0])));
+  const Index within = positions_.open_reduce(domain->second);
+  const Index source = reduced_position(program, values[0], position, within);
+
+  loops::Statement reduce{.kind = loops::Kind::Reduce};
+  Ids yields;
+  for (const ValueId value : values) {
+    reduce.combines.push_back(program[value].operation.combine);
+    yields.push_back(lower(scope, program[value].operands[0], source));
+  }
+  for (const ValueId passenger : passengers) {
+    builder_.store(passenger, builder_.affine(source), lower(scope, passenger, source));
+  }
+  if (chunk != nullptr) {
+    reduce.operands = {chunk->first};
+    reduce.number = chunk->length;
+  }
+  return builder_.close_block(std::move(reduce), yields);
+}
+
+}  // namespace frit::compiler

@@ -1,0 +1,195 @@
+#include "passes/lift_checks.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "graph/loop_traits.h"
+#include "passes/program_builder.h"
+
+namespace frit::compiler {
+namespace {
+
+using namespace graph;
+
+struct Lifted {
+  ProgramBuilder builder;
+  ValueIds outputs;
+  std::vector<LiftedCheck> checks;
+  /// The faults of each flag.
+  std::vector<ValueId> faults;
+  std::unordered_map<ValueId, std::size_t> flags;
+
+  ValueId last_faults() const { return faults.empty() ? kNoValue : std::ranges::max(faults); }
+
+  void add_check(const Failure& failure, ValueId site, ValueId value) {
+    const Operation& operation = builder[value].operation;
+    if (operation.primitive == Primitive::Constant && operation.bits == to_bits(kNoFault)) return;
+    const auto [entry, is_new] = flags.try_emplace(value, faults.size());
+    if (is_new) faults.push_back(value);
+    checks.push_back({failure, site, entry->second});
+  }
+};
+
+Lifted lift(const Program& program);
+
+ValueId greatest(ProgramBuilder& builder, ValueId faults) {
+  return builder.reduce_all(Combine::Maximum, faults);
+}
+
+bool is_unbounded(const ProgramBuilder& builder, const Operation& loop, ValueId upper) {
+  return loop.stops_early() && builder[upper].primitive() == Primitive::Constant &&
+         builder[upper].operation.bits == highest(DType::Int64);
+}
+
+// A condition that reads past the end of an array might otherwise stay true for ever. Where the
+// flag says whether any element of the second carry is true, each element stops on its own.
+void stop_at_fault(Lifted& body, ValueId faults) {
+  ProgramBuilder& builder = body.builder;
+  const Instruction flag = builder[body.outputs[0]];
+  const bool is_masked = flag.primitive() == Primitive::Reduce &&
+                         flag.operation.combine == Combine::Maximum && body.outputs.size() > 1 &&
+                         flag.operands[0] == body.outputs[1];
+  ValueId& goes_on = body.outputs[is_masked ? 1 : 0];
+  if (builder.type(faults).shape != builder.type(goes_on).shape) faults = greatest(builder, faults);
+  const ValueId none = builder.constant(DType::Int64, to_bits(kNoFault));
+  goes_on = builder.elementwise(ScalarOp::And,
+                                {goes_on, builder.elementwise(ScalarOp::Equal, {faults, none})});
+  if (is_masked) body.outputs[0] = greatest(builder, goes_on);
+}
+
+bool is_at_an_end(const Shape& part, const Shape& whole) {
+  return part.size() <= whole.size() &&
+         (std::equal(part.begin(), part.end(), whole.begin()) ||
+          std::equal(part.begin(), part.end(), whole.end() - part.size()));
+}
+
+// Copies the body's scalar arithmetic that is the same at every step out of the loop. Gives the
+// outer value of each inner one up to the last faults, or kNoValue.
+std::vector<ValueId> hoist_scalars(ProgramBuilder& outer, const Lifted& body, const Operation& loop,
+                                   const ValueIds& operands) {
+  const std::size_t first_invariant = kFirstCarryInput + loop.result_types().size();
+  std::vector<ValueId> hoisted;
+  const ValueId last = body.last_faults();
+  for (ValueId value = 0; value <= last; ++value) {
+    const auto& [operation, type, inner_operands] = body.builder[value];
+    const ValueIds moved = translated(inner_operands, hoisted);
+    const bool is_arithmetic =
+        operation.primitive == Primitive::Constant || operation.primitive == Primitive::Elementwise;
+    ValueId& copy = hoisted.emplace_back(kNoValue);
+    if (type.rank() > 0 || std::ranges::count(moved, kNoValue) > 0) continue;
+    if (is_arithmetic) {
+      copy = outer.add({operation, type, moved});
+    } else if (operation.primitive == Primitive::Input && operation.bits >= first_invariant) {
+      copy = operands[operation.bits - kFirstCarryInput + kFirstCarryOperand];
+    }
+  }
+  return hoisted;
+}
+
+ValueId if_loop_runs(ProgramBuilder& builder, const Operation& loop, const ValueIds& operands,
+                     ValueId faults) {
+  ValueId runs = builder.elementwise(ScalarOp::Less, {operands[0], operands[1]});
+  if (loop.stops_early())
+    runs = builder.elementwise(ScalarOp::And, {runs, operands[kFirstCarryOperand]});
+  return builder.elementwise(ScalarOp::Select, {runs, faults, builder.index(kNoFault)});
+}
+
+// The faults of a body that vary become carries. They keep their shape if it could be that of the
+// lanes, because a reduction in the body would stop the loop from running lane-wise.
+ValueId lift_loop(Lifted& outer, ValueId site, const Operation& loop, ValueIds operands) {
+  Lifted inner = lift(loop.body());
+  const std::vector<ValueId> hoisted = hoist_scalars(outer.builder, inner, loop, operands);
+  const auto& carry_types = loop.result_types();
+  ValueIds parameters(inner.builder.inputs());
+  std::vector<std::size_t> carries;
+  for (ValueId faults : inner.faults) {
+    const bool varies = hoisted[faults] == kNoValue;
+    const Shape shape = inner.builder.type(faults).shape;
+    if (std::ranges::none_of(carry_types,
+                             [&](const Type& carry) { return is_at_an_end(shape, carry.shape); })) {
+      faults = greatest(inner.builder, faults);
+    }
+    if (is_unbounded(outer.builder, loop, operands[1])) stop_at_fault(inner, faults);
+    const std::size_t carry = carries.emplace_back(inner.outputs.size());
+    if (!varies) continue;
+    const Type type = inner.builder.type(faults);
+    const ValueId so_far = inner.builder.input(type);
+    parameters.insert(parameters.begin() + kFirstCarryInput + carry, so_far);
+    operands.insert(operands.begin() + kFirstCarryOperand + carry,
+                    outer.builder.filled(type, to_bits(kNoFault)));
+    inner.outputs.push_back(inner.builder.elementwise(ScalarOp::Maximum, {so_far, faults}));
+  }
+  const ValueId lifted = outer.builder.add(
+      {with_body(loop, inner.builder.finish(parameters, inner.outputs)), {}, operands});
+  for (const LiftedCheck& check : inner.checks) {
+    const ValueId fixed = hoisted[inner.faults[check.flag]];
+    outer.add_check(check.failure, site,
+                    fixed == kNoValue ? outer.builder.result(lifted, carries[check.flag])
+                                      : if_loop_runs(outer.builder, loop, operands, fixed));
+  }
+  return lifted;
+}
+
+Lifted lift(const Program& program) {
+  Lifted lifted;
+  const std::vector<bool> live = live_values(program);
+  std::vector<ValueId> values(program.size());
+  for (ValueId value = 0; value < program.size(); ++value) {
+    const auto& [operation, type, old_operands] = program[value];
+    const ValueIds operands = translated(old_operands, values);
+    if (operation.primitive == Primitive::Input) {
+      values[value] = lifted.builder.input(type);
+    } else if (!live[value]) {
+      continue;
+    } else if (operation.primitive == Primitive::Check) {
+      values[value] = operands[0];
+      lifted.add_check(operation.failure(), value, operands[1]);
+    } else if (operation.primitive == Primitive::Loop && operation.body().has_checks) {
+      values[value] = lift_loop(lifted, value, operation, operands);
+    } else {
+      values[value] = lifted.builder.add({operation, type, operands});
+    }
+  }
+  lifted.outputs = translated(program.outputs, values);
+  return lifted;
+}
+
+// For each value up to the last faults.
+std::vector<bool> find_scalar_arithmetic(const Lifted& lifted) {
+  std::vector<bool> found;
+  const ValueId last = lifted.last_faults();
+  for (ValueId value = 0; value <= last; ++value) {
+    const auto& [operation, type, operands] = lifted.builder[value];
+    found.push_back(type.rank() == 0 &&
+                    (operands.empty() || operation.primitive == Primitive::Elementwise) &&
+                    std::ranges::all_of(operands, [&](ValueId operand) { return found[operand]; }));
+  }
+  return found;
+}
+
+}  // namespace
+
+CheckedProgram lift_checks(const ProgramPtr& program) {
+  if (!program->has_checks) return {.program = program};
+  Lifted lifted = lift(*program);
+  const std::vector<bool> is_scalar = find_scalar_arithmetic(lifted);
+  const auto first_scalar = static_cast<std::size_t>(
+      std::ranges::count_if(lifted.faults, [&](ValueId faults) { return !is_scalar[faults]; }));
+  ValueIds scalar_flags;
+  std::vector<std::size_t> positions;
+  for (const ValueId faults : lifted.faults) {
+    if (is_scalar[faults]) {
+      positions.push_back(first_scalar + scalar_flags.size());
+      scalar_flags.push_back(faults);
+    } else {
+      positions.push_back(lifted.outputs.size() - program->outputs.size());
+      lifted.outputs.push_back(greatest(lifted.builder, faults));
+    }
+  }
+  for (LiftedCheck& check : lifted.checks) check.flag = positions[check.flag];
+  return {.program = lifted.builder.finish(lifted.outputs),
+          .scalar_flags = scalar_flags.empty() ? nullptr : lifted.builder.finish(scalar_flags),
+          .checks = std::move(lifted.checks)};
+}
+
+}  // namespace frit::compiler

@@ -1,0 +1,50 @@
+#include "pipeline.h"
+
+#include "graph/verify.h"
+#include "lower/buffers/make_plan.h"
+#include "lower/judge_loops.h"
+#include "lower/members/split_members.h"
+#include "passes/expand_sequences.h"
+#include "passes/reroll.h"
+#include "passes/simplify.h"
+#include "passes/split_components.h"
+
+namespace frit::compiler {
+namespace {
+
+// One round can uncover work for the next: a dropped carry frees an invariant, and so on.
+graph::ProgramPtr simplify_fully(const graph::Program& program) {
+  constexpr int kMaxRounds = 8;
+  graph::ProgramPtr simpler = simplify(program);
+  Digest before = program.digest;
+  for (int round = 1; round < kMaxRounds && simpler->digest != before; ++round) {
+    before = simpler->digest;
+    simpler = simplify(*simpler);
+  }
+  return simpler;
+}
+
+}  // namespace
+
+Plan compile(const graph::Program& program, const Target& target) {
+  graph::ProgramPtr current = simplify_fully(program);
+  if (const graph::ProgramPtr rolled = reroll(current); rolled != current) {
+    current = simplify_fully(*rolled);
+  }
+  if (const graph::ProgramPtr expanded = expand_sequences(current, target); expanded != current) {
+    current = simplify_fully(*expanded);
+  }
+  if (const graph::ProgramPtr split = split_components(current); split != current) {
+    current = simplify_fully(*split);
+  }
+  LaneVerdicts verdicts;
+  judge_loops(*current, verdicts);
+  if (const graph::ProgramPtr split = split_members(current, verdicts, target); split != current) {
+    current = simplify_fully(*split);
+    judge_loops(*current, verdicts);
+  }
+  verify(*current);
+  return make_plan(current, verdicts, target);
+}
+
+}  // namespace frit::compiler

@@ -1,0 +1,338 @@
+#include "transforms/autodiff/forward.h"
+
+#include <algorithm>
+#include <limits>
+#include <map>
+#include <unordered_map>
+
+#include "base/interrupts.h"
+#include "graph/origin.h"
+#include "graph/sequences.h"
+#include "transforms/autodiff/combine_rules.h"
+#include "transforms/autodiff/custom_call.h"
+#include "transforms/autodiff/elementwise_terms.h"
+#include "transforms/autodiff/reach_rules.h"
+#include "transforms/autodiff/routine_rules.h"
+#include "transforms/autodiff/smooth_kinks.h"
+#include "transforms/autodiff/smooth_squares.h"
+#include "transforms/autodiff/zeros.h"
+#include "transforms/control_flow/loop_parts.h"
+
+namespace frit::transforms {
+namespace {
+
+using graph::Routine;
+
+// Values, with a tangent and a reach for each. See zeros.h.
+struct Flow {
+  NodeList values;
+  NodeList tangents;
+  NodeList reaches;
+
+  Flow at(std::span<const ValueId> ids) const {
+    return {look_up(values, ids), look_up(tangents, ids), look_up(reaches, ids)};
+  }
+
+  // Inside a program, a tangent that is the same for every element stays a scalar. That lets its
+  // transpose scale a sum once, instead of scaling each term.
+  Flow in_full_shapes() && {
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      if (tangents[i]) tangents[i] = in_full(tangents[i], values[i]->type);
+      if (reaches[i]) reaches[i] = in_full(reaches[i], values[i]->type);
+    }
+    return std::move(*this);
+  }
+
+  Duals without_reaches() && {
+    for (std::size_t i = 0; i < values.size(); ++i)
+      tangents[i] = end_reach(tangents[i], reaches[i]);
+    return {std::move(values), std::move(tangents)};
+  }
+};
+
+// For a primitive with one result that is not Elementwise.
+NodePtr structural_tangent(const Operation& operation, NodeSpan values, const NodePtr& result,
+                           NodeSpan tangents) {
+  const auto full = [&](std::size_t i) { return in_full(tangents[i], values[i]->type); };
+  // The same operation, on the tangents of its first `count` operands.
+  const auto linear = [&](std::size_t count) {
+    graph::Nodes nodes(values);
+    for (std::size_t i = 0; i < count; ++i) nodes[i] = full(i);
+    return graph::make_node(operation, result->type, std::move(nodes));
+  };
+  switch (operation.primitive) {
+    case Primitive::Broadcast:
+    case Primitive::Reshape:
+    case Primitive::Transpose:
+    case Primitive::Slice: return tangents[0]->type.rank() == 0 ? tangents[0] : linear(1);
+    case Primitive::Gather:
+    case Primitive::Check: return linear(1);
+    case Primitive::Concatenate:
+    case Primitive::UpdateSlice: return linear(values.size());
+    case Primitive::Scatter:
+      return scatter_tangent(operation.combine, values, result, full(0), full(1));
+    case Primitive::Reduce: return reduce_tangent(operation, values[0], result, full(0));
+    case Primitive::Input:
+    case Primitive::Constant:
+    case Primitive::Iota:
+    case Primitive::Elementwise:
+    case Primitive::Loop:
+    case Primitive::Library:
+    case Primitive::Result: break;
+  }
+  return nullptr;
+}
+
+// Every slope of these rules is positive, once a product is taken for a sum.
+NodePtr structural_reach(Operation operation, const Flow& operands, const NodePtr& result) {
+  if (operation.primitive == Primitive::Check) return operands.reaches[0];
+  if (operation.combine == Combine::Multiply) operation.combine = Combine::Add;
+  return structural_tangent(operation, operands.values, result, operands.reaches);
+}
+
+NodePtr reach_along_axis(Operation call, const Flow& operands, const NodePtr& result) {
+  if (call.routine == Routine::Accumulate && combine_of(call) == Combine::Multiply)
+    call.dims[1] = static_cast<std::int64_t>(Combine::Add);
+  return routine_tangents(call, operands.values, {&result, 1}, operands.reaches).tangents[0];
+}
+
+// The tangents, then the reaches, that `active` marks among a loop's carries.
+NodeList marked_linear_parts(const Flow& carries, const Mask& active) {
+  const NodeList parts = joined(carries.tangents, carries.reaches);
+  NodeList marked;
+  for (std::size_t i = 0; i < active.size(); ++i) {
+    if (active[i])
+      marked.push_back(in_full(parts[i], carries.values[i % carries.values.size()]->type));
+  }
+  return marked;
+}
+
+// The reverse: `nodes` are the values, then the marked parts.
+Flow as_carries(NodeSpan nodes, const Mask& active) {
+  const std::size_t count = active.size() / 2;
+  const NodeList parts = replace_marked(NodeList(active.size()), active, nodes.subspan(count));
+  return {joined({}, nodes.first(count)), joined({}, NodeSpan(parts).first(count)),
+          joined({}, NodeSpan(parts).last(count))};
+}
+
+// What all the programs of one `push_forward` share.
+struct Pushing {
+  Purpose purpose;
+  /// The carries that have turned out to be active, by a loop's body and its active operands.
+  /// Without this, each level of nested loops would multiply the work.
+  std::unordered_map<Digest, Mask, DigestHash> active_carries;
+};
+
+Flow push(const Program& program, const Flow& arguments, std::span<const Facts> of_arguments,
+          std::span<const Singularity> ahead_of_outputs, Pushing& pushing);
+
+class ForwardPass {
+ public:
+  ForwardPass(const Program& program, const Flow& arguments, std::vector<Facts> facts,
+              std::span<const Singularity> ahead_of_outputs, Pushing& pushing)
+      : program_(program),
+        pushing_(pushing),
+        table_{bind_inputs(program, arguments.values), bind_inputs(program, arguments.tangents),
+               bind_inputs(program, arguments.reaches)},
+        facts_(std::move(facts)),
+        ahead_(find_singularities_ahead(program, facts_, ahead_of_outputs)) {}
+
+  Flow run() {
+    std::map<ValueId, Flow> results;
+    for (ValueId value = 0; value < program_.size(); ++value) {
+      const auto& [operation, type, operands] = program_[value];
+      const graph::OriginScope origin(operation, graph::OriginScope::Role::Derivative);
+      if (operation.primitive == Primitive::Result) {
+        const Flow& call = results[operands[0]];
+        table_.values[value] = call.values[operation.bits];
+        table_.tangents[value] = call.tangents[operation.bits];
+        table_.reaches[value] = call.reaches[operation.bits];
+      } else if (graph::has_several_results(operation.primitive)) {
+        results[value] = through_call(value);
+      } else if (operation.primitive != Primitive::Input) {
+        through_node(value);
+      }
+    }
+    return table_.at(program_.outputs).in_full_shapes();
+  }
+
+ private:
+  Motion motion() const { return {program_, facts_, table_.values, table_.tangents}; }
+
+  void through_node(ValueId value) {
+    const auto& [operation, type, operand_values] = program_[value];
+    const Flow operands = table_.at(operand_values);
+    const NodePtr& result = table_.values[value] =
+        graph::make_node(operation, type, graph::Nodes(operands.values));
+    if (!is_float(type.dtype) || type.size() == 0 || !any(present(operands.tangents))) return;
+    if (operation.primitive == Primitive::Elementwise) {
+      std::tie(table_.tangents[value], table_.reaches[value]) =
+          ElementwiseTerms(motion(), value, ahead_[value], pushing_.purpose)
+              .run(operands.values, operands.tangents, operands.reaches);
+      return;
+    }
+    table_.tangents[value] =
+        structural_tangent(operation, operands.values, result, operands.tangents);
+    if (any(present(operands.reaches)))
+      table_.reaches[value] = structural_reach(operation, operands, result);
+  }
+
+  Flow through_call(ValueId call) {
+    const Operation& operation = program_[call].operation;
+    Flow operands = table_.at(program_[call].operands).in_full_shapes();
+    const NodeList none(operation.result_types().size());
+    if (!any(present(operands.tangents)))
+      return {graph::make_results(operation, graph::Nodes(operands.values)), none, none};
+    if (operation.primitive == Primitive::Library) return through_routine(call, operands);
+    const Operation loop =
+        pushing_.purpose == Purpose::Compute ? without_shortcut(operation) : operation;
+    if (is_plain_loop(loop)) return through_loop(call, loop, operands);
+    NodeList reaches = reach_through_function(call, operands);
+    Duals results = push_through_custom_call(operation, std::move(operands).without_reaches(),
+                                             pushing_.purpose);
+    for (std::size_t i = 0; i < reaches.size(); ++i) {
+      if (!results.tangents[i]) reaches[i] = nullptr;
+    }
+    return {std::move(results.values), std::move(results.tangents), std::move(reaches)};
+  }
+
+  // A custom rule does not say which of its zeros are masks, so the function itself is asked. One
+  // that loops is not: its rule is there to spare the way back through the loop.
+  NodeList reach_through_function(ValueId call, const Flow& operands) {
+    const auto& [operation, type, ids] = program_[call];
+    const Program& body = operation.body();
+    const auto is_loop = [](const auto& each) { return each.primitive() == Primitive::Loop; };
+    if (!any(present(operands.reaches)) || std::ranges::any_of(body.instructions, is_loop))
+      return NodeList(body.outputs.size());
+    std::vector<Facts> facts;
+    for (const ValueId id : std::span(ids).subspan(1)) facts.push_back(facts_[id]);
+    const auto inputs = [](NodeSpan nodes) { return joined({}, nodes.subspan(1)); };
+    return push(body,
+                {inputs(operands.values), inputs(operands.tangents), inputs(operands.reaches)},
+                facts, {}, pushing_)
+        .reaches;
+  }
+
+  Flow through_routine(ValueId call, const Flow& operands) const {
+    const Operation& operation = program_[call].operation;
+    const NodeList values = graph::make_results(operation, graph::Nodes(operands.values));
+    auto [tangents, undefined] =
+        routine_tangents(operation, operands.values, values, operands.tangents);
+    NodeList reaches(values.size());
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      if (!tangents[i]) continue;
+      if (any(present(operands.reaches))) reaches[i] = routine_reach(call, operands, values[i]);
+      if (!undefined[i]) continue;
+      const NodePtr term =
+          scale(undefined[i], number_like(values[i], std::numeric_limits<double>::infinity()));
+      tangents[i] = tangents[i] + term;
+      if (pushing_.purpose == Purpose::Transpose)
+        reaches[i] = add_tangents(reaches[i], start_reach(term));
+    }
+    if (operation.routine == Routine::MatrixProduct && ahead_[call] != Singularity::None &&
+        pushing_.purpose == Purpose::Transpose) {
+      tangents[0] = with_empty_lines_absorbing(operands, tangents[0]);
+    }
+    return {values, tangents, reaches};
+  }
+
+  // A row or a column of zeros that do not move makes one in the product.
+  static NodePtr with_empty_lines_absorbing(const Flow& operands, const NodePtr& tangent) {
+    if (operands.tangents[0] && operands.tangents[1]) return tangent;
+    const int fixed = operands.tangents[0] ? 1 : 0;
+    const Dims axes = {tangent->type.rank() - 1 - fixed};
+    const NodePtr is_empty = graph::reduce(Combine::Minimum, is_zero(operands.values[fixed]), axes);
+    return marked_as_absorbing(Mark::AbsorbsAll, repeat_along(is_empty, axes, tangent->shape()),
+                               tangent, number_like(tangent, 1));
+  }
+
+  NodePtr routine_reach(ValueId call, const Flow& operands, const NodePtr& result) const {
+    const auto& [operation, type, ids] = program_[call];
+    if (graph::works_along_axis(operation.routine))
+      return reach_along_axis(operation, operands, result);
+    if (operation.routine != Routine::MatrixProduct)
+      return matrix_reach(result->type, operands.reaches);
+    NodeList is_held;
+    for (const ValueId id : ids) {
+      const NodePtr mask = motion().is_held(id);
+      is_held.push_back(mask ? graph::broadcast(mask, program_.type(id).shape) : nullptr);
+    }
+    return product_reach(result->type, operands.reaches, is_held);
+  }
+
+  // One loop carries the values and their tangents. A carry that starts without a tangent may gain
+  // one in the body, so the body is traced again until no more do.
+  Flow through_loop(ValueId call, const Operation& loop, const Flow& operands) {
+    const auto& ids = program_[call].operands;
+    const LoopOperands values = split_operands(loop, operands.values);
+    const LoopOperands tangents = split_operands(loop, operands.tangents);
+    const LoopOperands reaches = split_operands(loop, operands.reaches);
+    const Flow start{values.carries, tangents.carries, reaches.carries};
+    std::vector<Facts> of_operands;
+    for (const ValueId id : ids) of_operands.push_back(facts_[id]);
+    const std::vector<Facts> facts = facts_in_body(loop, of_operands);
+    std::vector<Singularity> ahead;
+    for (const ValueId id : std::span(ids).subspan(graph::kFirstCarryOperand, start.values.size()))
+      ahead.push_back(std::max(ahead_[call], ahead_[id]));
+
+    const Digest key = digest_of(loop.body(), present(joined(operands.tangents, operands.reaches)));
+    Mask& active =
+        pushing_.active_carries.try_emplace(key, present(joined(start.tangents, start.reaches)))
+            .first->second;
+    while (true) {
+      const NodeList initial = joined(start.values, marked_linear_parts(start, active));
+      graph::Trace trace;
+      const NodePtr counter = trace.parameter({.dtype = DType::Int64});
+      const Flow carries = as_carries(parameters_like(trace, initial), active);
+      const Flow next = push(loop.body(),
+                             {body_arguments(counter, carries.values, values.invariants),
+                              body_arguments(nullptr, carries.tangents, tangents.invariants),
+                              body_arguments(nullptr, carries.reaches, reaches.invariants)},
+                             facts, ahead, pushing_);
+      const Mask before = active;
+      const NodeList parts = joined(next.tangents, next.reaches);
+      for (std::size_t i = 0; i < parts.size(); ++i) active[i] = active[i] || parts[i];
+      if (active != before) continue;
+      const graph::Closure body =
+          trace.close(joined(next.values, marked_linear_parts(next, active)));
+      return as_carries(loop_like(loop, values.lower, values.upper, initial, body), active);
+    }
+  }
+
+  const Program& program_;
+  Pushing& pushing_;
+  Flow table_;
+  std::vector<Facts> facts_;
+  std::vector<Singularity> ahead_;
+};
+
+Flow push(const Program& program, const Flow& arguments, std::span<const Facts> of_arguments,
+          std::span<const Singularity> ahead_of_outputs, Pushing& pushing) {
+  raise_if_interrupted();
+  std::vector<Facts> facts = find_facts(program, of_arguments);
+  std::optional<Program> smooth;
+  for (const auto rewrite : {with_smooth_kinks, with_smooth_squares}) {
+    std::optional<Program> rewritten = rewrite(smooth ? *smooth : program, facts);
+    if (!rewritten) continue;
+    smooth = std::move(rewritten);
+    facts = find_facts(*smooth, of_arguments);
+  }
+  return ForwardPass(smooth ? *smooth : program, arguments, std::move(facts), ahead_of_outputs,
+                     pushing)
+      .run();
+}
+
+}  // namespace
+
+Duals push_forward(const Program& program, const Duals& arguments, Purpose purpose) {
+  std::vector<Facts> facts;
+  facts.reserve(arguments.values.size());
+  for (std::size_t i = 0; i < arguments.values.size(); ++i)
+    facts.push_back(facts_of(arguments.values[i], arguments.tangents[i] != nullptr));
+  Pushing pushing{purpose};
+  return push(program, {arguments.values, arguments.tangents, NodeList(facts.size())}, facts, {},
+              pushing)
+      .without_reaches();
+}
+
+}  // namespace frit::transforms

@@ -1,0 +1,311 @@
+#include "transforms/autodiff/reversed_loop.h"
+
+#include <algorithm>
+
+#include "base/shape_math.h"
+#include "transforms/autodiff/checkpoints.h"
+#include "transforms/autodiff/derivative_trace.h"
+#include "transforms/autodiff/transpose.h"
+#include "transforms/autodiff/transposed_loop_rule.h"
+
+namespace frit::transforms {
+namespace {
+
+using graph::kFirstCarryInput;
+
+// Beyond this, a loop's residuals cost more in memory than recomputing them costs in time.
+constexpr std::int64_t kStackBytesBudget = std::int64_t{1} << 30;
+
+// A read of at most this share of an array is worth storing in the array's place.
+constexpr std::int64_t kNarrowReadRatio = 4;
+
+// A checkpoint costs a copy of the whole state. Where a step reads this many times less, as when a
+// loop fills an array, checkpoints come only between blocks of steps, whose reads are stored.
+constexpr std::int64_t kShortestBlock = 16;
+
+std::int64_t total_bytes(const Program& program, const std::vector<ValueId>& values) {
+  std::int64_t bytes = 0;
+  for (const ValueId value : values) bytes += program.type(value).bytes();
+  return bytes;
+}
+
+std::vector<ValueId> needed_among(const Program& program, std::span<const ValueId> wanted,
+                                  const Mask& candidates) {
+  const Mask needed = needed_values(program, wanted, candidates);
+  std::vector<ValueId> values;
+  for (ValueId value = 0; value < program.size(); ++value) {
+    if (needed[value] && candidates[value]) values.push_back(value);
+  }
+  return values;
+}
+
+// A part of an array, or a small result of a loop over a large one, such as that loop's own
+// residuals.
+bool is_narrow_read(const Program& program, ValueId value) {
+  const auto& [operation, type, operands] = program[value];
+  const auto is_wide = [size = type.size()](const Type& read) {
+    return size <= read.size() / kNarrowReadRatio;
+  };
+  if (operation.primitive == Primitive::Result)
+    return std::ranges::any_of(program[operands[0]].operation.result_types(), is_wide);
+  return (operation.primitive == Primitive::Gather || operation.primitive == Primitive::Slice) &&
+         is_wide(program.type(operands[0]));
+}
+
+bool wants_checkpoints(const Operation& loop) {
+  const auto is_marked = [](const graph::Instruction& each) {
+    return has_trait(each.operation, kCheckpointed);
+  };
+  return has_trait(loop, kCheckpointed) || std::ranges::any_of(loop.body().instructions, is_marked);
+}
+
+Mask marked_range(std::size_t first, std::size_t count) {
+  Mask mask(first, false);
+  mask.resize(first + count, true);
+  return mask;
+}
+
+}  // namespace
+
+ReversedLoop::ReversedLoop(const Operation& loop, NodeSpan operands)
+    : loop_(with_traits(loop, loop.stops_early(), loop_traits(loop) & ~kMasked)),
+      operands_(split_operands(loop, operands)) {
+  Mask linear_operands = present(operands);
+  linear_operands.flip();
+  const Mask inputs = dependent_body_inputs(loop, linear_operands);
+  is_linear_.assign(inputs.begin() + kFirstCarryInput, inputs.end());
+  is_state_.assign(is_linear_.begin(), is_linear_.begin() + std::ssize(operands_.carries));
+  is_state_.flip();
+  trace_step();
+  choose_residuals();
+  run_forward();
+}
+
+void ReversedLoop::trace_step() {
+  const Program& body = loop_.body();
+  const std::size_t count = is_state_.size();
+  graph::Trace trace;
+  const NodePtr counter = trace.parameter({.dtype = DType::Int64});
+  const NodeList state = parameters_like(trace, gather_marked(operands_.carries, is_state_));
+  NodeList sums(is_linear_.size());
+  for (std::size_t i = 0; i < sums.size(); ++i) {
+    if (is_linear_[i]) sums[i] = trace.parameter(body.type(body.inputs[kFirstCarryInput + i]));
+  }
+  const Transposition transposed(
+      loop_.details->body,
+      body_arguments(counter, replace_marked(NodeList(count), is_state_, state),
+                     operands_.invariants));
+  const NodeList cotangents =
+      transposed(NodeSpan(sums).first(count),
+                 body_arguments(nullptr, NodeList(count), NodeSpan(sums).subspan(count)));
+  NodeList next;
+  for (std::size_t i = 0; i < sums.size(); ++i) {
+    if (sums[i]) next.push_back(in_full(cotangents[kFirstCarryInput + i], sums[i]->type));
+  }
+  step_ = close_pruned(trace, joined(next, gather_marked(transposed.outputs(), is_state_)));
+}
+
+// Stores the state that a backward step needs. Where the step reads only a little of a large
+// carry, as when a loop fills an array, it stores what was read.
+void ReversedLoop::choose_residuals() {
+  const Program& step = *step_.program;
+  const std::size_t state_count = std::count(is_state_.begin(), is_state_.end(), true);
+  const Mask from_state = dependents(step, marked_range(kFirstCarryInput, state_count));
+  const Mask from_sums =
+      dependents(step, marked_range(kFirstCarryInput + state_count, next_sums().size()));
+  Mask state(step.size());
+  for (std::size_t i = 0; i < state_count; ++i) state[step.inputs[kFirstCarryInput + i]] = true;
+  Mask state_or_reads = state;
+  for (ValueId value = 0; value < step.size(); ++value) {
+    if (from_state[value] && !from_sums[value] && is_narrow_read(step, value)) {
+      state_or_reads[value] = true;
+    }
+  }
+  residuals_ = needed_among(step, next_sums(), state);
+  std::vector<ValueId> reads = needed_among(step, next_sums(), state_or_reads);
+  if (total_bytes(step, reads) < total_bytes(step, residuals_)) {
+    block_length_ =
+        total_bytes(step, residuals_) / std::max<std::int64_t>(total_bytes(step, reads), 1);
+    residuals_ = std::move(reads);
+  }
+
+  const std::int64_t bytes = total_bytes(step, residuals_);
+  const std::optional<std::int64_t> limit = step_limit(operands_);
+  const std::int64_t affordable = loop_.stops_early() || wants_checkpoints(loop_)
+                                      ? 0
+                                      : kStackBytesBudget / std::max<std::int64_t>(bytes, 1);
+  if (residuals_.empty()) {
+    stack_length_ = 0;
+  } else if (limit && *limit <= std::max(affordable, kCheckpointCount)) {
+    stack_length_ = std::max<std::int64_t>(*limit, 1);
+  }
+}
+
+NodeList ReversedLoop::empty_stacks(std::int64_t length) const {
+  NodeList stacks;
+  for (const ValueId value : residuals_) {
+    const Type& type = step_.program->type(value);
+    stacks.push_back(
+        graph::zeros({.dtype = type.dtype, .shape = concatenated({length}, type.shape)}));
+  }
+  return stacks;
+}
+
+std::span<const ValueId> ReversedLoop::next_sums() const {
+  return std::span(step_.program->outputs).first(std::ranges::count(is_linear_, true));
+}
+
+NodeList ReversedLoop::as_state(const Mask& kept, NodeSpan carries) const {
+  return gather_marked(replace_marked(NodeList(kept.size()), kept, carries), is_state_);
+}
+
+// One replay gives the state and the residuals, so that an inner loop runs once for both and can
+// update an array in place.
+NodeList ReversedLoop::step_and_record(const Mask& kept, NodeSpan carries, const NodePtr& counter,
+                                       const NodePtr& position) const {
+  const Program& step = *step_.program;
+  std::vector<ValueId> wanted;
+  for (std::size_t i = 0, output = next_sums().size(); i < kept.size();
+       output += is_state_[i++] ? 1 : 0) {
+    if (kept[i]) wanted.push_back(step.outputs[output]);
+  }
+  const std::size_t count = wanted.size();
+  if (carries.size() > count) wanted.insert(wanted.end(), residuals_.begin(), residuals_.end());
+  NodeList next = replay_needed(step, wanted, step_table(counter, as_state(kept, carries), {}));
+  for (std::size_t i = count; i < next.size(); ++i)
+    next[i] = graph::scatter(Combine::Replace, carries[i], next[i], {position});
+  return next;
+}
+
+NodeList ReversedLoop::step_back_from(NodeSpan stacks, const NodePtr& position,
+                                      const NodePtr& counter, NodeSpan sums) const {
+  NodeList table = step_table(counter, {}, sums);
+  for (std::size_t i = 0; i < stacks.size(); ++i)
+    table[residuals_[i]] = graph::gather(stacks[i], {position});
+  return replay_needed(*step_.program, next_sums(), std::move(table));
+}
+
+void ReversedLoop::run_forward() {
+  NodeList initial = gather_marked(operands_.carries, is_state_);
+  const std::size_t count = initial.size();
+  if (stack_length_) initial = joined(std::move(initial), empty_stacks(*stack_length_));
+  const std::size_t stack_count = initial.size() - count;
+  if (loop_.stops_early()) initial.push_back(operands_.lower);
+
+  const auto body = [&](const NodePtr& counter, NodeSpan carries) {
+    NodeList next = step_and_record(is_state_, carries.first(count + stack_count), counter,
+                                    counter - operands_.lower);
+    if (loop_.stops_early()) next.push_back(counter + 1);
+    return next;
+  };
+  const NodeList last =
+      initial.empty() ? initial : loop_like(loop_, operands_.lower, operands_.upper, initial, body);
+  results_ = replace_marked(NodeList(is_state_.size()), is_state_, last);
+  stacks_ = joined({}, NodeSpan(last).subspan(count, stack_count));
+  end_ = loop_.stops_early() ? last.back() : operands_.upper;
+}
+
+NodeList ReversedLoop::step_table(const NodePtr& counter, NodeSpan state, NodeSpan sums) const {
+  const Program& step = *step_.program;
+  const std::size_t first_capture = step.inputs.size() - step_.captures.size();
+  NodeList arguments = joined({counter}, state);
+  arguments.resize(first_capture - sums.size());
+  return bind_inputs(step, joined(joined(std::move(arguments), sums), step_.captures));
+}
+
+NodeList ReversedLoop::pull_back(NodeSpan cotangents, NodeSpan invariant_sums) const {
+  const Program& step = *step_.program;
+  NodeList sums = gather_marked(joined(joined({}, cotangents), invariant_sums), is_linear_);
+  for (std::size_t i = 0; i < sums.size(); ++i)
+    sums[i] = in_full(sums[i], step.type(step.outputs[i]));
+  // The shortcut changes the last bits of later derivatives, so it must not depend on whether the
+  // bounds are known. Without it, two orders through checkpoints are affordable and three are not.
+  const bool is_while = loop_.stops_early() && !stack_length_;
+  const bool takes_shortcut =
+      step_limit(operands_) != 1 && DerivativeTrace::depth() >= (is_while ? 1 : 2);
+  sums = takes_shortcut ? reverse_for_next_order(sums) : reverse(sums);
+  return replace_marked(NodeList(is_linear_.size()), is_linear_, sums);
+}
+
+NodeList ReversedLoop::reverse(NodeSpan sums) const {
+  return stack_length_ ? reverse_from_stacks(sums) : reverse_from_checkpoints(sums);
+}
+
+NodeList ReversedLoop::reverse_for_next_order(NodeSpan sums) const {
+  BackwardRule rule = rule_of_transposed_loop(loop_, is_linear_);
+  if (!rule) return reverse(sums);
+  Mask is_known = is_linear_;
+  is_known.flip();
+  const NodeList known = gather_marked(joined(operands_.carries, operands_.invariants), is_known);
+  const NodeList arguments = joined(joined({operands_.lower, operands_.upper}, known), sums);
+  const graph::Closure reversal = trace_on(
+      types_of(arguments), [&](NodeSpan inputs) { return reverse(inputs.last(sums.size())); });
+  return call_with_shortcut(arguments, reversal, std::move(rule));
+}
+
+NodeList ReversedLoop::reverse_from_stacks(NodeSpan sums) const {
+  const NodePtr& lower = operands_.lower;
+  const auto step_back = [&](const NodePtr& counter, NodeSpan carries) {
+    const NodePtr position = (end_ - 1) - counter;
+    return step_back_from(stacks_, position, lower + position, carries);
+  };
+  if (!loop_.stops_early()) return loop_like(loop_, lower, end_, sums, step_back);
+
+  // Keeping the forward loop's bounds tells the next derivative how long its stacks must be.
+  const auto step_or_stop = [&](const NodePtr& counter, NodeSpan carries) {
+    return joined({compute(ScalarOp::Less, counter + 1, end_)},
+                  step_back(counter, carries.subspan(1)));
+  };
+  const NodeList last =
+      loop_like(loop_, lower, operands_.upper, joined({compute(ScalarOp::Less, lower, end_)}, sums),
+                step_or_stop);
+  return {last.begin() + 1, last.end()};
+}
+
+NodeList ReversedLoop::reverse_from_checkpoints(NodeSpan sums) const {
+  const Program& step = *step_.program;
+  const Mask needed = needed_values(step, next_sums());
+  Mask kept(is_state_.size());
+  for (std::size_t i = 0, input = kFirstCarryInput; i < kept.size(); ++i) {
+    if (is_state_[i]) kept[i] = needed[step.inputs[input++]];
+  }
+  kept = needed_carries(loop_.body(), std::move(kept));
+  const auto step_forward = [&](const NodePtr& counter, NodeSpan state) {
+    return step_carries(loop_.body(), kept, counter, state, operands_.invariants);
+  };
+  const NodeList initial = gather_marked(operands_.carries, kept);
+  if (block_length_ < kShortestBlock) {
+    const auto step_back = [&](const NodePtr& counter, NodeSpan state, NodeSpan carries) {
+      return replay_needed(step, next_sums(), step_table(counter, as_state(kept, state), carries));
+    };
+    return reverse_with_checkpoints(operands_.lower, end_, initial, step_forward, sums, step_back);
+  }
+
+  const NodePtr length = index_constant(block_length_);
+  const NodePtr steps = compute(ScalarOp::Maximum, end_, operands_.lower) - operands_.lower;
+  const auto start_of = [&](const NodePtr& block) {
+    return operands_.lower + compute(ScalarOp::Minimum, block * length, steps);
+  };
+  const auto block_forward = [&](const NodePtr& block, NodeSpan state) {
+    return graph::loop(start_of(block), start_of(block + 1), state, step_forward);
+  };
+  const auto block_back = [&](const NodePtr& block, NodeSpan state, NodeSpan carries) {
+    const NodePtr first = start_of(block);
+    const NodePtr end = start_of(block + 1);
+    const auto record = [&](const NodePtr& counter, NodeSpan both) {
+      return step_and_record(kept, both, counter, counter - first);
+    };
+    const NodeList recorded =
+        graph::loop(first, end, joined(joined({}, state), empty_stacks(block_length_)), record);
+    return graph::loop(first, end, carries, [&](const NodePtr& counter, NodeSpan so_far) {
+      const NodePtr position = (end - 1) - counter;
+      return step_back_from(NodeSpan(recorded).subspan(state.size()), position, first + position,
+                            so_far);
+    });
+  };
+  const NodePtr blocks = compute(ScalarOp::FloorDivide, steps + (length - 1), length);
+  return reverse_with_checkpoints(index_constant(0), blocks, initial, block_forward, sums,
+                                  block_back);
+}
+
+}  // namespace frit::transforms

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "transforms/control_flow/loop_parts.h"
+#include "transforms/dataflow.h"
+
+namespace frit::transforms {
+
+/// The transpose of a loop that carries both ordinary values, its state, and linear ones.
+///
+/// A backward step recomputes the body from the state that the step had. Where the steps are few
+/// enough and their number is known, the forward loop stores what each backward step reads.
+/// Otherwise the backward loop recomputes the state from checkpoints. The bits are the same.
+class ReversedLoop {
+ public:
+  /// Records the forward loop. The linear operands are the null ones.
+  ReversedLoop(const Operation& loop, NodeSpan operands);
+
+  /// The loop's results; null for the linear ones.
+  const NodeList& results() const { return results_; }
+
+  /// Records the backward loop. Returns the cotangents of the initial carries, then the sums for
+  /// the invariants, with their cotangents added.
+  NodeList pull_back(NodeSpan cotangents, NodeSpan invariant_sums) const;
+
+ private:
+  void trace_step();
+  void choose_residuals();
+  void run_forward();
+  /// The arguments of `step_`, of which any may be null if it is not needed.
+  NodeList step_table(const NodePtr& counter, NodeSpan state, NodeSpan sums) const;
+  NodeList empty_stacks(std::int64_t length) const;
+  std::span<const ValueId> next_sums() const;
+  /// One forward step: the carries that `kept` marks, then any stacks, with the step's residuals in
+  /// row `position`.
+  NodeList step_and_record(const Mask& kept, NodeSpan carries, const NodePtr& counter,
+                           const NodePtr& position) const;
+  NodeList as_state(const Mask& kept, NodeSpan carries) const;
+  NodeList step_back_from(NodeSpan stacks, const NodePtr& position, const NodePtr& counter,
+                          NodeSpan sums) const;
+  NodeList reverse_from_stacks(NodeSpan sums) const;
+  NodeList reverse_from_checkpoints(NodeSpan sums) const;
+  NodeList reverse(NodeSpan sums) const;
+  NodeList reverse_for_next_order(NodeSpan sums) const;
+
+  Operation loop_;
+  LoopOperands operands_;
+  /// Which carries are state.
+  Mask is_state_;
+  /// Which of the carries and the invariants are linear. The backward loop carries a sum for each.
+  Mask is_linear_;
+  /// One step: (counter, state..., sums...) to the sums before it, then the state after it.
+  graph::Closure step_;
+  /// The values of `step_` that come from the forward loop.
+  std::vector<ValueId> residuals_;
+  /// The length of the stacks of residuals, unless there are checkpoints instead.
+  std::optional<std::int64_t> stack_length_;
+  /// With checkpoints: how many steps are reversed together, from stacks of that length.
+  std::int64_t block_length_ = 1;
+  NodeList stacks_;
+  /// The counter after the last step.
+  NodePtr end_;
+  NodeList results_;
+};
+
+}  // namespace frit::transforms

@@ -1,0 +1,390 @@
+#include "transforms/autodiff/transpose.h"
+
+#include "base/fail.h"
+#include "base/interrupts.h"
+#include "base/shape_math.h"
+#include "graph/origin.h"
+#include "transforms/autodiff/custom_call.h"
+#include "transforms/autodiff/reversed_loop.h"
+#include "transforms/autodiff/routine_rules.h"
+#include "transforms/autodiff/zeros.h"
+
+namespace frit::transforms {
+namespace {
+
+using graph::Instruction;
+
+// Padding a slice's cotangent with zeros fuses best, but a loop over many small slices would then
+// pass over the whole array for each.
+constexpr std::int64_t kSmallSliceRatio = 64;
+
+bool is_scalar(const NodePtr& node) { return node->type.rank() == 0; }
+
+// Undoes a broadcast from `shape` to `wide`.
+NodePtr sum_to(const NodePtr& cotangent, const Shape& wide, const Shape& shape) {
+  if (wide == shape) return cotangent;
+  if (is_scalar(cotangent)) {
+    const std::int64_t copies = element_count(wide) / element_count(shape);
+    return scale(cotangent, graph::constant(cotangent->dtype(), copies));
+  }
+  const std::size_t added = wide.size() - shape.size();
+  Dims axes;
+  for (std::size_t axis = 0; axis < wide.size(); ++axis) {
+    if (axis < added || shape[axis - added] != wide[axis]) {
+      axes.push_back(static_cast<std::int64_t>(axis));
+    }
+  }
+  return graph::reshape(graph::reduce(Combine::Add, cotangent, axes), shape);
+}
+
+Dims inverse(const Dims& permutation) {
+  Dims order = permutation;
+  for (std::int64_t axis = 0; axis < std::ssize(order); ++axis) order[permutation[axis]] = axis;
+  return order;
+}
+
+graph::Nodes clamped(graph::Nodes indices, const Shape& shape) {
+  for (std::size_t axis = 0; axis < indices.size(); ++axis) {
+    indices[axis] = compute(ScalarOp::Minimum, compute(ScalarOp::Maximum, indices[axis], 0),
+                            index_constant(shape[axis] - 1));
+  }
+  return indices;
+}
+
+// Whether no later update has the same indices, by comparing each pair.
+NodePtr is_last_of_its_place(const graph::Nodes& indices) {
+  const Type& index = indices[0]->type;
+  const Shape pairs = {index.size(), index.size()};
+  const auto compare = [&](ScalarOp op, const NodePtr& each) {
+    const NodePtr flat = graph::reshape(each, {index.size()});
+    return compute(op, repeat_along(flat, {1}, pairs), repeat_along(flat, {0}, pairs));
+  };
+  NodePtr is_replaced = compare(ScalarOp::Less, graph::iota(index.size()));
+  for (const NodePtr& each : indices)
+    is_replaced = compute(ScalarOp::And, is_replaced, compare(ScalarOp::Equal, each));
+  return graph::reshape(compute(ScalarOp::Not, graph::reduce(Combine::Maximum, is_replaced, {1})),
+                        index.shape);
+}
+
+// Which updates of a scatter reach its result: those in range that no later one replaces.
+NodePtr takes_effect(Combine combine, const graph::Nodes& indices, const Shape& shape) {
+  const Type& index = indices[0]->type;
+  const bool may_collide = combine == Combine::Replace && index.size() > 1;
+  if (may_collide && index.size() > element_count(shape) / index.size()) {
+    const NodePtr order = graph::reshape(graph::iota(index.size()), index.shape);
+    const NodePtr nobody =
+        graph::broadcast(index_constant(-1), {shape.begin(), shape.begin() + indices.size()});
+    const NodePtr last = graph::scatter(Combine::Replace, nobody, order, indices);
+    return compute(ScalarOp::Equal, graph::gather(last, indices), order);
+  }
+  const graph::Nodes inside = clamped(indices, shape);
+  NodePtr in_range = compute(ScalarOp::Equal, indices[0], inside[0]);
+  for (std::size_t axis = 1; axis < indices.size(); ++axis) {
+    in_range =
+        compute(ScalarOp::And, in_range, compute(ScalarOp::Equal, indices[axis], inside[axis]));
+  }
+  return may_collide ? compute(ScalarOp::And, in_range, is_last_of_its_place(indices)) : in_range;
+}
+
+}  // namespace
+
+// A cotangent here may be a scalar that stands for every element. An operand in a linear place
+// that is not itself linear holds zeros, and gets no cotangent.
+class Transposition::BackwardPass {
+ public:
+  BackwardPass(const Transposition& forward, NodeSpan sums)
+      : forward_(forward), program_(*forward.program_), sums_(bind_inputs(program_, sums)) {}
+
+  NodeList run(NodeSpan cotangents) {
+    for (std::size_t i = 0; i < cotangents.size(); ++i) add(program_.outputs[i], cotangents[i]);
+    for (ValueId value = program_.size(); value-- > 0;) {
+      if (sums_[value] || result_sums_.contains(value)) transpose(value);
+    }
+    NodeList results;
+    for (const ValueId input : program_.inputs) {
+      results.push_back(sums_[input] ? take_sum(input) : nullptr);
+    }
+    return results;
+  }
+
+ private:
+  // What the marks on a Scale have said. See zeros.h.
+  struct Notes {
+    NodePtr is_reached;
+    NodePtr is_flat;
+    Mark absorbs = Mark::None;
+  };
+
+  bool is_linear(ValueId value) const { return forward_.linear_[value]; }
+
+  const NodePtr& known(ValueId value) const {
+    ensure(!is_linear(value), "an operation to transpose is not linear");
+    return forward_.values_[value];
+  }
+
+  graph::Nodes indices_of(const Instruction& instruction, std::size_t first) const {
+    const std::span<const ValueId> operands = instruction.operands;
+    return graph::Nodes(look_up(forward_.values_, operands.subspan(first)));
+  }
+
+  void add(ValueId value, const NodePtr& cotangent) {
+    if (is_linear(value) && program_.type(value).size() > 0) {
+      sums_[value] = add_tangents(sums_[value], cotangent);
+    }
+  }
+
+  NodePtr take_sum(ValueId value) {
+    return in_full(std::exchange(sums_[value], nullptr), program_.type(value));
+  }
+
+  void transpose(ValueId value) {
+    const Instruction& instruction = program_[value];
+    const auto& [operation, type, operands] = instruction;
+    const NodePtr cotangent = sums_[value];
+    const graph::OriginScope origin(operation, graph::OriginScope::Role::Derivative);
+    switch (operation.primitive) {
+      case Primitive::Input:
+      case Primitive::Constant:
+      case Primitive::Iota: return;
+      case Primitive::Elementwise:
+        return mark_of(operation) == Mark::None ? transpose_elementwise(value, cotangent)
+                                                : transpose_mark(instruction, cotangent);
+      case Primitive::Broadcast:
+      case Primitive::Reshape:
+      case Primitive::Transpose:
+      case Primitive::Reduce: return add(operands[0], undo_layout(instruction, cotangent));
+      case Primitive::Slice: return transpose_slice(instruction, take_sum(value));
+      case Primitive::Concatenate: return transpose_concatenate(instruction, take_sum(value));
+      case Primitive::UpdateSlice: return transpose_update(instruction, take_sum(value));
+      case Primitive::Gather: return transpose_gather(instruction, take_sum(value));
+      case Primitive::Scatter: return transpose_scatter(instruction, take_sum(value));
+      case Primitive::Check:
+        return add(operands[0], graph::check(cotangent, known(operands[1]), operation.failure()));
+      case Primitive::Loop:
+      case Primitive::Library:
+        return is_plain_loop(operation) ? transpose_loop(value) : transpose_call(value);
+      case Primitive::Result: return pass_to_call(value);
+    }
+  }
+
+  void transpose_mark(const Instruction& instruction, const NodePtr& cotangent) {
+    const auto& [operation, type, operands] = instruction;
+    const Mark mark = mark_of(operation);
+    if (mark == Mark::ReachStarts) {
+      notes_[operands[0]].is_reached = compute(ScalarOp::NotEqual, cotangent, 0);
+    } else if (mark == Mark::ReachEnds) {
+      add(operands[0], graph::convert(compute(ScalarOp::NotEqual, cotangent, 0), type.dtype));
+    } else {
+      notes_[operands[1]].absorbs = mark;
+      notes_[operands[1]].is_flat = known(operands[0]);
+      add(operands[1], cotangent);
+    }
+  }
+
+  // The cotangent of the first operand of a Scale, before it is summed.
+  NodePtr times_slope(ValueId term, const NodePtr& cotangent) const {
+    const NodePtr& slope = known(program_[term].operands[1]);
+    const auto found = notes_.find(term);
+    if (found == notes_.end()) return scale(cotangent, slope);
+    const auto& [is_reached, is_flat, absorbs] = found->second;
+    const NodePtr product =
+        is_reached ? strict_scale(is_reached, cotangent, slope) : scale(cotangent, slope);
+    return is_flat ? absorbing_scale(absorbs, is_flat, cotangent, slope, product) : product;
+  }
+
+  void transpose_elementwise(ValueId value, const NodePtr& cotangent) {
+    const Instruction& instruction = program_[value];
+    const auto& operands = instruction.operands;
+    const Shape& shape = instruction.type.shape;
+    const auto give = [&](std::size_t i, const NodePtr& part) {
+      if (!is_linear(operands[i])) return;
+      add(operands[i], sum_to(part, shape, program_.type(operands[i]).shape));
+    };
+    switch (instruction.operation.scalar) {
+      case ScalarOp::Convert:
+        return give(0, graph::convert(cotangent, program_.type(operands[0]).dtype));
+      case ScalarOp::Select:
+        give(1, keep_where(known(operands[0]), cotangent));
+        return give(2, drop_where(known(operands[0]), cotangent));
+      case ScalarOp::Add: give(0, cotangent); return give(1, cotangent);
+      case ScalarOp::Subtract: give(0, cotangent); return give(1, -cotangent);
+      case ScalarOp::Negate: return give(0, -cotangent);
+      case ScalarOp::Divide: return give(0, cotangent / known(operands[1]));
+      case ScalarOp::Multiply:
+        if (is_linear(operands[0])) return give(0, scale(cotangent, known(operands[1])));
+        return give(1, scale(cotangent, known(operands[0])));
+      case ScalarOp::Scale:
+        if (!is_linear(operands[0])) return give(1, scale(cotangent, known(operands[0])));
+        if (!is_scalar(cotangent) || program_.type(operands[0]).rank() > 0 ||
+            notes_.contains(value)) {
+          return give(0, times_slope(value, cotangent));
+        }
+        return add(operands[0], scale(cotangent, sum_to(known(operands[1]), shape, {})));
+      default: internal_error("an elementwise operation to transpose is not linear");
+    }
+  }
+
+  NodePtr undo_layout(const Instruction& instruction, const NodePtr& cotangent) const {
+    const Shape& shape = program_.type(instruction.operands[0]).shape;
+    const Primitive primitive = instruction.primitive();
+    if (primitive == Primitive::Broadcast) return sum_to(cotangent, instruction.type.shape, shape);
+    if (is_scalar(cotangent)) return cotangent;
+    if (primitive == Primitive::Reshape) return graph::reshape(cotangent, shape);
+    const Dims& dims = instruction.operation.dims;
+    if (primitive == Primitive::Transpose) return graph::transpose(cotangent, inverse(dims));
+    return repeat_along(cotangent, dims, shape);
+  }
+
+  void transpose_slice(const Instruction& instruction, const NodePtr& cotangent) {
+    const ValueId x = instruction.operands[0];
+    const Dims starts = window_starts(instruction.operation);
+    const Dims steps = window_steps(instruction.operation);
+    if (!sums_[x] || program_.type(x).size() / kSmallSliceRatio < instruction.type.size()) {
+      add(x, graph::update_slice(graph::zeros(program_.type(x)), cotangent, starts, steps));
+      return;
+    }
+    const NodePtr sum = take_sum(x);
+    const NodePtr part = graph::slice(sum, starts, steps, instruction.type.shape);
+    add(x, graph::update_slice(sum, part + cotangent, starts, steps));
+  }
+
+  void transpose_concatenate(const Instruction& instruction, const NodePtr& cotangent) {
+    const auto axis = static_cast<int>(instruction.operation.dims[0]);
+    std::int64_t start = 0;
+    for (const ValueId part : instruction.operands) {
+      const std::int64_t length = program_.type(part).shape[axis];
+      add(part, slice_along(cotangent, axis, start, length));
+      start += length;
+    }
+  }
+
+  void transpose_update(const Instruction& instruction, const NodePtr& cotangent) {
+    const Dims starts = window_starts(instruction.operation);
+    const Dims steps = window_steps(instruction.operation);
+    const Type& update = program_.type(instruction.operands[1]);
+    add(instruction.operands[1], graph::slice(cotangent, starts, steps, update.shape));
+    add(instruction.operands[0],
+        graph::update_slice(cotangent, graph::zeros(update), starts, steps));
+  }
+
+  void transpose_gather(const Instruction& instruction, const NodePtr& cotangent) {
+    const ValueId x = instruction.operands[0];
+    const graph::Nodes indices = clamped(indices_of(instruction, 1), program_.type(x).shape);
+    std::vector<ValueId> views;
+    ValueId source = x;
+    for (; graph::is_view(program_[source].primitive()); source = program_[source].operands[0])
+      views.push_back(source);
+    const Type& whole = program_.type(source);
+    if (views.empty() || whole.size() / kSmallSliceRatio < instruction.type.size()) {
+      add(x, graph::scatter(Combine::Add, take_sum(x), cotangent, indices));
+      return;
+    }
+    // A few elements of a view go straight to their places in the array behind it.
+    NodePtr places = graph::reshape(graph::iota(whole.size()), whole.shape);
+    for (; !views.empty(); views.pop_back()) {
+      const Instruction& view = program_[views.back()];
+      places = graph::make_node(view.operation, {DType::Int64, view.type.shape}, {places});
+    }
+    const NodePtr flat = graph::reshape(take_sum(source), {whole.size()});
+    add(source, graph::reshape(
+                    graph::scatter(Combine::Add, flat, cotangent, {graph::gather(places, indices)}),
+                    whole.shape));
+  }
+
+  void transpose_scatter(const Instruction& instruction, const NodePtr& cotangent) {
+    const Combine combine = instruction.operation.combine;
+    const Type& updates = program_.type(instruction.operands[1]);
+    const graph::Nodes indices = indices_of(instruction, 2);
+    NodePtr counts = takes_effect(combine, indices, instruction.type.shape);
+    if (!is_scalar(counts)) {
+      const Dims row_axes = drop_leading(other_axes(updates.rank(), {}), counts->shape().size());
+      counts = repeat_along(counts, row_axes, updates.shape);
+    }
+    add(instruction.operands[1], keep_where(counts, graph::gather(cotangent, indices)));
+    add(instruction.operands[0],
+        combine == Combine::Add
+            ? cotangent
+            : graph::scatter(combine, cotangent, graph::zeros(updates), indices));
+  }
+
+  void pass_to_call(ValueId result) {
+    const ValueId call = program_[result].operands[0];
+    NodeList& sums = result_sums_[call];
+    sums.resize(program_[call].operation.result_types().size());
+    NodePtr& sum = sums[program_[result].operation.bits];
+    sum = add_tangents(sum, take_sum(result));
+  }
+
+  void transpose_call(ValueId call) {
+    const auto& [operation, type, operands] = program_[call];
+    const auto rule =
+        operation.primitive == Primitive::Library ? transpose_routine : transpose_custom_tangent;
+    const NodeList cotangents =
+        rule(operation, look_up(forward_.values_, operands), result_sums_[call]);
+    for (std::size_t i = 0; i < operands.size(); ++i) add(operands[i], cotangents[i]);
+  }
+
+  void transpose_loop(ValueId loop) {
+    const auto& operands = program_[loop].operands;
+    const std::size_t first_invariant = graph::kFirstCarryOperand + result_sums_[loop].size();
+    NodeList invariant_sums;
+    for (std::size_t i = first_invariant; i < operands.size(); ++i) {
+      invariant_sums.push_back(is_linear(operands[i]) ? take_sum(operands[i]) : nullptr);
+    }
+    const NodeList cotangents =
+        forward_.loops_.at(loop)->pull_back(result_sums_[loop], invariant_sums);
+    for (std::size_t i = 0; i < cotangents.size(); ++i) {
+      add(operands[graph::kFirstCarryOperand + i], cotangents[i]);
+    }
+  }
+
+  const Transposition& forward_;
+  const Program& program_;
+  NodeList sums_;
+  std::map<ValueId, NodeList> result_sums_;
+  std::map<ValueId, Notes> notes_;
+};
+
+Transposition::Transposition(graph::ProgramPtr program, NodeSpan arguments)
+    : program_(std::move(program)), values_(bind_inputs(*program_, arguments)) {
+  raise_if_interrupted();
+  Mask linear_inputs = present(arguments);
+  linear_inputs.flip();
+  linear_ = dependents(*program_, linear_inputs);
+  std::map<ValueId, NodeList> results;
+  for (ValueId value = 0; value < program_->size(); ++value) {
+    const auto& [operation, type, operand_values] = (*program_)[value];
+    const NodeList operands = look_up(values_, operand_values);
+    if (is_plain_loop(operation) && linear_[value]) {
+      loops_[value] = std::make_shared<const ReversedLoop>(operation, operands);
+      results[value] = loops_[value]->results();
+    } else if (linear_[value] || operation.primitive == Primitive::Input) {
+      continue;
+    } else if (operation.primitive == Primitive::Result) {
+      values_[value] = results[operand_values[0]][operation.bits];
+    } else if (graph::has_several_results(operation.primitive)) {
+      results[value] = graph::make_results(operation, graph::Nodes(operands));
+    } else {
+      values_[value] = graph::make_node(operation, type, graph::Nodes(operands));
+    }
+  }
+  keep_only_residuals();
+}
+
+// The runtime stores the intermediate results that anyone holds. These could be every version of an
+// array that a Python loop fills.
+void Transposition::keep_only_residuals() {
+  NodeList kept(values_.size());
+  for (const ValueId output : program_->outputs) kept[output] = values_[output];
+  for (ValueId value = 0; value < program_->size(); ++value) {
+    if (!linear_[value]) continue;
+    for (const ValueId operand : (*program_)[value].operands) kept[operand] = values_[operand];
+  }
+  values_ = std::move(kept);
+}
+
+NodeList Transposition::operator()(NodeSpan cotangents, NodeSpan sums) const {
+  return BackwardPass(*this, sums).run(cotangents);
+}
+
+}  // namespace frit::transforms

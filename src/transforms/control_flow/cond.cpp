@@ -1,0 +1,211 @@
+#include <algorithm>
+#include <array>
+
+#include "base/fail.h"
+#include "base/function_ref.h"
+#include "frit/elementwise.h"
+#include "transforms/control_flow/carries.h"
+#include "transforms/control_flow/guarded.h"
+#include "transforms/control_flow/loop_parts.h"
+
+namespace frit::flat {
+namespace {
+
+using namespace transforms;
+
+// Up to about this many instructions, computing a branch that is not needed costs less than a jump.
+constexpr std::int64_t kCheapBranchCost = 512;
+
+struct Branch : Traced {
+  /// The operands, then the captures.
+  NodeList arguments;
+
+  Branch(const Function& function, ArraySpan operands, std::string_view caller,
+         const LeafName& name)
+      : Traced(function, operands, caller, name),
+        arguments(joined(nodes_of(operands), closure.captures)) {}
+
+  // Whether it is cheap and always ends.
+  bool is_harmless() const {
+    std::int64_t cost = 0;
+    for (const auto& [operation, type, operands] : closure.program->instructions) {
+      const Primitive primitive = operation.primitive;
+      if (graph::has_several_results(primitive)) return false;
+      if (operands.empty() || graph::is_view(primitive) || primitive == Primitive::Check) continue;
+      const Type& read = primitive == Primitive::Reduce ? closure.program->type(operands[0]) : type;
+      const int each = primitive == Primitive::Elementwise ? graph::info(operation.scalar).cost : 1;
+      cost += each * std::min(read.size(), kCheapBranchCost + 1);
+    }
+    return cost <= kCheapBranchCost;
+  }
+
+  NodeList run(NodeSpan nodes, ArraySpan models) const {
+    Arrays outputs = arrays_like(results, graph::replay(*closure.program, nodes));
+    for (std::size_t i = 0; i < outputs.size(); ++i)
+      outputs[i] = *as_type(outputs[i], models[i].type());
+    return nodes_of(outputs);
+  }
+
+  // Computes the results whatever the flag, but raises only if it is true.
+  NodeList run_anyway(const NodePtr& flag, ArraySpan models) const {
+    graph::Closure converted;
+    {
+      const graph::Trace trace;
+      converted = trace.close(run(arguments, models));
+    }
+    return replay_guarded(*converted.program, converted.captures, flag);
+  }
+
+  // The argument that an output is, or is an update of, or null.
+  NodePtr updated_argument(std::size_t output) const {
+    const graph::Program& program = *closure.program;
+    for (graph::ValueId value = program.outputs[output];;) {
+      const auto& [operation, type, operands] = program[value];
+      if (operation.primitive == Primitive::Input) return arguments[operation.bits];
+      if (operation.primitive == Primitive::Reshape || operation.primitive == Primitive::Scatter ||
+          operation.primitive == Primitive::Check ||
+          operation.primitive == Primitive::UpdateSlice) {
+        value = operands[0];
+      } else if (operation.primitive == Primitive::Result &&
+                 is_plain_loop(program[operands[0]].operation)) {
+        value = program[operands[0]].operands[graph::kFirstCarryOperand + operation.bits];
+      } else {
+        return nullptr;
+      }
+    }
+  }
+
+  // A loop of at most one step. If that is taken, no other branch has been, so `otherwise` still
+  // equals `start`. Where that is an argument, the branch reads the carry instead, and so can
+  // update it in place.
+  NodeList run_if(const NodePtr& flag, NodeSpan otherwise, NodeSpan start, ArraySpan models) const {
+    const auto body = [&](const NodePtr&, NodeSpan carries) {
+      NodeList nodes = arguments;
+      for (std::size_t i = 0; i < otherwise.size(); ++i)
+        std::ranges::replace(nodes, start[i], carries[i + 1]);
+      return joined({graph::constant(DType::Bool, false)}, run(nodes, models));
+    };
+    const NodeList last =
+        graph::loop(index_constant(0), index_constant(1), joined({flag}, otherwise), body, true);
+    return {last.begin() + 1, last.end()};
+  }
+};
+
+using BranchName = FunctionRef<std::string(std::size_t)>;
+
+Arrays common_types(std::string_view caller, std::span<const Branch> branches,
+                    BranchName branch_name, const LeafName& name) {
+  Arrays models;
+  for (std::size_t i = 0; i < branches[0].results.size(); ++i) {
+    std::size_t chosen = 0;
+    for (std::size_t next = 1; next < branches.size(); ++next) {
+      const Array& first = branches[chosen].results[i];
+      const Array& second = branches[next].results[i];
+      const bool first_yields = first.weak() && absorbs(second.dtype(), first.dtype());
+      const bool second_yields = second.weak() && absorbs(first.dtype(), second.dtype());
+      if (first.shape() != second.shape() ||
+          (first.dtype() != second.dtype() && !first_yields && !second_yields)) {
+        fail(ErrorKind::Type, caller, ": ", name(i), " is ", first.type(), " in ",
+             branch_name(chosen), " and ", second.type(), " in ", branch_name(next),
+             ". Give both one type and shape");
+      }
+      const bool keeps_unsigned = second.weak() && is_wider_number(first, second);
+      if (first_yields && !keeps_unsigned) chosen = next;
+    }
+    models.push_back(branches[chosen].results[i]);
+  }
+  return models;
+}
+
+// What the results start as, if a branch is sure to replace them.
+NodeList arrays_to_update(std::span<const Branch> branches, ArraySpan models) {
+  const NodeList wanted = nodes_of(models);
+  NodeList start;
+  for (const NodePtr& model : wanted) {
+    NodePtr chosen = graph::zeros(model->type);
+    for (const Branch& branch : branches) {
+      if (branch.closure.program->outputs.size() != wanted.size()) continue;
+      NodePtr argument = branch.updated_argument(start.size());
+      if (argument && argument->type == model->type) chosen = std::move(argument);
+    }
+    start.push_back(std::move(chosen));
+  }
+  return start;
+}
+
+// The results of the one branch whose flag is true.
+Arrays take_branch(std::span<const Branch> branches, NodeSpan flags, ArraySpan models) {
+  std::optional<NodeList> results;
+  std::vector<std::size_t> guarded;
+  for (std::size_t i = branches.size(); i-- > 0;) {
+    if (!branches[i].is_harmless()) {
+      guarded.insert(guarded.begin(), i);
+      continue;
+    }
+    NodeList own = branches[i].run_anyway(flags[i], models);
+    for (std::size_t k = 0; results && k < own.size(); ++k)
+      own[k] = select(flags[i], own[k], (*results)[k]);
+    results = std::move(own);
+  }
+  if (!results) results = arrays_to_update(branches, models);
+  const NodeList start = *results;
+  for (const std::size_t i : guarded)
+    results = branches[i].run_if(flags[i], *results, start, models);
+  return arrays_like(models, *results);
+}
+
+// Traces the functions in order, and gives the results of the one whose flag is true.
+Arrays choose_among(std::string_view caller, std::span<const Function> functions, NodeSpan flags,
+                    ArraySpan operands, BranchName branch_name, const LeafName& result_name,
+                    const LeafName& operand_name) {
+  BranchRanges ranges;
+  bool has_results = true;
+  std::vector<Branch> branches;
+  for (const Function& function : functions) {
+    const auto traced = [&](ArraySpan parameters) {
+      BranchRanges::pass(operands, parameters);
+      Arrays results = function(parameters);
+      has_results = !results.empty();
+      if (!has_results) results.emplace_back(graph::empty_token());
+      ranges.add(results);
+      return results;
+    };
+    branches.emplace_back(traced, operands, caller, operand_name);
+  }
+  Arrays results =
+      take_branch(branches, flags, common_types(caller, branches, branch_name, result_name));
+  ranges.describe(results);
+  if (has_results) return results;
+  raise_unless_traced(results[0].node());
+  return {};
+}
+
+}  // namespace
+
+Arrays cond(const Array& predicate, const Function& if_true, const Function& if_false,
+            ArraySpan operands, const LeafName& result_name, const LeafName& operand_name) {
+  const NodePtr flag = as_flag("cond: the predicate", predicate);
+  const auto name = [](std::size_t i) {
+    return concat(i == 0 ? "the true" : "the false", " branch");
+  };
+  return choose_among("cond", std::array<Function, 2>{std::cref(if_true), std::cref(if_false)},
+                      NodeList{flag, compute(ScalarOp::Not, flag)}, operands, name, result_name,
+                      operand_name);
+}
+
+Arrays switch_on(const Array& index, std::span<const Function> branches, ArraySpan operands,
+                 const LeafName& result_name, const LeafName& operand_name) {
+  if (branches.empty()) fail(ErrorKind::Value, "switch: there must be at least one branch");
+  if (index.ndim() != 0 || !is_integer(index.dtype())) {
+    fail(ErrorKind::Type, "switch: the index is ", index.type(), ", but must be an integer scalar");
+  }
+  // A float keeps the order of every integer type's values.
+  const Array chosen = clip(index.astype(DType::Float64), 0, std::ssize(branches) - 1);
+  NodeList flags;
+  while (flags.size() < branches.size())
+    flags.push_back(compute(ScalarOp::Equal, chosen.node(), static_cast<double>(flags.size())));
+  const auto name = [](std::size_t i) { return concat("branch ", i); };
+  return choose_among("switch", branches, flags, operands, name, result_name, operand_name);
+}
+
+}  // namespace frit::flat

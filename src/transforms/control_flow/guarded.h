@@ -1,0 +1,16 @@
+#pragma once
+
+#include "graph/program.h"
+#include "transforms/autodiff/expression.h"
+
+/// The checks of control flow.
+namespace frit::transforms {
+
+/// Records a program that has no loops, with checks that fail only if the Bool scalar is true.
+NodeList replay_guarded(const graph::Program& program, NodeSpan arguments, const NodePtr& flag);
+
+/// For control flow without results, whose errors no read would raise: raises those of a token now.
+/// An open trace keeps them instead.
+void raise_unless_traced(const NodePtr& token);
+
+}  // namespace frit::transforms
