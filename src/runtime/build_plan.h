@@ -4,6 +4,7 @@
 
 #include "device/backend.h"
 #include "frit/device.h"
+#include "graph/program.h"
 
 namespace frit::runtime {
 
