@@ -1,0 +1,1 @@
+"""The timed programs. Each function takes a size and a scale, and returns a `Case`."""

@@ -1,0 +1,32 @@
+"""Times calls in turns, so that a change in the machine's speed reaches them all alike."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from frit.bench.libraries import Call
+from frit.bench.worker import wait_until_idle
+
+
+@dataclass(frozen=True)
+class Timer:
+    # The process's CPU time is the one to trust while other work shares the cores.
+    cpu_time: bool = False
+    turns: int = 3
+    turn_seconds: float = 0.03
+
+    def best_times(self, calls: Sequence[Call]) -> list[float]:
+        """The least time that each call took."""
+        turns = [[self.take_turn(call) for call in calls] for _ in range(self.turns)]
+        return [min(times) for times in zip(*turns, strict=True)]
+
+    def take_turn(self, call: Call) -> float:
+        clock = time.process_time if self.cpu_time else time.perf_counter
+        # The threads of the library that ran last may still be spinning.
+        wait_until_idle()
+        times: list[float] = []
+        while sum(times) < self.turn_seconds:
+            start = clock()
+            call()
+            times.append(clock() - start)
+        return min(times)
