@@ -40,7 +40,7 @@ UNQUALIFIED = re.compile(r"(?<![.\w])(?<!->)(?<!::)[A-Za-z_]\w*")
 @dataclass(frozen=True)
 class Source:
     path: Path
-    # The compiler and its options, without the files that it reads and writes.
+    # The compiler and its options, without the files and the level of optimisation.
     command: tuple[str, ...]
 
     @functools.cached_property
@@ -67,6 +67,10 @@ Command = Sequence[str | Path]
 @functools.cache
 def text_of(file: Path) -> str:
     return file.read_text()
+
+
+def body_of(file: Path) -> str:
+    return LEADING_INCLUDES.sub("", text_of(file), count=1)
 
 
 @functools.cache
@@ -106,7 +110,7 @@ def read_sources(build: Path) -> list[Source]:
     """The project's own, without those that the build generates or takes from a package."""
     sources = []
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        command = re.sub(r" -Winvalid-pch| -(include|o|c) \S+", "", entry["command"])
+        command = re.sub(r" -Winvalid-pch| -O\w| -(include|o|c) \S+", "", entry["command"])
         source = Source(Path(entry["file"]), tuple(shlex.split(command)))
         if build not in source.path.parents and "site-packages" not in source.path.parts:
             sources.append(source)
@@ -117,7 +121,9 @@ def make_groups(sources: Iterable[Source], size: int = GROUP_SIZE) -> list[Group
     kinds: dict[object, list[list[Source]]] = {}
     for source in sources:
         directives = frozenset(USING_DIRECTIVE.findall(code_of(source.path)))
-        groups = kinds.setdefault((source.command, directives), [])
+        # An include further down depends on the lines above it, so such a source stays alone.
+        is_alone = INCLUDE.search(body_of(source.path))
+        groups = kinds.setdefault(source if is_alone else (source.command, directives), [])
         for group in groups:
             clashes = (disturbs(source, other) or disturbs(other, source) for other in group)
             if len(group) < size and not any(clashes):
@@ -130,16 +136,17 @@ def make_groups(sources: Iterable[Source], size: int = GROUP_SIZE) -> list[Group
 
 def joined_text(group: Group) -> str:
     """The text itself is joined, since several checks look only at the main file."""
-    includes: dict[str, None] = {}
+    # By the header's name, since one source may put in quotes what another puts in brackets.
+    includes: dict[str, str] = {}
     bodies = []
     for source in group:
         text = text_of(source.path)
-        body = LEADING_INCLUDES.sub("", text, count=1)
+        body = body_of(source.path)
         head = text.removesuffix(body)
-        includes |= dict.fromkeys(re.findall(r"^#include .*\n", head, re.MULTILINE))
+        includes |= {found[1]: f"{found[0]}\n" for found in INCLUDE.finditer(head)}
         line = 1 + head.count("\n")
         bodies.append(f'#line {line} "{source.path}"\n{body}')
-    return "".join([*includes, *bodies])
+    return "".join([*includes.values(), *bodies])
 
 
 def join(group: Group, folder: Path) -> Source:

@@ -36,9 +36,8 @@ class Dispatcher {
     const TracePointer trace = trace_for(call);
     nb::object result = trace->run(call);
     // An enclosing jitted function is impure too, and warns for both.
-    if (!trace->impurity.is_none() && !Watch::is_keeping()) {
-      if (++impure_traces_ == kImpureTracesBeforeWarning) trace->impurity.attr("warn")(function_);
-    }
+    if (trace->impurity.is_none() || Watch::is_keeping()) return result;
+    if (++impure_traces_ == kImpureTracesBeforeWarning) trace->impurity.attr("warn")(function_);
     return result;
   }
 

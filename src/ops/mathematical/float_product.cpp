@@ -105,8 +105,8 @@ Array without_overflow(const Array& rows) {
   const int limit = format.exponent_limit();
   const Array total = clip(exponent, constant(-limit), constant(limit));
   const Array half = total >> constant(1);
-  const Array product = times(zero_or_one, format.power_of_two(half)) *
-                        times(fraction, format.power_of_two(total - half));
+  Array product = times(zero_or_one, format.power_of_two(half)) *
+                  times(fraction, format.power_of_two(total - half));
   if (rows.node()->trace == 0) return product;
   // Every cotangent above would pass through the power of two, and leave the range with it.
   const Array plain = in_any_order(rows);
