@@ -4,6 +4,7 @@
 #include "lower/buffers/make_plan.h"
 #include "lower/judge_loops.h"
 #include "lower/members/split_members.h"
+#include "passes/branches_to_loops.h"
 #include "passes/expand_sequences.h"
 #include "passes/reroll.h"
 #include "passes/simplify.h"
@@ -37,6 +38,7 @@ Plan compile(const graph::Program& program, const Target& target) {
   if (const graph::ProgramPtr split = split_components(current); split != current) {
     current = simplify_fully(*split);
   }
+  current = branches_to_loops(current);
   LaneVerdicts verdicts;
   judge_loops(*current, verdicts);
   if (const graph::ProgramPtr split = split_members(current, verdicts, target); split != current) {

@@ -101,7 +101,7 @@ std::optional<Array> from_known_scalars(const std::vector<Array>& scalars) {
   const auto is_known = [&](const Array& x) { return x.node()->literal && x.dtype() == dtype; };
   if (!std::ranges::all_of(scalars, is_known)) return std::nullopt;
   SmallVector<Bits, 8> elements;
-  for (const Array& scalar : scalars) elements.push_back(scalar.node()->operation.bits);
+  for (const Array& scalar : scalars) elements.push_back(scalar.node()->operation.bits());
   return copy_from(elements.data(), {dtype, {std::ssize(scalars)}}, {sizeof(Bits)});
 }
 
@@ -232,9 +232,10 @@ nb::object to_number(const Array& array) {
     const auto number = array.item<std::complex<double>>();
     return checked(PyComplex_FromDoubles(number.real(), number.imag()));
   }
-  Bits bits = array.node()->operation.bits;
-  if (!array.node()->is_immediate()) {
-    bits = 0;
+  Bits bits = 0;
+  if (array.node()->is_immediate()) {
+    bits = array.node()->operation.bits();
+  } else {
     std::memcpy(&bits, runtime::read(array.node()).data(), item_size(dtype));
   }
   if (is_float(dtype)) return nb::float_(decode<double>(dtype, bits));

@@ -59,7 +59,7 @@ Array folded(Array value) {
   SmallVector<Bits, 4> operands;
   for (const graph::NodePtr& operand : node.operands) {
     if (!operand->is_immediate()) return value;
-    operands.push_back(operand->operation.bits);
+    operands.push_back(operand->operation.bits());
   }
   const Bits bits =
       math::evaluate(node.operation.scalar, node.operands.back()->dtype(), node.dtype(), operands);

@@ -39,7 +39,7 @@ std::int64_t offset_of(const graph::Node& node, const Dims& position) {
 
 // Reading from a device lets other threads run.
 std::optional<Bits> known_bits(const graph::NodePtr& scalar) {
-  if (scalar->is_immediate()) return scalar->operation.bits;
+  if (scalar->is_immediate()) return scalar->operation.bits();
   if (!can_be_read(*scalar)) return std::nullopt;
   Bits bits = 0;
   std::memcpy(&bits, runtime::read(scalar).data(), item_size(scalar->dtype()));

@@ -144,13 +144,16 @@ bool Recipe::append_chain(const NodePtr& probe, const NodePtr& result) {
   }
   for (; !chain.empty(); chain.pop_back()) {
     const graph::Node& node = *chain.back();
-    Step step{.kind = Kind::Reshape, .dims = node.operation.dims, .shape = node.shape()};
-    if (node.primitive() == Primitive::Transpose) step.kind = Kind::Transpose;
+    Step step{.kind = Kind::Reshape, .shape = node.shape()};
+    if (node.primitive() == Primitive::Transpose) {
+      step.kind = Kind::Transpose;
+      step.dims = node.operation.axes();
+    }
     if (node.primitive() == Primitive::Broadcast) step.kind = Kind::Broadcast;
     if (node.primitive() == Primitive::Slice) {
       step.kind = Kind::Slice;
-      step.steps = drop_leading(step.dims, step.shape.size());
-      step.dims.resize(step.shape.size());
+      step.dims = node.operation.window().starts();
+      step.steps = node.operation.window().steps();
     }
     append(std::move(step));
   }

@@ -69,7 +69,8 @@ struct Call {
 
   bool solve(const Matrix<Float>& a, const Matrix<Float>& b, Float* x) const {
     if (operation.routine == Routine::Solve) return Lapack<Float>::solve(a, b, x);
-    return Lapack<Float>::solve_triangular(a, b, operation.dims[0] != 0, operation.dims[1] != 0, x);
+    return Lapack<Float>::solve_triangular(a, b, operation.options().is_lower,
+                                           operation.options().has_unit_diagonal, x);
   }
 
   void run(std::int64_t member, int threads) const {
@@ -77,10 +78,11 @@ struct Call {
     using Complex = ComplexLapack<Float>;
     const Matrix<Float> a = matrix_at<Float>(operands.front(), member);
     const Matrix<Float> b = matrix_at<Float>(operands.back(), member);
-    const auto factors = [&] { return static_cast<graph::Factors>(operation.dims[0]); };
+    const auto factors = [&] { return operation.options().factors; };
     const auto to = [&](std::size_t index) { return result(index, member); };
     const auto all = [&] { return std::array{to(0), to(1), to(2), to(3), to(4)}; };
     switch (operation.routine) {
+      case Routine::Contraction:
       case Routine::MatrixProduct: return multiply(a, b, to(0), threads);
       case Routine::Solve:
       case Routine::SolveTriangular: return report(member, solve(a, b, to(0)));

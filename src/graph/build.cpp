@@ -48,19 +48,22 @@ NodePtr with_dtype(ScalarOp op, NodePtr x, DType dtype) {
 }
 
 // An axis with at most one element gets a plain step, so that equal slices are written alike.
-Dims window(const Dims& starts, const Dims& steps, const Shape& shape) {
-  Dims dims = concatenated(starts, steps);
-  ensure(dims.size() == 2 * shape.size(), "a slice needs a start and a step for each axis");
+attribute::Window window(Dims starts, Dims steps, const Shape& shape) {
+  ensure(starts.size() == shape.size() && steps.size() == shape.size(),
+         "a slice needs a start and a step for each axis");
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] <= 1) dims[shape.size() + axis] = 1;
-    if (shape[axis] == 0) dims[axis] = 0;
+    if (shape[axis] <= 1) steps[axis] = 1;
+    if (shape[axis] == 0) starts[axis] = 0;
   }
-  return dims;
+  return {starts, steps};
 }
 
-bool is_whole(const Dims& window, const Shape& part, const Shape& whole) {
-  return part == whole && std::all_of(window.begin() + part.size(), window.end(),
-                                      [](auto step) { return step == 1; });
+bool is_whole(const attribute::Window& window, const Shape& part, const Shape& whole) {
+  if (part != whole) return false;
+  for (std::size_t axis = 0; axis < part.size(); ++axis) {
+    if (window.step(axis) != 1) return false;
+  }
+  return true;
 }
 
 }  // namespace
@@ -73,8 +76,7 @@ std::vector<NodePtr> make_results(Operation operation, Nodes operands) {
   const NodePtr source = make_node(std::move(operation), {}, std::move(operands));
   std::vector<NodePtr> results;
   for (const Type& type : source->operation.result_types()) {
-    results.push_back(
-        make_node({.primitive = Primitive::Result, .bits = results.size()}, type, {source}));
+    results.push_back(make_node(result_operation(results.size()), type, {source}));
   }
   source->results.assign(results.begin(), results.end());
   return results;
@@ -88,15 +90,14 @@ NodePtr constant_bits(DType dtype, Bits bits) {
   if (is_complex(dtype)) {
     return pair(constant_bits(real_dtype(dtype), bits), constant_bits(real_dtype(dtype), 0));
   }
-  return std::make_shared<Node>(Operation{.primitive = Primitive::Constant, .bits = bits},
-                                Type{.dtype = dtype}, Nodes{});
+  return std::make_shared<Node>(constant_operation(bits), Type{.dtype = dtype}, Nodes{});
 }
 
 NodePtr literal(DType dtype, Bits bits) {
   if (is_complex(dtype)) {
     return pair(literal(real_dtype(dtype), bits), constant_bits(real_dtype(dtype), 0));
   }
-  NodePtr node = std::make_shared<Node>(Operation{.bits = bits}, Type{.dtype = dtype}, Nodes{});
+  NodePtr node = std::make_shared<Node>(literal_operation(bits), Type{.dtype = dtype}, Nodes{});
   node->literal = true;
   return node;
 }
@@ -136,15 +137,13 @@ NodePtr reshape(NodePtr x, Shape shape) {
 NodePtr transpose(NodePtr x, Dims permutation) {
   if (std::ranges::is_sorted(permutation)) return x;
   Shape shape = select_axes(x->shape(), permutation);
-  return with_shape({.primitive = Primitive::Transpose, .dims = std::move(permutation)},
-                    std::move(x), std::move(shape));
+  return with_shape(transpose_operation(std::move(permutation)), std::move(x), std::move(shape));
 }
 
 NodePtr slice(NodePtr x, const Dims& starts, const Dims& steps, Shape shape) {
-  Dims dims = window(starts, steps, shape);
-  if (is_whole(dims, shape, x->shape())) return x;
-  return with_shape({.primitive = Primitive::Slice, .dims = std::move(dims)}, std::move(x),
-                    std::move(shape));
+  attribute::Window part = window(starts, steps, shape);
+  if (is_whole(part, shape, x->shape())) return x;
+  return with_shape(slice_operation(std::move(part)), std::move(x), std::move(shape));
 }
 
 NodePtr concatenate(Nodes parts, int axis) {
@@ -154,16 +153,15 @@ NodePtr concatenate(Nodes parts, int axis) {
     type.shape[axis] += parts[i]->shape()[axis];
     check_representable(type);
   }
-  return make_node({.primitive = Primitive::Concatenate, .dims = {axis}}, std::move(type),
-                   std::move(parts));
+  return make_node(concatenate_operation(axis), std::move(type), std::move(parts));
 }
 
 NodePtr update_slice(NodePtr x, NodePtr update, const Dims& starts, const Dims& steps) {
-  Dims dims = window(starts, steps, update->shape());
-  if (is_whole(dims, update->shape(), x->shape())) return update;
+  attribute::Window part = window(starts, steps, update->shape());
+  if (is_whole(part, update->shape(), x->shape())) return update;
   if (update->type.size() == 0) return x;
   Type type = x->type;
-  return make_node({.primitive = Primitive::UpdateSlice, .dims = std::move(dims)}, std::move(type),
+  return make_node(update_slice_operation(std::move(part)), std::move(type),
                    {std::move(x), std::move(update)});
 }
 
@@ -187,24 +185,18 @@ NodePtr reduce(Combine combine, NodePtr x, Dims axes) {
   if (axes.empty()) return x;
   std::ranges::sort(axes);
   Shape shape = select_axes(x->shape(), other_axes(x->type.rank(), axes));
-  return with_shape({.primitive = Primitive::Reduce, .combine = combine, .dims = std::move(axes)},
-                    std::move(x), std::move(shape));
+  return with_shape(reduce_operation(combine, std::move(axes)), std::move(x), std::move(shape));
 }
 
 NodePtr check(NodePtr x, NodePtr faults, Failure failure) {
   Type type = x->type;
-  auto details = std::make_shared<const Details>(Details{.failure = std::move(failure)});
-  return make_node({.primitive = Primitive::Check, .details = std::move(details)}, std::move(type),
+  return make_node(check_operation(std::move(failure)), std::move(type),
                    {std::move(x), std::move(faults)});
 }
 
 std::vector<NodePtr> library(Routine routine, Nodes operands, std::vector<Type> result_types,
-                             Dims options) {
-  auto details = std::make_shared<const Details>(Details{.result_types = std::move(result_types)});
-  return make_results({.primitive = Primitive::Library,
-                       .routine = routine,
-                       .dims = std::move(options),
-                       .details = std::move(details)},
+                             RoutineOptions options) {
+  return make_results(library_operation(routine, std::move(result_types), options),
                       std::move(operands));
 }
 

@@ -44,12 +44,12 @@ NodePtr reduce(Combine combine, NodePtr x, Dims axes);
 NodePtr check(NodePtr x, NodePtr faults, Failure failure);
 
 std::vector<NodePtr> library(Routine routine, Nodes operands, std::vector<Type> result_types,
-                             Dims options = {});
+                             RoutineOptions options = {});
 
 /// A node for any operation with one result, verified.
 NodePtr make_node(Operation operation, Type type, Nodes operands);
 
-/// The Result nodes of a new Loop or Library call, verified.
+/// The Result nodes of a new operation with several results, verified.
 std::vector<NodePtr> make_results(Operation operation, Nodes operands);
 
 }  // namespace frit::graph

@@ -76,13 +76,14 @@ NodePtr with_real_diagonal(const NodePtr& square) {
 }
 
 std::vector<NodePtr> call_with_parts(Routine routine, const NodePtr& operand,
-                                     const std::vector<Type>& result_types, Dims options) {
+                                     const std::vector<Type>& result_types,
+                                     RoutineOptions options) {
   std::vector<Type> part_types;
   for (const auto& [dtype, shape] : result_types) {
     part_types.insert(part_types.end(), is_complex(dtype) ? 2 : 1, {real_dtype(dtype), shape});
   }
-  const std::vector<NodePtr> outputs = library(routine, Nodes(split_complex({&operand, 1})),
-                                               std::move(part_types), std::move(options));
+  const std::vector<NodePtr> outputs =
+      library(routine, Nodes(split_complex({&operand, 1})), std::move(part_types), options);
   std::span<const NodePtr> rest = outputs;
   std::vector<NodePtr> results;
   results.reserve(result_types.size());

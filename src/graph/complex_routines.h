@@ -28,6 +28,7 @@ NodePtr with_real_diagonal(const NodePtr& square);
 
 /// A library call in which each complex operand and result passes as its two parts.
 std::vector<NodePtr> call_with_parts(Routine routine, const NodePtr& operand,
-                                     const std::vector<Type>& result_types, Dims options = {});
+                                     const std::vector<Type>& result_types,
+                                     RoutineOptions options = {});
 
 }  // namespace frit::graph

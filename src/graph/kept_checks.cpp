@@ -6,7 +6,7 @@
 
 #include "base/locks.h"
 #include "graph/build.h"
-#include "graph/program.h"
+#include "graph/liveness.h"
 #include "graph/walk.h"
 
 namespace frit::graph {
@@ -16,7 +16,7 @@ constinit thread_local bool is_keeping = true;
 
 bool must_be_kept(const Operation& operation) {
   if (operation.primitive == Primitive::Check) return !operation.failure().only_if_used;
-  return operation.primitive == Primitive::Loop && operation.body().has_checks &&
+  return has_checks(operation) &&
          std::ranges::any_of(operation.body().instructions, must_be_kept, &Instruction::operation);
 }
 
@@ -26,22 +26,13 @@ NodePtr token_after(const NodePtr& x) {
   return reduce(Combine::Maximum, convert(nothing, DType::Int64), {0});
 }
 
-// Whether the used carries of a loop depend on all of its checks. A derivative drops the others.
-bool are_checks_used(const Operation& loop, std::vector<bool> is_used) {
-  const Program& body = loop.body();
+// Whether the used results of an operation depend on all the checks in its body. A derivative drops
+// the others.
+bool are_checks_used(const Operation& operation, std::vector<bool> is_used) {
+  const Program& body = operation.body();
   is_used.resize(body.outputs.size());
-  if (loop.stops_early()) is_used[0] = true;
-  std::vector<bool> live;
-  for (std::vector<bool> before; before != is_used;) {
-    before = is_used;
-    ValueIds outputs;
-    for (std::size_t i = 0; i < is_used.size(); ++i) {
-      if (is_used[i]) outputs.push_back(body.outputs[i]);
-    }
-    live = live_values(body, outputs);
-    for (std::size_t i = 0; i < is_used.size(); ++i)
-      is_used[i] = is_used[i] || live[body.inputs[kFirstCarryInput + i]];
-  }
+  const std::vector<bool> live =
+      live_values(body, marked_outputs(body, computed_results(operation, std::move(is_used))));
   const auto cause = [&](ValueId value) {
     return body[value].primitive() == Primitive::Check ? body[value].operands[1] : value;
   };
@@ -55,10 +46,10 @@ bool are_checks_used(const Operation& loop, std::vector<bool> is_used) {
   return true;
 }
 
-NodePtr after_loop(NodePtr token, const NodePtr& loop) {
-  const std::vector<Type>& types = loop->operation.result_types();
+NodePtr after_results(NodePtr token, const NodePtr& source) {
+  const std::vector<Type>& types = source->operation.result_types();
   for (std::size_t i = 0; i < types.size(); ++i) {
-    const NodePtr result = make_node({.primitive = Primitive::Result, .bits = i}, types[i], {loop});
+    const NodePtr result = make_node(result_operation(i), types[i], {source});
     token = tied(std::move(token), token_after(result));
   }
   return token;
@@ -98,7 +89,7 @@ NodePtr CheckLog::token_for_unused(std::span<const NodePtr> outputs,
       if (node.primitive() == Primitive::Result) {
         std::vector<bool>& used = used_results[node.operands[0].get()];
         used.resize(node.operands[0]->operation.result_types().size());
-        used[node.operation.bits] = true;
+        used[node.operation.position()] = true;
       }
       return true;
     });
@@ -116,7 +107,7 @@ NodePtr CheckLog::token_for_unused(std::span<const NodePtr> outputs,
     if (!is_check && used != used_results.end() && are_checks_used(cause->operation, used->second))
       continue;
     if (!token) token = empty_token();
-    token = is_check ? check(token, cause, node->operation.failure()) : after_loop(token, cause);
+    token = is_check ? check(token, cause, node->operation.failure()) : after_results(token, cause);
   }
   return token;
 }

@@ -12,7 +12,7 @@ namespace frit::graph {
 /// The checks that were made in one trace.
 class CheckLog {
  public:
-  /// Takes a new Check, or the first result of a new Loop.
+  /// Takes a new Check, or the first result of a new operation with several.
   void add(const NodePtr& node);
   /// Forgets those that a walk has reached, because a read is about to report them. Call under
   /// Lock::Graph.
@@ -25,7 +25,7 @@ class CheckLog {
  private:
   struct Entry {
     NodePtr node;
-    /// A Check's faults, which other Checks may share, or the Loop.
+    /// A Check's faults, which other Checks may share, or the Loop, If or Call.
     NodePtr cause;
   };
 

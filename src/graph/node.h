@@ -37,7 +37,7 @@ struct Node {
   std::uint64_t trace = 0;
   /// Whether it depends on a parameter whose value is not known.
   bool abstract = false;
-  /// A scalar from the user's code, in `operation.bits`. It is passed to kernels as an argument.
+  /// A scalar from the user's code, in `operation.bits()`. It is passed to kernels as an argument.
   bool literal = false;
   /// Where it is computed, and whether it must stay there. See placement.h.
   Device device;
@@ -47,7 +47,7 @@ struct Node {
   // Guarded by Lock::Graph, except that `storage` is free to read once `is_stored()`.
   /// A trace's parameter has its value here, where that is known.
   Nodes operands;
-  /// The Result nodes of a Loop or a Library call, so that one run can fill them all.
+  /// The Result nodes of an operation with several, so that one run can fill them all.
   std::vector<std::weak_ptr<Node>> results;
   Storage storage;
   /// For a node that is not placed: its elements on the last other device that needed them.
@@ -70,7 +70,7 @@ struct Node {
   DType dtype() const { return type.dtype; }
   const Shape& shape() const { return type.shape; }
   bool is_stored() const { return stored_.load(std::memory_order_acquire); }
-  /// Whether it is a scalar whose value is `operation.bits`.
+  /// Whether it is a scalar whose value is `operation.bits()`.
   bool is_immediate() const { return literal || primitive() == Primitive::Constant; }
 
   /// Call under Lock::Graph. Returns the operands, to be dropped after the lock.

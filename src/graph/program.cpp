@@ -8,16 +8,29 @@
 namespace frit::graph {
 namespace {
 
-// Passes recurse into the bodies of loops.
+// Passes recurse into bodies, and some go through the body of a loop several times.
+constexpr int kMaxDepth = 64;
 constexpr int kMaxLoopDepth = 24;
 
-int loop_depth(const Program& program) {
+void summarise(Program& program) {
   int depth = 0;
+  int loop_depth = 0;
+  program.primitives = 0;
   for (const Instruction& instruction : program.instructions) {
-    if (instruction.primitive() != Primitive::Loop) continue;
-    depth = std::max(depth, 1 + loop_depth(instruction.operation.body()));
+    const Primitive primitive = instruction.primitive();
+    program.primitives |= 1U << static_cast<int>(primitive);
+    if (!has_body(primitive)) continue;
+    const Program& body = instruction.operation.body();
+    program.primitives |= body.primitives;
+    depth = std::max(depth, body.depth + 1);
+    loop_depth = std::max(loop_depth, body.loop_depth + (primitive == Primitive::Loop ? 1 : 0));
   }
-  return depth;
+  if (depth > kMaxDepth || loop_depth > kMaxLoopDepth) {
+    fail(ErrorKind::Value, "loops nest at most ", kMaxLoopDepth, " deep, and loops and conds ",
+         "together ", kMaxDepth, ". Merge some of them, or choose with where");
+  }
+  program.depth = static_cast<std::int16_t>(depth);
+  program.loop_depth = static_cast<std::int16_t>(loop_depth);
 }
 
 }  // namespace
@@ -35,24 +48,18 @@ ValueId Program::add(Instruction instruction) {
 }
 
 ValueId Program::add_input(Type type) {
-  inputs.push_back(add({.operation = {.bits = inputs.size()}, .type = std::move(type)}));
+  inputs.push_back(add({.operation = input_operation(inputs.size()), .type = std::move(type)}));
   return inputs.back();
 }
 
 ProgramPtr seal(Program program) {
-  if (loop_depth(program) > kMaxLoopDepth) {
-    fail(ErrorKind::Value, "loops and conds nest at most ", kMaxLoopDepth, " deep. Merge some of ",
-         "them, or choose with where");
-  }
+  summarise(program);
   Hasher hasher;
   hasher.add(program.instructions.size());
-  program.has_checks = false;
   for (const auto& [operation, type, operands] : program.instructions) {
     hash_operation(hasher, operation, type);
     hasher.add(operands.size());
     for (const ValueId operand : operands) hasher.add(operand);
-    program.has_checks |= operation.primitive == Primitive::Check ||
-                          (operation.primitive == Primitive::Loop && operation.body().has_checks);
   }
   for (const ValueId output : program.outputs) hasher.add(output);
   program.digest = hasher.finish();

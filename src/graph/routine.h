@@ -7,32 +7,36 @@ namespace frit::graph {
 
 /// Work that a library does, most of it on float matrices. Leading axes of the operands and results
 /// are a batch, and are equal. Each comment gives the rest of the shapes, with k = min(m, n), and
-/// then the options.
+/// then the fields of `RoutineOptions` that the routine reads.
 ///
 /// A `status` is an Int64 that a Check can take: kNoFault, or else the member's number in the
 /// batch, and then that member's other results are NaN.
 enum class Routine : std::uint8_t {
-  /// (m, l), (l, n) -> (m, n). It may have an option: TangentSide.
+  /// (m, l), (l, n) -> (m, n). Option: tangent_side.
   MatrixProduct,
+  /// x, y -> sums of x * y. It has no batch and no matrices: all three have one rank, and an axis
+  /// has one length in at least two of them and length 1 in the third. It is summed if that is the
+  /// result, in the order of reduction_order.h. Option: tangent_side.
+  Contraction,
   /// a (n, n), b (n, r) -> x (n, r), status. Fails if a is singular.
   Solve,
-  /// The same, reading one triangle of a. Options: is it the lower, and is its diagonal all ones.
+  /// The same, reading one triangle of a. Options: is_lower, has_unit_diagonal.
   SolveTriangular,
   /// (n, n) -> lower factor (n, n), status. Reads the lower triangle, and fails unless that makes a
   /// positive definite matrix.
   Cholesky,
   /// (n, n) -> sign (), logarithm of the magnitude (), determinant ()
   Determinant,
-  /// (m, n) -> r (k or m, n), [q (m, k or m)]. Option: Factors.
+  /// (m, n) -> r (k or m, n), [q (m, k or m)]. Option: factors.
   Qr,
   /// (n, n) -> ascending values (n), [vectors in columns (n, n)], status. Reads the lower triangle,
-  /// and fails if that is not finite. Option: Factors.
+  /// and fails if that is not finite. Option: factors.
   SymmetricEigen,
   /// (m, n) -> descending values (k), [u (m, k or m), vh (k or n, n)], status. Fails if the matrix
-  /// is not finite. Option: Factors.
+  /// is not finite. Option: factors.
   Svd,
   /// (n, n) -> complex values (n), [complex unit vectors in columns (n, n)], status. Fails if the
-  /// matrix is not finite. Option: Factors.
+  /// matrix is not finite. Option: factors.
   Eigen,
 
   // The same on a complex matrix. Each complex operand or result is two: the real part, and then
@@ -43,14 +47,14 @@ enum class Routine : std::uint8_t {
   ComplexSvd,
   ComplexEigen,
 
-  // These work along one axis of an array of any real dtype, and keep its shape. Their first option
-  // is that axis, counted from the end. sequences.h also composes them from other primitives.
+  // These work along one axis of an array of any real dtype, and keep its shape. The option
+  // axis_from_end names it. sequences.h also composes them from other primitives.
 
-  /// x -> sorted x. Stable, with NaN last. Second option: is the order descending.
+  /// x -> sorted x. Stable, with NaN last. Option: is_descending.
   Sort,
   /// x -> the Int64 positions that Sort takes its elements from. The same options.
   ArgSort,
-  /// x -> running totals, in the order that sequences.h gives. Second option: Combine.
+  /// x -> running totals, in the order that sequences.h gives. Option: combine.
   Accumulate,
 };
 
@@ -71,6 +75,7 @@ enum class TangentSide : std::uint8_t { Neither, Left, Right };
 constexpr std::string_view name(Routine routine) {
   switch (routine) {
     case Routine::MatrixProduct: return "matrix_product";
+    case Routine::Contraction: return "contraction";
     case Routine::Solve: return "solve";
     case Routine::SolveTriangular: return "solve_triangular";
     case Routine::Cholesky: return "cholesky";

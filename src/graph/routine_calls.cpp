@@ -16,12 +16,11 @@ Type batched_real(const NodePtr& matrix, const Shape& core) {
   return {real_dtype(matrix->dtype()), batched_shape(matrix, core)};
 }
 Type status(const NodePtr& matrix) { return {DType::Int64, batched_shape(matrix)}; }
-Dims option(Factors factors) { return {static_cast<std::int64_t>(factors)}; }
 
 std::vector<NodePtr> decompose(Routine if_real, Routine if_complex, const NodePtr& a,
-                               const std::vector<Type>& types, Dims options = {}) {
+                               const std::vector<Type>& types, Factors factors = Factors::None) {
   return call_with_parts(is_complex(a->dtype()) ? if_complex : if_real, a, types,
-                         std::move(options));
+                         {.factors = factors});
 }
 
 // The first result is turned back into a complex matrix, and the status stays.
@@ -39,7 +38,7 @@ Shape batched_shape(const NodePtr& matrix, const Shape& core) {
 NodePtr matrix_product(const NodePtr& x, const NodePtr& y, TangentSide side) {
   if (is_complex(x->dtype()) || is_complex(y->dtype())) return complex_product(x, y);
   return library(Routine::MatrixProduct, {x, y}, {batched(x, {rows(x), columns(y)})},
-                 side == TangentSide::Neither ? Dims() : Dims{static_cast<std::int64_t>(side)})[0];
+                 {.tangent_side = side})[0];
 }
 
 std::vector<NodePtr> solve(const NodePtr& a, const NodePtr& b) {
@@ -55,7 +54,7 @@ std::vector<NodePtr> solve_triangular(const NodePtr& a, const NodePtr& b, bool l
                                                         as_column_pairs(b), lower, unit_diagonal));
   }
   return library(Routine::SolveTriangular, {a, b}, {b->type, status(a)},
-                 {lower ? 1 : 0, unit_diagonal ? 1 : 0});
+                 {.is_lower = lower, .has_unit_diagonal = unit_diagonal});
 }
 
 std::vector<NodePtr> cholesky(const NodePtr& a) {
@@ -78,14 +77,14 @@ std::vector<NodePtr> qr(const NodePtr& a, Factors factors) {
   const std::int64_t inner = factors == Factors::Full ? rows(a) : std::min(rows(a), columns(a));
   std::vector<Type> types = {batched(a, {inner, columns(a)})};
   if (factors != Factors::None) types.push_back(batched(a, {rows(a), inner}));
-  return decompose(Routine::Qr, Routine::ComplexQr, a, types, option(factors));
+  return decompose(Routine::Qr, Routine::ComplexQr, a, types, factors);
 }
 
 std::vector<NodePtr> symmetric_eigen(const NodePtr& a, Factors factors) {
   std::vector<Type> types = {batched_real(a, {rows(a)})};
   if (factors != Factors::None) types.push_back(a->type);
   types.push_back(status(a));
-  return decompose(Routine::SymmetricEigen, Routine::HermitianEigen, a, types, option(factors));
+  return decompose(Routine::SymmetricEigen, Routine::HermitianEigen, a, types, factors);
 }
 
 std::vector<NodePtr> svd(const NodePtr& a, Factors factors) {
@@ -97,7 +96,7 @@ std::vector<NodePtr> svd(const NodePtr& a, Factors factors) {
     types.push_back(batched(a, {is_full ? columns(a) : count, columns(a)}));
   }
   types.push_back(status(a));
-  return decompose(Routine::Svd, Routine::ComplexSvd, a, types, option(factors));
+  return decompose(Routine::Svd, Routine::ComplexSvd, a, types, factors);
 }
 
 std::vector<NodePtr> eigen(const NodePtr& a, Factors factors) {
@@ -105,7 +104,7 @@ std::vector<NodePtr> eigen(const NodePtr& a, Factors factors) {
   std::vector<Type> types = {{dtype, batched_shape(a, {rows(a)})}};
   if (factors != Factors::None) types.push_back({dtype, a->shape()});
   types.push_back(status(a));
-  return decompose(Routine::Eigen, Routine::ComplexEigen, a, types, option(factors));
+  return decompose(Routine::Eigen, Routine::ComplexEigen, a, types, factors);
 }
 
 }  // namespace frit::graph

@@ -10,8 +10,10 @@
 namespace frit::graph {
 namespace {
 
-NodePtr call_along(Routine routine, const NodePtr& x, int axis, std::int64_t option, DType dtype) {
-  return library(routine, {x}, {{dtype, x->shape()}}, {axis - x->type.rank(), option})[0];
+NodePtr call_along(Routine routine, const NodePtr& x, int axis, RoutineOptions options,
+                   DType dtype) {
+  options.axis_from_end = static_cast<std::int8_t>(axis - x->type.rank());
+  return library(routine, {x}, {{dtype, x->shape()}}, options)[0];
 }
 
 bool is_trivial(const NodePtr& x, int axis) { return x->shape()[axis] == 1 || x->type.size() == 0; }
@@ -94,17 +96,17 @@ NodePtr compose(const Operation& call, const NodePtr& x) {
 
 NodePtr sort(const NodePtr& x, int axis, bool descending) {
   if (is_trivial(x, axis)) return x;
-  return call_along(Routine::Sort, x, axis, descending ? 1 : 0, x->dtype());
+  return call_along(Routine::Sort, x, axis, {.is_descending = descending}, x->dtype());
 }
 
 NodePtr argsort(const NodePtr& x, int axis, bool descending) {
   if (is_trivial(x, axis)) return zeros({DType::Int64, x->shape()});
-  return call_along(Routine::ArgSort, x, axis, descending ? 1 : 0, DType::Int64);
+  return call_along(Routine::ArgSort, x, axis, {.is_descending = descending}, DType::Int64);
 }
 
 NodePtr accumulate(Combine combine, const NodePtr& x, int axis) {
   if (is_trivial(x, axis)) return x;
-  return call_along(Routine::Accumulate, x, axis, static_cast<std::int64_t>(combine), x->dtype());
+  return call_along(Routine::Accumulate, x, axis, {.combine = combine}, x->dtype());
 }
 
 ProgramPtr composition(const Operation& call, const Type& operand) {

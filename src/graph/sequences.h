@@ -25,11 +25,9 @@ NodePtr argsort(const NodePtr& x, int axis, bool descending);
 NodePtr accumulate(Combine combine, const NodePtr& x, int axis);
 
 /// The options of such a call, on an operand of `rank` axes.
-inline int axis_of(const Operation& call, int rank) {
-  return rank + static_cast<int>(call.dims[0]);
-}
-inline bool is_descending(const Operation& call) { return call.dims[1] != 0; }
-inline Combine combine_of(const Operation& call) { return static_cast<Combine>(call.dims[1]); }
+inline int axis_of(const Operation& call, int rank) { return rank + call.options().axis_from_end; }
+inline bool is_descending(const Operation& call) { return call.options().is_descending; }
+inline Combine combine_of(const Operation& call) { return call.options().combine; }
 
 /// A program with no Library call that gives the bits of `call`. A device can run it as it runs any
 /// other, and it has derivatives.

@@ -8,6 +8,7 @@
 #include "graph/build.h"
 #include "graph/complex.h"
 #include "graph/integer_facts.h"
+#include "graph/rewriter.h"
 #include "graph/size_limits.h"
 #include "graph/walk.h"
 
@@ -34,8 +35,8 @@ std::string described(const NodePtr& node) {
   constexpr std::size_t kMostNames = 4;
   std::vector<std::string> names;
   for (const NodePtr& parameter : find_abstract_parameters(node)) {
-    if (!parameter->operation.details || (has_escaped(*node) && !has_escaped(*parameter))) continue;
-    const std::string& name = parameter->operation.failure().message;
+    const std::string name(parameter->operation.parameter_name());
+    if (name.empty() || (has_escaped(*node) && !has_escaped(*parameter))) continue;
     if (std::ranges::count(names, name) == 0) names.push_back(name);
   }
   if (names.size() > kMostNames) {
@@ -75,10 +76,9 @@ Closure extract(std::span<const NodePtr> parameters, std::span<const NodePtr> ou
     ValueId& value = values[node.slot];
     if (value != kNoValue) continue;
     if (is_fixed(node)) {
-      value =
-          program.add({{.primitive = Primitive::Constant, .bits = node.operation.bits}, node.type});
+      value = program.add({constant_operation(node.operation.bits()), node.type});
     } else if (node.literal && is_inside(node)) {
-      const auto [known, is_new] = literals.try_emplace({node.dtype(), node.operation.bits});
+      const auto [known, is_new] = literals.try_emplace({node.dtype(), node.operation.bits()});
       if (is_new) known->second = capture(*pointer);
       value = known->second;
     } else if (!is_inside(node)) {
@@ -115,7 +115,7 @@ void Trace::note_new(const NodePtr& node) {
   if (++innermost->operation_count_ > kMaxTracedOperations) refuse_size();
   const Operation& operation = node->operation;
   if (operation.primitive == Primitive::Check ||
-      (operation.primitive == Primitive::Result && operation.bits == 0)) {
+      (operation.primitive == Primitive::Result && operation.position() == 0)) {
     innermost->checks_.add(node);
   }
 }
@@ -177,9 +177,7 @@ NodePtr Trace::parameter_for(const NodePtr& value) {
 }
 
 NodePtr Trace::add_parameter(Type type, Nodes value, std::string name) {
-  Operation input;
-  if (!name.empty())
-    input.details = std::make_shared<Details>(Details{.failure = {.message = std::move(name)}});
+  Operation input = name.empty() ? Operation() : parameter_operation(std::move(name));
   NodePtr node = std::make_shared<Node>(std::move(input), std::move(type), std::move(value));
   node->trace = id_;
   node->abstract |= node->operands.empty();
@@ -264,29 +262,25 @@ NodePtr without_parameters(const NodePtr& node) {
   return replay(*closure.program, closure.captures)[0];
 }
 
+Nodes record(const Instruction& instruction, Nodes operands) {
+  if (has_several_results(instruction.primitive()))
+    return Nodes(make_results(instruction.operation, std::move(operands)));
+  Nodes result;
+  result.push_back(make_node(instruction.operation, instruction.type, std::move(operands)));
+  return result;
+}
+
 std::vector<NodePtr> replay(const Program& program, std::span<const NodePtr> arguments) {
   ensure(arguments.size() == program.inputs.size(), "a program got the wrong number of arguments");
-  std::vector<NodePtr> nodes(program.size());
-  std::map<ValueId, std::vector<NodePtr>> results;
-  for (ValueId value = 0; value < program.size(); ++value) {
-    const auto& [operation, type, operand_values] = program[value];
-    Nodes operands;
-    for (const ValueId operand : operand_values) operands.push_back(nodes[operand]);
-    if (operation.primitive == Primitive::Input) {
-      nodes[value] = arguments[operation.bits];
-      ensure(nodes[value]->type == type, "a program got an argument of the wrong type");
-    } else if (operation.primitive == Primitive::Result) {
-      nodes[value] = results[operand_values[0]][operation.bits];
-    } else if (has_several_results(operation.primitive)) {
-      results[value] = make_results(operation, std::move(operands));
-    } else {
-      nodes[value] = make_node(operation, type, std::move(operands));
-    }
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    ensure(arguments[i]->type == program.type(program.inputs[i]),
+           "a program got an argument of the wrong type");
   }
-  std::vector<NodePtr> outputs;
-  outputs.reserve(program.outputs.size());
-  for (const ValueId output : program.outputs) outputs.push_back(nodes[output]);
-  return outputs;
+  std::vector<NodePtr> table = bind_inputs(program, arguments);
+  translate<Nodes>(program, table, [&](ValueId value, Nodes operands) {
+    return record(program[value], std::move(operands));
+  });
+  return look_up<std::vector<NodePtr>>(table, program.outputs);
 }
 
 std::vector<NodePtr> loop(NodePtr lower, NodePtr upper, std::span<const NodePtr> carries,
@@ -295,7 +289,7 @@ std::vector<NodePtr> loop(NodePtr lower, NodePtr upper, std::span<const NodePtr>
   for (NodePtr& carry : split_complex(carries)) operands.push_back(std::move(carry));
   operands.append(body.captures.begin(), body.captures.end());
   const std::vector<NodePtr> results =
-      make_results(loop_operation(body.program, stops_early), std::move(operands));
+      make_results(loop_operation(body.program, {.stops_early = stops_early}), std::move(operands));
   std::span<const NodePtr> rest = results;
   std::vector<NodePtr> joined;
   for (const NodePtr& carry : carries) joined.push_back(take_joined(carry->dtype(), rest));

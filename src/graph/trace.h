@@ -108,6 +108,9 @@ std::vector<NodePtr> abstract_parameters(const NodePtr& node);
 /// the remedy, if it is abstract.
 NodePtr without_parameters(const NodePtr& node);
 
+/// Records one instruction on these operands, and returns its one result or all of them.
+Nodes record(const Instruction& instruction, Nodes operands);
+
 /// Records the program's instructions as new nodes on `arguments`, and returns its outputs.
 std::vector<NodePtr> replay(const Program& program, std::span<const NodePtr> arguments);
 

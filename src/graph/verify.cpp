@@ -37,7 +37,7 @@ bool broadcasts_to(const Shape& from, const Shape& to) {
 }
 
 bool valid_window(const Operation& operation, const Shape& part, const Shape& whole) {
-  if (part.size() != whole.size() || operation.dims.size() != 2 * part.size()) return false;
+  if (part.size() != whole.size() || operation.window().rank() != part.size()) return false;
   for (std::size_t axis = 0; axis < part.size(); ++axis) {
     if (part[axis] == 0) continue;
     const std::int64_t first = operation.start(axis);
@@ -78,26 +78,33 @@ bool valid_combine(Combine combine, DType dtype) {
 }
 
 bool valid_reduce(const Operation& operation, const Type& type, const Type& x) {
-  const Dims& axes = operation.dims;
+  const Dims& axes = operation.axes();
   return operation.combine != Combine::Replace && valid_combine(operation.combine, type.dtype) &&
          std::ranges::is_sorted(axes) && type.rank() + std::ssize(axes) == x.rank() &&
          type.shape == select_axes(x.shape, other_axes(x.rank(), axes));
 }
 
-bool valid_loop(const Operation& operation, const OperandTypes& operands) {
+bool valid_body(const Operation& operation, const OperandTypes& operands) {
   const Program& body = operation.body();
-  if (operands.size() != body.inputs.size() + 1 || body.outputs.size() >= body.inputs.size()) {
+  const BodyLayout layout(operation);
+  if (operands.size() != layout.operand_of(body.inputs.size()) ||
+      layout.first_input + layout.carry_count > body.inputs.size()) {
     return false;
   }
   for (std::size_t i = 0; i < body.inputs.size(); ++i) {
-    if (*operands[i + 1] != body.type(body.inputs[i])) return false;
+    if (*operands[layout.operand_of(i)] != body.type(body.inputs[i])) return false;
   }
-  for (std::size_t i = 0; i < body.outputs.size(); ++i) {
-    if (*operands[kFirstCarryOperand + i] != body.type(body.outputs[i])) return false;
+  for (std::size_t i = 0; i < layout.carry_count; ++i) {
+    if (*operands[layout.first_operand + i] != body.type(body.outputs[i])) return false;
   }
-  return is_index_scalar(*operands[0]) && is_index_scalar(*operands[1]) &&
-         (!operation.stops_early() ||
-          (!body.outputs.empty() && *operands[kFirstCarryOperand] == Type{.dtype = DType::Bool}));
+  return true;
+}
+
+bool valid_loop(const Operation& loop, const OperandTypes& operands) {
+  return valid_body(loop, operands) && is_index_scalar(*operands[0]) &&
+         is_index_scalar(*operands[1]) &&
+         (!loop.stops_early() || (!loop.result_types().empty() &&
+                                  *operands[kFirstCarryOperand] == Type{.dtype = DType::Bool}));
 }
 
 bool valid(const Operation& operation, const Type& type, const OperandTypes& operands) {
@@ -112,13 +119,12 @@ bool valid(const Operation& operation, const Type& type, const OperandTypes& ope
     case Primitive::Broadcast: return takes(1) && broadcasts_to(operands[0]->shape, type.shape);
     case Primitive::Reshape: return takes(1) && operands[0]->size() == type.size();
     case Primitive::Transpose:
-      return takes(1) && operation.dims.size() == operands[0]->shape.size() &&
-             other_axes(type.rank(), operation.dims).empty() &&
-             type.shape == select_axes(operands[0]->shape, operation.dims);
+      return takes(1) && operation.axes().size() == operands[0]->shape.size() &&
+             other_axes(type.rank(), operation.axes()).empty() &&
+             type.shape == select_axes(operands[0]->shape, operation.axes());
     case Primitive::Slice:
       return takes(1) && valid_window(operation, type.shape, operands[0]->shape);
-    case Primitive::Concatenate:
-      return operation.dims.size() == 1 && valid_concatenate(operation.dims[0], type, operands);
+    case Primitive::Concatenate: return valid_concatenate(operation.axis(), type, operands);
     case Primitive::UpdateSlice:
       return takes(2) && *operands[0] == type && operands[1]->dtype == type.dtype &&
              valid_window(operation, operands[1]->shape, type.shape);
@@ -132,6 +138,8 @@ bool valid(const Operation& operation, const Type& type, const OperandTypes& ope
     case Primitive::Check:
       return takes(2) && *operands[0] == type && operands[1]->dtype == DType::Int64;
     case Primitive::Loop: return valid_loop(operation, operands);
+    case Primitive::If: return valid_body(operation, operands) && operands[0]->dtype == DType::Bool;
+    case Primitive::Call: return valid_body(operation, operands);
     case Primitive::Library: return !operation.result_types().empty();
     case Primitive::Result: return operands.size() == 1;
   }
@@ -142,9 +150,7 @@ bool valid(const Operation& operation, const Type& type, const OperandTypes& ope
 
 void verify(const Operation& operation, const Type& type, const OperandTypes& operands) {
   if (valid(operation, type, operands)) return;
-  const bool is_elementwise = operation.primitive == Primitive::Elementwise;
-  internal_error(concat(is_elementwise ? info(operation.scalar).name : name(operation.primitive),
-                        ' ', operation.dims, " cannot make ", type, " from ",
+  internal_error(concat(title(operation, type), " cannot make ", type, " from ",
                         join(operands, ", ", [](const Type* operand) { return *operand; })));
 }
 
@@ -156,15 +162,15 @@ void verify(const Program& program) {
     for (const ValueId operand : operands) {
       ensure(operand >= 0 && operand < value, "an operand does not come before its user");
       ensure(has_several_results(program[operand].primitive()) == is_result,
-             "only a Result may use a loop or a library call");
+             "only a Result may use an operation with several results");
       types.push_back(&program.type(operand));
     }
     verify(operation, type, types);
     if (is_result) {
-      ensure(program[operands[0]].operation.result_types().at(operation.bits) == type,
+      ensure(program[operands[0]].operation.result_types().at(operation.position()) == type,
              "a Result has the wrong type");
     }
-    if (operation.primitive == Primitive::Loop) verify(operation.body());
+    if (has_body(operation.primitive)) verify(operation.body());
   }
 }
 

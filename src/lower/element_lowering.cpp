@@ -81,7 +81,7 @@ Id ElementLowering::attempt(const Request& request) {
   const ValueId value = request.value;
   const auto& [operation, type, operands] = scope.program[value];
   if (operation.primitive == Primitive::Constant)
-    return builder_.constant(type.dtype, operation.bits);
+    return builder_.constant(type.dtype, operation.bits());
   if (&scope == &top_) {
     const int group = context_.schedule.group_of[value];
     if (operation.primitive == Primitive::Input || (group != kNoGroup && group != group_)) {
@@ -115,6 +115,8 @@ Id ElementLowering::attempt(const Request& request) {
     case Primitive::Constant:
     case Primitive::Check:
     case Primitive::Loop:
+    case Primitive::If:
+    case Primitive::Call:
     case Primitive::Library: break;
   }
   internal_error("lowering met a primitive that has no elements");
@@ -123,7 +125,7 @@ Id ElementLowering::attempt(const Request& request) {
 // The counter and this lane's part of the carries are defined in advance.
 Id ElementLowering::body_input(const Request& request) {
   const Scope& body = *request.scope;
-  const std::size_t input = body.program[request.value].operation.bits;
+  const std::size_t input = body.program[request.value].operation.position();
   if (input < kFirstCarryInput + body.program.outputs.size()) {
     throw CannotInline{culprit(body, request.value),
                        "an element of its state depends on other elements"};
@@ -146,7 +148,7 @@ Id ElementLowering::concatenate(const Request& request) {
   Scope& scope = *request.scope;
   const auto& [operation, type, parts] = scope.program[request.value];
   const auto row_length = [&](const Type& of) {
-    return element_count(drop_leading(of.shape, operation.dims[0]));
+    return element_count(drop_leading(of.shape, operation.axis()));
   };
   Dims starts;
   std::int64_t end = 0;

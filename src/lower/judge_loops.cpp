@@ -1,6 +1,5 @@
 #include "lower/judge_loops.h"
 
-#include "graph/loop_traits.h"
 #include "lower/element_lowering.h"
 
 namespace frit::compiler {
@@ -16,9 +15,7 @@ Program isolated(const Program& program, ValueId loop) {
   for (const ValueId operand : operands) inputs.push_back(alone.add_input(program.type(operand)));
   const ValueId source = alone.add({operation, type, inputs});
   for (Bits carry = 0; carry < operation.result_types().size(); ++carry) {
-    alone.add({{.primitive = Primitive::Result, .bits = carry},
-               operation.result_types()[carry],
-               {source}});
+    alone.add({result_operation(carry), operation.result_types()[carry], {source}});
   }
   return alone;
 }
@@ -63,7 +60,7 @@ std::vector<bool> try_layout(const Program& program, ValueId loop, const LaneLay
 void judge(const Program& program, ValueId loop, LaneVerdicts& verdicts) {
   const Operation& operation = program[loop].operation;
   LaneVerdict& verdict = verdicts[loop_key(operation)];
-  if (has_trait(operation, kIndependentSteps)) return;
+  if (operation.loop_traits().has_independent_steps) return;
   for (LaneLayout& layout : candidate_layouts(operation)) {
     verdict.layout = layout;
     try {

@@ -88,7 +88,7 @@ Ids ElementLowering::loop_operands(Scope& scope, ValueId loop, const Index& lane
 void ElementLowering::write_rows(Scope& body, const Index& lane) {
   const LaneLayout& layout = layout_of(top_, body.loop);
   for (const ValueId result : context_.schedule.results[body.loop]) {
-    const std::size_t carry = top_.program[result].operation.bits;
+    const std::size_t carry = top_.program[result].operation.position();
     if (!layout.carries[carry].is_written) continue;
     for (std::int64_t k = 0; k < layout.carries[carry].count; ++k) {
       scatter(body, body.program.outputs[carry], carry_position(layout, carry, lane, k), result);
@@ -156,7 +156,7 @@ Id ElementLowering::loop_result(const Request& request) {
   Scope& scope = *request.scope;
   const ValueId loop = scope.program[request.value].operands[0];
   const LaneLayout& layout = layout_of(scope, loop);
-  const std::size_t carry = scope.program[request.value].operation.bits;
+  const std::size_t carry = scope.program[request.value].operation.position();
   const auto [share, count, is_written] = layout.carries[carry];
   const Index position = builder_.index(request.position);
   Positions::Division lane_and_k{.remainder = position};
@@ -176,7 +176,7 @@ Id ElementLowering::loop_result(const Request& request) {
 std::vector<std::pair<Id, Id>> ElementLowering::lane_results(ValueId result, const Index& lane) {
   const ValueId loop = top_.program[result].operands[0];
   const LaneLayout& layout = layout_of(top_, loop);
-  const std::size_t carry = top_.program[result].operation.bits;
+  const std::size_t carry = top_.program[result].operation.position();
   if (layout.carries[carry].share == Share::Common && layout.mask) {
     throw CannotInline{loop, "a result depends on when the last element stops"};
   }

@@ -37,7 +37,7 @@ Index ElementLowering::reduced_position(const Program& program, ValueId reduce, 
     return positions_.through_strides(position, select_axes(operand.shape, axes),
                                       select_axes(strides, axes));
   };
-  const Dims& axes = program[reduce].operation.dims;
+  const Dims& axes = program[reduce].operation.axes();
   return along(result, other_axes(operand.rank(), axes)) + along(within, axes);
 }
 

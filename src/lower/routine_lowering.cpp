@@ -98,14 +98,14 @@ Id ElementLowering::routine_result(const Request& request) {
                        "a matrix is read at positions that are not known in advance"};
   }
   const std::vector<Ids>* results = run_routine(scope, call, member);
-  return results == nullptr ? kNoId : (*results)[operation.bits][within.constant];
+  return results == nullptr ? kNoId : (*results)[operation.position()][within.constant];
 }
 
 std::vector<std::pair<Id, Id>> ElementLowering::member_results(ValueId result,
                                                                const Index& member) {
   const ValueId call = top_.program[result].operands[0];
   while (run_routine(top_, call, member) == nullptr) lower_requests();
-  const Ids& values = (*run_routine(top_, call, member))[top_.program[result].operation.bits];
+  const Ids& values = (*run_routine(top_, call, member))[top_.program[result].operation.position()];
   std::vector<std::pair<Id, Id>> elements;
   for (const Id value : values) {
     elements.emplace_back(builder_.affine((member * std::ssize(values)) + std::ssize(elements)),

@@ -25,7 +25,7 @@ Strided viewed(const Program& program, const Instruction& view, Strided operand)
   if (view.primitive() == Primitive::Slice) return windowed(std::move(operand), view.operation);
   Dims strides(to.size(), 0);
   if (view.primitive() == Primitive::Transpose) {
-    strides = select_axes(operand.strides, view.operation.dims);
+    strides = select_axes(operand.strides, view.operation.axes());
   } else if (view.primitive() == Primitive::Broadcast) {
     for (std::size_t axis = 0; axis < from.size(); ++axis) {
       if (from[axis] != 1) strides[to.size() - from.size() + axis] = operand.strides[axis];

@@ -114,8 +114,8 @@ class SmallSystem {
     auto& a = elements_;
     const bool is_general = operation.routine == graph::Routine::Solve;
     if (is_general) make_upper_triangular();
-    const bool is_lower = !is_general && operation.dims[0] != 0;
-    const bool has_unit_diagonal = !is_general && operation.dims[1] != 0;
+    const bool is_lower = !is_general && operation.options().is_lower;
+    const bool has_unit_diagonal = !is_general && operation.options().has_unit_diagonal;
     const auto row = [&](int turn) { return is_lower ? turn : side_ - 1 - turn; };
     for (int turn = 0; turn < side_; ++turn) {
       const int i = row(turn);

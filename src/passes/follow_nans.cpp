@@ -1,12 +1,11 @@
 #include "passes/follow_nans.h"
 
 #include <algorithm>
-#include <map>
 
 #include "base/shape_math.h"
 #include "base/text.h"
 #include "graph/origin.h"
-#include "passes/program_builder.h"
+#include "graph/rewriter.h"
 
 // Each float gets a blame: an Int64 that is kNoFault unless the float is a NaN. Otherwise it is
 // minus the time at which that was made, above a description. So the greatest is the earliest.
@@ -30,30 +29,16 @@ using BlamedList = std::vector<Blamed>;
 
 class Follower {
  public:
-  explicit Follower(const Program& program) : program_(program), values_(program.size()) {}
-
-  ProgramPtr checked() {
-    for (const ValueId input : program_.inputs) add_input(input, false);
+  ProgramPtr checked(const Program& program) {
+    BlamedList arguments;
+    for (const ValueId input : builder_.inputs_like(program)) arguments.push_back({input});
     clock_ = builder_.index(0);
-    add_instructions();
+    const BlamedList results = follow(program, arguments);
     ++ticks_;
     ValueIds outputs;
-    for (const ValueId output : program_.outputs) outputs.push_back(check(output));
+    for (const Blamed& result : results)
+      outputs.push_back(check(result, program[program.outputs[outputs.size()]].operation));
     return builder_.finish(outputs);
-  }
-
-  // Its further inputs are the blames that `has_blame` marks and the clock. All the carries' come
-  // after the old carries, and the invariants' come last.
-  ProgramPtr as_body(const std::vector<bool>& has_blame) {
-    const std::size_t first_invariant = kFirstCarryInput + program_.outputs.size();
-    for (std::size_t i = 0; i < has_blame.size(); ++i) add_input(program_.inputs[i], has_blame[i]);
-    clock_ = builder_.input({.dtype = DType::Int64});
-    const ValueIds inputs = arranged(look_up(program_.inputs), first_invariant, clock_);
-    add_instructions();
-    BlamedList outputs = look_up(program_.outputs);
-    for (std::size_t i = 0; i < outputs.size(); ++i)
-      outputs[i].blame = has_blame[kFirstCarryInput + i] ? in_full(outputs[i]) : kNoValue;
-    return builder_.finish(inputs, arranged(outputs, outputs.size(), now(0)));
   }
 
  private:
@@ -71,35 +56,19 @@ class Follower {
     return list;
   }
 
-  BlamedList look_up(std::span<const ValueId> old_values) const {
-    BlamedList found;
-    for (const ValueId value : old_values) found.push_back(values_[value]);
-    return found;
-  }
-
-  void add_input(ValueId input, bool has_blame) {
-    values_[input].value = builder_.input(program_.type(input));
-    if (has_blame) values_[input].blame = builder_.input(blame_type(program_.type(input)));
-  }
-
-  void add_instructions() {
-    std::map<ValueId, BlamedList> results;
-    for (ValueId value = 0; value < program_.size(); ++value) {
-      const auto& [operation, type, old_operands] = program_[value];
-      const BlamedList operands = look_up(old_operands);
+  BlamedList follow(const Program& program, const BlamedList& arguments) {
+    return translate_call(program, arguments, [&](ValueId value, const BlamedList& operands) {
+      const Operation& operation = program[value].operation;
+      const Type& type = program.type(value);
       ++ticks_;
-      if (operation.primitive == Primitive::Result) {
-        values_[value] = results[old_operands[0]][operation.bits];
-      } else if (operation.primitive == Primitive::Loop) {
-        results[value] = add_loop(operation, operands);
-      } else if (operation.primitive == Primitive::Library) {
-        results[value] = add_library(operation, operands);
-      } else if (operation.primitive != Primitive::Input) {
-        values_[value].value = copy(operation, type, operands);
-        if (is_float(type.dtype) || operation.scalar == ScalarOp::Bitcast)
-          values_[value].blame = blame_of(operation, values_[value].value, operands);
-      }
-    }
+      if (operation.primitive == Primitive::Call) return follow(operation.body(), operands);
+      if (operation.primitive == Primitive::Library) return add_library(operation, operands);
+      if (has_body(operation.primitive)) return add_control(operation, operands);
+      Blamed result{copy(operation, type, operands)};
+      if (is_float(type.dtype) || operation.scalar == ScalarOp::Bitcast)
+        result.blame = blame_of(operation, result.value, operands);
+      return BlamedList{result};
+    });
   }
 
   ValueId copy(Operation operation, const Type& type, const BlamedList& operands) {
@@ -181,10 +150,31 @@ class Follower {
     return results;
   }
 
-  BlamedList add_loop(const Operation& loop, BlamedList operands) {
-    const std::size_t count = loop.result_types().size();
-    const std::size_t first_invariant = kFirstCarryOperand + count;
-    std::vector<bool> has_blame = {false};
+  // Its further inputs are the blames and the clock. All the carries' come after the old carries,
+  // and the invariants' come last. With `has_mask`, the last operand stands for the condition.
+  ProgramPtr follow_body(const Program& body, std::span<const Blamed> operands, bool has_mask) {
+    Follower inner;
+    BlamedList inputs;
+    for (const auto& [value, blame] : operands) {
+      const Type& type = builder_.type(value);
+      Blamed& input = inputs.emplace_back(Blamed{inner.builder_.input(type)});
+      if (blame != kNoValue) input.blame = inner.builder_.input(blame_type(type));
+    }
+    inner.clock_ = inner.builder_.input({.dtype = DType::Int64});
+    const std::size_t count = body.outputs.size();
+    const ValueIds parameters = arranged(inputs, kFirstCarryInput + count, inner.clock_);
+    if (has_mask) inputs[0] = inputs.back();
+    inputs.resize(body.inputs.size());
+    BlamedList outputs = inner.follow(body, inputs);
+    for (Blamed& output : outputs)
+      output.blame = inner.holds_floats(output) ? inner.in_full(output) : kNoValue;
+    return inner.builder_.finish(parameters, arranged(outputs, count, inner.now(0)));
+  }
+
+  // The members of a batch share the clock, so the new Loop or If is not masked.
+  BlamedList add_control(const Operation& control, BlamedList operands) {
+    const BodyLayout layout(control);
+    const std::size_t first_invariant = layout.first_operand + layout.carry_count;
     for (std::size_t i = 0; i < operands.size(); ++i) {
       Blamed& operand = operands[i];
       if (!holds_floats(operand)) {
@@ -192,37 +182,36 @@ class Follower {
       } else if (i < first_invariant) {
         operand.blame = in_full(operand);
       }
-      if (i >= kFirstCarryOperand) has_blame.push_back(operand.blame != kNoValue);
     }
-    const ValueId call =
-        builder_.add({loop_operation(Follower(loop.body()).as_body(has_blame), loop.stops_early()),
-                      {},
-                      arranged(operands, first_invariant, now(0))});
+    const bool has_mask = builder_.type(operands[0].value).rank() > 0;
+    if (has_mask) {
+      operands.push_back({operands[0].value});
+      operands[0].value = builder_.reduce_all(Combine::Maximum, operands[0].value);
+    }
+    const ProgramPtr body =
+        follow_body(control.body(), std::span(operands).subspan(layout.operand_of(0)), has_mask);
+    const Operation operation = control.primitive == Primitive::If
+                                    ? if_operation(body)
+                                    : loop_operation(body, {.stops_early = control.stops_early()});
+    const ValueIds all =
+        builder_.add_results({operation, {}, arranged(operands, first_invariant, now(0))});
     BlamedList results;
-    std::size_t further = count;
-    for (std::size_t i = 0; i < count; ++i) {
-      const ValueId blame =
-          has_blame[kFirstCarryInput + i] ? builder_.result(call, further++) : kNoValue;
-      results.push_back({builder_.result(call, i), blame});
-    }
-    clock_ = builder_.result(call, further);
+    std::size_t further = layout.carry_count;
+    for (std::size_t i = 0; i < layout.carry_count; ++i)
+      results.push_back({all[i], holds_floats({all[i]}) ? all[further++] : kNoValue});
+    clock_ = all[further];
     return results;
   }
 
-  ValueId check(ValueId output) {
-    const Blamed& x = values_[output];
-    if (!holds_floats(x) || program_[output].operation.origin == 0) return x.value;
-    const ValueId faults = settled(x, program_[output].operation, true);
-    auto details =
-        std::make_shared<const Details>(Details{.failure = {.kind = ErrorKind::NotANumber}});
-    return builder_.add({{.primitive = Primitive::Check, .details = std::move(details)},
-                         program_.type(output),
-                         {x.value, faults}});
+  ValueId check(const Blamed& output, const Operation& source) {
+    if (!holds_floats(output) || source.origin == 0) return output.value;
+    const ValueId faults = settled(output, source, true);
+    return builder_.add({check_operation({.kind = ErrorKind::NotANumber}),
+                         builder_.type(output.value),
+                         {output.value, faults}});
   }
 
-  const Program& program_;
   ProgramBuilder builder_;
-  BlamedList values_;
   /// Minus the time is `clock_`, less `ticks_` ticks.
   ValueId clock_ = kNoValue;
   std::int64_t ticks_ = 0;
@@ -233,7 +222,7 @@ class Follower {
 ProgramPtr follow_nans(const ProgramPtr& program) {
   const auto has_origin = [](const Instruction& each) { return each.operation.origin != 0; };
   if (std::ranges::none_of(program->instructions, has_origin)) return program;
-  return Follower(*program).checked();
+  return Follower().checked(*program);
 }
 
 bool was_given_nan(std::int64_t fault) { return (fault & 1) != 0; }

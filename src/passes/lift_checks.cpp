@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "graph/loop_traits.h"
-#include "passes/program_builder.h"
+#include "graph/rewriter.h"
 
 namespace frit::compiler {
 namespace {
@@ -23,7 +22,7 @@ struct Lifted {
 
   void add_check(const Failure& failure, ValueId site, ValueId value) {
     const Operation& operation = builder[value].operation;
-    if (operation.primitive == Primitive::Constant && operation.bits == to_bits(kNoFault)) return;
+    if (operation.primitive == Primitive::Constant && operation.bits() == to_bits(kNoFault)) return;
     const auto [entry, is_new] = flags.try_emplace(value, faults.size());
     if (is_new) faults.push_back(value);
     checks.push_back({failure, site, entry->second});
@@ -36,9 +35,9 @@ ValueId greatest(ProgramBuilder& builder, ValueId faults) {
   return builder.reduce_all(Combine::Maximum, faults);
 }
 
-bool is_unbounded(const ProgramBuilder& builder, const Operation& loop, ValueId upper) {
-  return loop.stops_early() && builder[upper].primitive() == Primitive::Constant &&
-         builder[upper].operation.bits == highest(DType::Int64);
+bool is_unbounded(const ProgramBuilder& builder, const Operation& loop, const ValueIds& operands) {
+  return loop.stops_early() && builder[operands[1]].primitive() == Primitive::Constant &&
+         builder[operands[1]].operation.bits() == highest(DType::Int64);
 }
 
 // A condition that reads past the end of an array might otherwise stay true for ever. Where the
@@ -63,11 +62,11 @@ bool is_at_an_end(const Shape& part, const Shape& whole) {
           std::equal(part.begin(), part.end(), whole.end() - part.size()));
 }
 
-// Copies the body's scalar arithmetic that is the same at every step out of the loop. Gives the
+// Copies the body's scalar arithmetic that is the same at every step out of it. Gives the
 // outer value of each inner one up to the last faults, or kNoValue.
-std::vector<ValueId> hoist_scalars(ProgramBuilder& outer, const Lifted& body, const Operation& loop,
-                                   const ValueIds& operands) {
-  const std::size_t first_invariant = kFirstCarryInput + loop.result_types().size();
+std::vector<ValueId> hoist_scalars(ProgramBuilder& outer, const Lifted& body,
+                                   const Operation& control, const ValueIds& operands) {
+  const std::size_t first_invariant = kFirstCarryInput + control.result_types().size();
   std::vector<ValueId> hoisted;
   const ValueId last = body.last_faults();
   for (ValueId value = 0; value <= last; ++value) {
@@ -79,78 +78,80 @@ std::vector<ValueId> hoist_scalars(ProgramBuilder& outer, const Lifted& body, co
     if (type.rank() > 0 || std::ranges::count(moved, kNoValue) > 0) continue;
     if (is_arithmetic) {
       copy = outer.add({operation, type, moved});
-    } else if (operation.primitive == Primitive::Input && operation.bits >= first_invariant) {
-      copy = operands[operation.bits - kFirstCarryInput + kFirstCarryOperand];
+    } else if (operation.primitive == Primitive::Input && operation.position() >= first_invariant) {
+      copy = operands[BodyLayout(control).operand_of(operation.position())];
     }
   }
   return hoisted;
 }
 
-ValueId if_loop_runs(ProgramBuilder& builder, const Operation& loop, const ValueIds& operands,
-                     ValueId faults) {
-  ValueId runs = builder.elementwise(ScalarOp::Less, {operands[0], operands[1]});
-  if (loop.stops_early())
-    runs = builder.elementwise(ScalarOp::And, {runs, operands[kFirstCarryOperand]});
-  return builder.elementwise(ScalarOp::Select, {runs, faults, builder.index(kNoFault)});
+ValueId body_runs(ProgramBuilder& builder, const Operation& control, const ValueIds& operands) {
+  if (control.primitive == Primitive::If) return greatest(builder, operands[0]);
+  const ValueId has_steps = builder.elementwise(ScalarOp::Less, {operands[0], operands[1]});
+  if (!control.stops_early()) return has_steps;
+  return builder.elementwise(ScalarOp::And, {has_steps, operands[kFirstCarryOperand]});
 }
 
-// The faults of a body that vary become carries. They keep their shape if it could be that of the
-// lanes, because a reduction in the body would stop the loop from running lane-wise.
-ValueId lift_loop(Lifted& outer, ValueId site, const Operation& loop, ValueIds operands) {
-  Lifted inner = lift(loop.body());
-  const std::vector<ValueId> hoisted = hoist_scalars(outer.builder, inner, loop, operands);
-  const auto& carry_types = loop.result_types();
+// The faults of a Loop or an If that vary become carries. They keep their shape if it could be that
+// of the lanes, because a reduction in the body would stop it from running lane-wise.
+ValueIds lift_control(Lifted& outer, ValueId site, const Operation& control, ValueIds operands) {
+  Lifted inner = lift(control.body());
+  ProgramBuilder& builder = outer.builder;
+  const std::vector<ValueId> hoisted = hoist_scalars(builder, inner, control, operands);
+  std::vector<Type> lane_types = control.result_types();
+  lane_types.push_back(builder.type(operands[0]));
   ValueIds parameters(inner.builder.inputs());
   std::vector<std::size_t> carries;
   for (ValueId faults : inner.faults) {
     const bool varies = hoisted[faults] == kNoValue;
     const Shape shape = inner.builder.type(faults).shape;
-    if (std::ranges::none_of(carry_types,
-                             [&](const Type& carry) { return is_at_an_end(shape, carry.shape); })) {
+    if (std::ranges::none_of(lane_types,
+                             [&](const Type& each) { return is_at_an_end(shape, each.shape); })) {
       faults = greatest(inner.builder, faults);
     }
-    if (is_unbounded(outer.builder, loop, operands[1])) stop_at_fault(inner, faults);
+    if (is_unbounded(builder, control, operands)) stop_at_fault(inner, faults);
     const std::size_t carry = carries.emplace_back(inner.outputs.size());
     if (!varies) continue;
     const Type type = inner.builder.type(faults);
     const ValueId so_far = inner.builder.input(type);
     parameters.insert(parameters.begin() + kFirstCarryInput + carry, so_far);
-    operands.insert(operands.begin() + kFirstCarryOperand + carry,
-                    outer.builder.filled(type, to_bits(kNoFault)));
+    operands.insert(operands.begin() + BodyLayout(control).first_operand + carry,
+                    builder.filled(type, to_bits(kNoFault)));
     inner.outputs.push_back(inner.builder.elementwise(ScalarOp::Maximum, {so_far, faults}));
   }
-  const ValueId lifted = outer.builder.add(
-      {with_body(loop, inner.builder.finish(parameters, inner.outputs)), {}, operands});
+  ValueIds results = builder.add_results(
+      {with_body(control, inner.builder.finish(parameters, inner.outputs)), {}, operands});
   for (const LiftedCheck& check : inner.checks) {
     const ValueId fixed = hoisted[inner.faults[check.flag]];
     outer.add_check(check.failure, site,
-                    fixed == kNoValue ? outer.builder.result(lifted, carries[check.flag])
-                                      : if_loop_runs(outer.builder, loop, operands, fixed));
+                    fixed == kNoValue ? results[carries[check.flag]]
+                                      : builder.elementwise(ScalarOp::Select,
+                                                            {body_runs(builder, control, operands),
+                                                             fixed, builder.index(kNoFault)}));
   }
-  return lifted;
+  return results;
+}
+
+// The checks of a Call's body have the Call as their site.
+ValueIds add_program(Lifted& lifted, const Program& program, const ValueIds& arguments,
+                     ValueId call = kNoValue) {
+  const auto add = [&](ValueId value, const ValueIds& operands) -> ValueIds {
+    const Operation& operation = program[value].operation;
+    const ValueId site = call == kNoValue ? value : call;
+    if (!has_checks(operation))
+      return lifted.builder.add_results({operation, program.type(value), operands});
+    if (operation.primitive == Primitive::Call)
+      return add_program(lifted, operation.body(), operands, site);
+    if (has_body(operation.primitive)) return lift_control(lifted, site, operation, operands);
+    lifted.add_check(operation.failure(), site, operands[1]);
+    return {operands[0]};
+  };
+  return translate_call(program, arguments, add, live_values(program));
 }
 
 Lifted lift(const Program& program) {
   Lifted lifted;
-  const std::vector<bool> live = live_values(program);
-  std::vector<ValueId> values(program.size());
-  for (ValueId value = 0; value < program.size(); ++value) {
-    const auto& [operation, type, old_operands] = program[value];
-    const ValueIds operands = translated(old_operands, values);
-    if (operation.primitive == Primitive::Input) {
-      values[value] = lifted.builder.input(type);
-    } else if (!live[value]) {
-      continue;
-    } else if (operation.primitive == Primitive::Check) {
-      values[value] = operands[0];
-      lifted.add_check(operation.failure(), value, operands[1]);
-    } else if (operation.primitive == Primitive::Loop && operation.body().has_checks) {
-      values[value] = lift_loop(lifted, value, operation, operands);
-    } else {
-      values[value] = lifted.builder.add({operation, type, operands});
-    }
-  }
-  lifted.outputs = translated(program.outputs, values);
+  lifted.outputs = add_program(lifted, program, lifted.builder.inputs_like(program));
   return lifted;
 }
 
@@ -170,7 +171,7 @@ std::vector<bool> find_scalar_arithmetic(const Lifted& lifted) {
 }  // namespace
 
 CheckedProgram lift_checks(const ProgramPtr& program) {
-  if (!program->has_checks) return {.program = program};
+  if (!program->contains(Primitive::Check)) return {.program = program};
   Lifted lifted = lift(*program);
   const std::vector<bool> is_scalar = find_scalar_arithmetic(lifted);
   const auto first_scalar = static_cast<std::size_t>(

@@ -8,7 +8,7 @@ namespace frit::compiler {
 
 struct LiftedCheck {
   graph::Failure failure;
-  /// The Check in the original program, or the outermost loop around it.
+  /// The Check in the original program, or the outermost Loop, If or Call around it.
   graph::ValueId site;
   /// Its position among the flags of `program`, then those of `scalar_flags`. Checks with equal
   /// faults share one.

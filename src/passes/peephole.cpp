@@ -26,7 +26,7 @@ Rewritten fold(ProgramBuilder& builder, const Instruction& instruction) {
   SmallVector<Bits, 4> bits;
   for (const ValueId operand : instruction.operands) {
     if (!is_constant(builder, operand)) return std::nullopt;
-    bits.push_back(builder[operand].operation.bits);
+    bits.push_back(builder[operand].operation.bits());
   }
   const DType dtype = instruction.type.dtype;
   const DType operand_dtype = builder.type(instruction.operands.back()).dtype;
@@ -40,7 +40,7 @@ Rewritten unchanged_operand(const ProgramBuilder& builder, const Instruction& in
   const auto equals = [&](std::size_t position, double number) {
     const Instruction& operand = builder[operands[position]];
     return operand.primitive() == Primitive::Constant &&
-           operand.operation.bits == encode(operand.type.dtype, number);
+           operand.operation.bits() == encode(operand.type.dtype, number);
   };
   const auto beside = [&](double identity) -> Rewritten {
     if (equals(1, identity)) return operands[0];
@@ -84,7 +84,7 @@ ValueId simplify_elementwise(ProgramBuilder& builder, Instruction instruction) {
 
   const Instruction& first = builder[instruction.operands[0]];
   if (instruction.operation.scalar == ScalarOp::Scale && first.primitive() == Primitive::Constant &&
-      decode<double>(first.type.dtype, first.operation.bits) != 0) {
+      decode<double>(first.type.dtype, first.operation.bits()) != 0) {
     instruction.operation.scalar = ScalarOp::Multiply;
   }
   Rewritten value = fold(builder, instruction);
@@ -102,16 +102,20 @@ ValueId simplify_view(ProgramBuilder& builder, Instruction view) {
   const Instruction inner = builder[operand];
   if (inner.primitive() != view.primitive()) return builder.add(std::move(view));
   const ValueId source = view.operands[0] = inner.operands[0];
-  Dims& dims = view.operation.dims;
+  Operation& operation = view.operation;
   if (view.primitive() == Primitive::Transpose) {
-    dims = select_axes(inner.operation.dims, dims);
-    if (std::ranges::is_sorted(dims)) return source;
+    Dims axes = select_axes(inner.operation.axes(), operation.axes());
+    if (std::ranges::is_sorted(axes)) return source;
+    operation = transpose_operation(std::move(axes));
   } else if (view.primitive() == Primitive::Slice) {
-    const std::size_t rank = view.type.shape.size();
-    for (std::size_t axis = 0; axis < rank; ++axis) {
-      dims[axis] = inner.operation.start(axis) + (dims[axis] * inner.operation.step(axis));
-      dims[rank + axis] *= inner.operation.step(axis);
+    Dims starts;
+    Dims steps;
+    for (int axis = 0; axis < view.type.rank(); ++axis) {
+      const std::int64_t step = inner.operation.step(axis);
+      starts.push_back(inner.operation.start(axis) + (operation.start(axis) * step));
+      steps.push_back(operation.step(axis) * step);
     }
+    operation = slice_operation({starts, steps});
   } else if (builder.type(source) == view.type) {
     return source;
   }

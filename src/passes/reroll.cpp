@@ -1,11 +1,10 @@
 #include "passes/reroll.h"
 
 #include <algorithm>
-#include <map>
 #include <optional>
 #include <unordered_map>
 
-#include "passes/program_builder.h"
+#include "graph/rewriter.h"
 
 namespace frit::compiler {
 namespace {
@@ -165,8 +164,8 @@ class Roller {
       in_body[period + i] = body_.add(std::move(instruction));
     }
     operands.append(invariants_.begin(), invariants_.end());
-    const ValueId loop = outer_.add(
-        {loop_operation(body_.finish(translated(carried, in_body)), false), {}, operands});
+    const ValueId loop =
+        outer_.add({loop_operation(body_.finish(translated(carried, in_body))), {}, operands});
     for (std::size_t i = 0; i < carried.size(); ++i) {
       values_[stretch_.end() - (2 * period) + carried[i]] = outer_.result(loop, i);
     }
@@ -182,8 +181,8 @@ class Roller {
     if (std::ranges::count(each_step, each_step[0]) == stretch_.steps) return pass_in(each_step[0]);
     const DType dtype = outer_.type(each_step[0]).dtype;
     for (ValueId& scalar : each_step) scalar = outer_.reshape(scalar, {1});
-    const ValueId table = outer_.add(
-        {{.primitive = Primitive::Concatenate, .dims = {0}}, {dtype, {stretch_.steps}}, each_step});
+    const ValueId table =
+        outer_.add({concatenate_operation(0), {dtype, {stretch_.steps}}, each_step});
     return body_.add(
         {{.primitive = Primitive::Gather}, {.dtype = dtype}, {pass_in(table), counter_}});
   }
@@ -209,19 +208,20 @@ ProgramPtr reroll(const ProgramPtr& program) {
   const std::vector<Stretch> stretches = Finder(*program).find();
   if (stretches.empty()) return program;
   ProgramBuilder builder;
-  std::vector<ValueId> values(program->size(), kNoValue);
+  std::vector<ValueId> values = bind_inputs(*program, builder.inputs_like(*program));
+  // The first instruction of a stretch stands for all of it.
+  std::vector<bool> wanted(program->size(), true);
+  for (const Stretch& stretch : stretches)
+    std::fill(wanted.begin() + stretch.start + 1, wanted.begin() + stretch.end(), false);
   auto next = stretches.begin();
-  for (ValueId value = 0; value < program->size();) {
-    if (next != stretches.end() && value == next->start) {
-      Roller(*program, *next, builder, values).roll();
-      value = (next++)->end();
-      continue;
-    }
-    const auto& [operation, type, operands] = (*program)[value];
-    values[value++] = operation.primitive == Primitive::Input
-                          ? builder.input(type)
-                          : builder.add({operation, type, translated(operands, values)});
-  }
+  const auto roll_or_copy = [&](ValueId value, ValueIds operands) -> ValueIds {
+    const Instruction& instruction = (*program)[value];
+    if (next == stretches.end() || value != next->start)
+      return builder.add_results({instruction.operation, instruction.type, std::move(operands)});
+    Roller(*program, *next++, builder, values).roll();
+    return {kNoValue};
+  };
+  translate<ValueIds>(*program, values, roll_or_copy, wanted);
   return builder.finish(translated(program->outputs, values));
 }
 

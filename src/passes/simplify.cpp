@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <map>
 
-#include "graph/loop_traits.h"
+#include "graph/liveness.h"
+#include "graph/rewriter.h"
 #include "passes/peephole.h"
-#include "passes/program_builder.h"
 
 namespace frit::compiler {
 namespace {
@@ -15,199 +15,196 @@ using namespace graph;
 // A hoisted value has to be stored. It may be this large, or as large as an operand of its loop.
 constexpr std::int64_t kAlwaysHoistedSize = 1 << 16;
 
-// A value of the program being rewritten, or of the one around it if this is a loop's body.
+struct Scope;
+
+// A value of the new program, or of one of its bodies.
 struct Placed {
+  Scope* scope = nullptr;
   ValueId value = kNoValue;
-  bool is_outside = false;
 };
+using PlacedList = SmallVector<Placed, 4>;
 
-// The carries that the `used` results depend on, those included.
-std::vector<bool> needed_carries(const Operation& loop, std::vector<bool> used) {
-  const Program& body = loop.body();
-  if (loop.stops_early()) used[0] = true;
-  for (bool grew = true; grew;) {
-    ValueIds outputs;
-    for (std::size_t carry = 0; carry < used.size(); ++carry) {
-      if (used[carry]) outputs.push_back(body.outputs[carry]);
-    }
-    const std::vector<bool> needed = live_values(body, outputs);
-    grew = false;
-    for (std::size_t carry = 0; carry < used.size(); ++carry) {
-      if (used[carry] || !needed[body.inputs[kFirstCarryInput + carry]]) continue;
-      used[carry] = grew = true;
-    }
-  }
-  return used;
-}
-
-bool runs_at_most(const ProgramBuilder& builder, const ValueIds& operands, std::uint64_t steps) {
-  const Operation& lower = builder[operands[0]].operation;
-  const Operation& upper = builder[operands[1]].operation;
-  return lower.primitive == Primitive::Constant && upper.primitive == Primitive::Constant &&
-         (from_bits<std::int64_t>(upper.bits) <= from_bits<std::int64_t>(lower.bits) ||
-          upper.bits - lower.bits <= steps);
-}
-
-ValueIds add_loop(ProgramBuilder& outer, const Operation& loop, const ValueIds& operands,
-                  const std::vector<bool>& used);
-
-class Rewriter {
- public:
-  explicit Rewriter(ProgramBuilder& builder) : builder_(builder) {}
-  Rewriter(ProgramBuilder& body, ProgramBuilder& outer, std::int64_t hoist_limit)
-      : builder_(body), outer_(&outer), hoist_limit_(hoist_limit) {}
-
+// The new program, or a body that is being built inside it.
+struct Scope {
+  Scope* outer = nullptr;
+  /// Whether it is a body that may run more than once.
+  bool repeats = false;
+  std::int64_t hoist_limit = 0;
+  ProgramBuilder builder;
   /// The outer values that have become inputs, in the order of those inputs.
-  const ValueIds& invariants() const { return invariants_; }
+  ValueIds invariants;
+  std::map<ValueId, ValueId> inputs;
 
-  ValueIds rewrite(const Program& program, std::span<const Placed> arguments,
-                   std::span<const ValueId> outputs) {
-    const std::vector<bool> needed = live_values(program, outputs);
-    std::map<ValueId, std::vector<bool>> used_results = find_used_results(program, needed);
-    std::map<ValueId, ValueIds> loop_results;
-    std::vector<Placed> placed(program.size());
-    for (ValueId value = 0; value < program.size(); ++value) {
-      if (!needed[value]) continue;
-      const auto& [operation, type, operands] = program[value];
-      if (operation.primitive == Primitive::Input) {
-        placed[value] = arguments[operation.bits];
-        continue;
-      }
-      if (operation.primitive == Primitive::Result && loop_results.contains(operands[0])) {
-        placed[value] = {loop_results[operands[0]][operation.bits], placed[operands[0]].is_outside};
-        continue;
-      }
-      const bool is_outside = moves_out(program[value], placed);
-      ValueIds moved;
-      for (const ValueId operand : operands) {
-        moved.push_back(is_outside ? placed[operand].value : inside(placed[operand]));
-      }
-      ProgramBuilder& home = is_outside ? *outer_ : builder_;
-      placed[value].is_outside = is_outside;
-      if (operation.primitive == Primitive::Loop) {
-        loop_results[value] = add_loop(home, operation, moved, used_results[value]);
-      } else {
-        placed[value].value = add_simplified(home, {operation, type, std::move(moved)});
-      }
-    }
-    ValueIds results;
-    for (const ValueId output : outputs) results.push_back(inside(placed[output]));
-    return results;
-  }
+  Placed input(const Type& type) { return {this, builder.input(type)}; }
 
- private:
-  static std::map<ValueId, std::vector<bool>> find_used_results(const Program& program,
-                                                                const std::vector<bool>& needed) {
-    std::map<ValueId, std::vector<bool>> used;
-    for (ValueId value = 0; value < program.size(); ++value) {
-      if (!needed[value] || program[value].primitive() != Primitive::Result) continue;
-      const ValueId source = program[value].operands[0];
-      used[source].resize(program[source].operation.result_types().size());
-      used[source][program[value].operation.bits] = true;
-    }
-    return used;
-  }
-
-  bool moves_out(const Instruction& instruction, const std::vector<Placed>& placed) const {
-    const Primitive primitive = instruction.primitive();
-    const bool is_free = is_view(primitive) || instruction.operands.empty();
-    return outer_ != nullptr &&
-           (is_free || primitive == Primitive::Result || instruction.type.size() <= hoist_limit_) &&
-           std::ranges::all_of(instruction.operands,
-                               [&](ValueId operand) { return placed[operand].is_outside; });
-  }
-
-  // Views of an outer value are rebuilt inside, over an input for the value itself.
-  ValueId inside(Placed placed) {
-    if (!placed.is_outside) return placed.value;
+  // Views of an outer value are rebuilt here, over an input for the value itself.
+  ValueId bring_in(Placed placed) {
+    if (placed.scope == this) return placed.value;
+    const ProgramBuilder& around = outer->builder;
     ValueIds views;
-    ValueId source = placed.value;
-    for (; is_view((*outer_)[source].primitive()); source = (*outer_)[source].operands[0]) {
+    ValueId source = outer->bring_in(placed);
+    for (; is_view(around[source].primitive()); source = around[source].operands[0])
       views.push_back(source);
-    }
-    ValueId value = import_source(source);
+    ValueId value = input_for(source);
     for (; !views.empty(); views.pop_back()) {
-      const Instruction& view = (*outer_)[views.back()];
-      value = builder_.add({view.operation, view.type, {value}});
+      const Instruction& view = around[views.back()];
+      value = builder.add({view.operation, view.type, {value}});
     }
     return value;
   }
 
-  ValueId import_source(ValueId source) {
-    const Instruction& instruction = (*outer_)[source];
+  ValueIds bring_all_in(std::span<const Placed> list) {
+    ValueIds values;
+    for (const Placed each : list) values.push_back(bring_in(each));
+    return values;
+  }
+
+  ValueId input_for(ValueId source) {
+    const Instruction& instruction = outer->builder[source];
     if (instruction.primitive() == Primitive::Constant ||
         instruction.primitive() == Primitive::Iota) {
-      return builder_.add(instruction);
+      return builder.add(instruction);
     }
-    const auto [entry, is_new] = imported_.try_emplace(source);
+    const auto [entry, is_new] = inputs.try_emplace(source);
     if (is_new) {
-      entry->second = builder_.input(instruction.type);
-      invariants_.push_back(source);
+      entry->second = builder.input(instruction.type);
+      invariants.push_back(source);
     }
     return entry->second;
   }
-
-  ProgramBuilder& builder_;
-  ProgramBuilder* outer_ = nullptr;
-  std::int64_t hoist_limit_ = 0;
-  std::map<ValueId, ValueId> imported_;
-  ValueIds invariants_;
 };
 
-// Returns the loop's results; those that are not `used` are meaningless.
-ValueIds add_loop(ProgramBuilder& outer, const Operation& loop, const ValueIds& operands,
-                  const std::vector<bool>& used) {
-  const Program& body = loop.body();
-  const auto* first_carry = operands.begin() + kFirstCarryOperand;
-  ValueIds results(first_carry, first_carry + body.outputs.size());
-  if (runs_at_most(outer, operands, 0)) return results;
-  if (runs_at_most(outer, operands, 1) && !loop.stops_early()) {
-    std::vector<Placed> arguments = {{operands[0]}};
-    for (const ValueId each : std::span(first_carry, operands.end())) arguments.push_back({each});
-    return Rewriter(outer).rewrite(body, arguments, body.outputs);
+const Instruction& source_of(Placed placed) { return placed.scope->builder[placed.value]; }
+
+// Work leaves the loops that do not change it. It leaves a branch only on the way out of a loop,
+// and never if it has a loop itself, which might not end where the branch is not taken.
+Scope& home_of(const Instruction& instruction, const PlacedList& operands, Scope& scope) {
+  const Primitive primitive = instruction.primitive();
+  const bool is_free = is_view(primitive) || operands.empty();
+  const bool has_loop =
+      primitive == Primitive::Loop ||
+      (has_body(primitive) && instruction.operation.body().contains(Primitive::Loop));
+  Scope* home = &scope;
+  for (Scope* left = &scope; left->outer != nullptr; left = left->outer) {
+    if (std::ranges::find(operands, left, &Placed::scope) != operands.end()) break;
+    if (!is_free && (left->repeats ? instruction.type.size() > left->hoist_limit : has_loop)) break;
+    if (is_free || left->repeats) home = left->outer;
   }
+  return *home;
+}
 
-  std::int64_t hoist_limit = kAlwaysHoistedSize;
-  for (const ValueId each : operands) hoist_limit = std::max(hoist_limit, outer.type(each).size());
-  ProgramBuilder builder;
-  Rewriter inner(builder, outer, hoist_limit);
-  std::vector<Placed> arguments = {{builder.input({.dtype = DType::Int64})}};
-  for (const ValueId each : std::span(first_carry, operands.end()))
-    arguments.push_back({each, true});
+// How often the body runs, if the operands say so. A loop that stops early may take fewer steps.
+std::optional<std::uint64_t> known_runs(const Operation& operation, const PlacedList& operands) {
+  if (operation.primitive == Primitive::Call) return 1;
+  const Instruction& first = source_of(operands[0]);
+  if (first.type.size() == 0) return 0;
+  if (first.primitive() != Primitive::Constant) return std::nullopt;
+  const Bits start = first.operation.bits();
+  if (operation.primitive == Primitive::If) return start != 0 ? 1 : 0;
+  const Operation& upper = source_of(operands[1]).operation;
+  if (upper.primitive != Primitive::Constant) return std::nullopt;
+  const bool runs = from_bits<std::int64_t>(start) < from_bits<std::int64_t>(upper.bits());
+  return runs ? upper.bits() - start : 0;
+}
 
-  const std::vector<bool> needed = needed_carries(loop, used);
+PlacedList add_program(Scope& scope, const Program& program, const PlacedList& arguments,
+                       std::span<const ValueId> outputs);
+
+// A Loop or an If, with only the carries that change and that the `used` results need.
+PlacedList add_control(Scope& home, const Operation& operation, const PlacedList& operands,
+                       const std::vector<bool>& used, bool repeats) {
+  const Program& body = operation.body();
+  const BodyLayout layout(operation);
+  Scope inner{.outer = &home, .repeats = repeats, .hoist_limit = kAlwaysHoistedSize};
+  for (const Placed each : operands)
+    inner.hoist_limit = std::max(inner.hoist_limit, source_of(each).type.size());
+  PlacedList arguments = {inner.input(body.type(body.inputs[0]))};
+  arguments.append(operands.begin() + layout.first_operand, operands.end());
+  PlacedList results(std::span(operands).subspan(layout.first_operand, layout.carry_count));
+
+  const std::vector<bool> needed = computed_results(operation, used);
   std::vector<std::size_t> kept;
-  ValueIds new_operands = {operands[0], operands[1]};
+  ValueIds new_operands = home.bring_all_in(std::span(operands).first(layout.first_operand));
   ValueIds outputs;
   for (std::size_t carry = 0; carry < needed.size(); ++carry) {
-    const Type& type = loop.result_types()[carry];
+    const Type& type = operation.result_types()[carry];
     const bool changes = body.outputs[carry] != body.inputs[kFirstCarryInput + carry];
-    const bool is_flag = carry == 0 && loop.stops_early();
+    const bool is_flag = carry == 0 && operation.stops_early();
     if (!is_flag && (!needed[carry] || !changes || type.size() == 0)) continue;
-    arguments[kFirstCarryInput + carry] = {builder.input(type)};
+    arguments[kFirstCarryInput + carry] = inner.input(type);
     kept.push_back(carry);
-    new_operands.push_back(results[carry]);
+    new_operands.push_back(home.bring_in(results[carry]));
     outputs.push_back(body.outputs[carry]);
   }
   if (kept.empty()) return results;
 
-  const ProgramPtr new_body = builder.finish(inner.rewrite(body, arguments, outputs));
-  new_operands.append(inner.invariants().begin(), inner.invariants().end());
-  const ValueId source = outer.add({with_body(loop, new_body), {}, new_operands});
-  for (std::size_t i = 0; i < kept.size(); ++i) results[kept[i]] = outer.result(source, i);
+  const ValueIds next = inner.bring_all_in(add_program(inner, body, arguments, outputs));
+  new_operands.append(inner.invariants.begin(), inner.invariants.end());
+  const ValueIds added = home.builder.add_results(
+      {with_body(operation, inner.builder.finish(next)), {}, new_operands});
+  for (std::size_t i = 0; i < kept.size(); ++i) results[kept[i]] = {&home, added[i]};
   return results;
+}
+
+// The results that are not `used` are meaningless.
+PlacedList add_with_body(Scope& scope, const Instruction& instruction, const PlacedList& operands,
+                         const std::vector<bool>& used) {
+  const Operation& operation = instruction.operation;
+  const BodyLayout layout(operation);
+  const std::optional<std::uint64_t> runs = known_runs(operation, operands);
+  if (runs == 0U)
+    return PlacedList(std::span(operands).subspan(layout.first_operand, layout.carry_count));
+  if (runs == 1U && !operation.stops_early()) {
+    PlacedList arguments = operands;
+    if (operation.primitive == Primitive::Loop) arguments.erase(arguments.begin() + 1);
+    return add_program(scope, operation.body(), arguments, operation.body().outputs);
+  }
+  const bool repeats = operation.primitive == Primitive::Loop && runs != 1U;
+  return add_control(home_of(instruction, operands, scope), operation, operands, used, repeats);
+}
+
+PlacedList add_plain(Scope& home, const Instruction& instruction, const PlacedList& operands) {
+  const Operation& operation = instruction.operation;
+  const ValueId added =
+      add_simplified(home.builder, {operation, instruction.type, home.bring_all_in(operands)});
+  if (!has_several_results(operation.primitive)) return {Placed{&home, added}};
+  PlacedList results;
+  for (const Type& type : operation.result_types()) {
+    results.push_back(
+        {&home, add_simplified(home.builder, {result_operation(results.size()), type, {added}})});
+  }
+  return results;
+}
+
+PlacedList add_program(Scope& scope, const Program& program, const PlacedList& arguments,
+                       std::span<const ValueId> outputs) {
+  const std::vector<bool> live = live_values(program, outputs);
+  std::map<ValueId, std::vector<bool>> used_results;
+  for (ValueId value = 0; value < program.size(); ++value) {
+    if (!live[value] || program[value].primitive() != Primitive::Result) continue;
+    const ValueId source = program[value].operands[0];
+    used_results[source].resize(program[source].operation.result_types().size());
+    used_results[source][program[value].operation.position()] = true;
+  }
+  const auto add = [&](ValueId value, const PlacedList& operands) {
+    const Instruction& instruction = program[value];
+    return has_body(instruction.primitive())
+               ? add_with_body(scope, instruction, operands, used_results[value])
+               : add_plain(home_of(instruction, operands, scope), instruction, operands);
+  };
+  std::vector<Placed> table = bind_inputs(program, arguments);
+  translate<PlacedList>(program, table, add, live);
+  return look_up<PlacedList>(table, outputs);
 }
 
 }  // namespace
 
 ProgramPtr simplify(const Program& program) {
-  ProgramBuilder builder;
-  std::vector<Placed> arguments;
-  arguments.reserve(program.inputs.size());
-  for (const ValueId input : program.inputs) {
-    arguments.push_back({builder.input(program.type(input))});
-  }
-  return builder.finish(Rewriter(builder).rewrite(program, arguments, program.outputs));
+  Scope top;
+  PlacedList arguments;
+  for (const ValueId input : program.inputs) arguments.push_back(top.input(program.type(input)));
+  return top.builder.finish(
+      top.bring_all_in(add_program(top, program, arguments, program.outputs)));
 }
 
 }  // namespace frit::compiler

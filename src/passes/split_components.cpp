@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "graph/loop_traits.h"
-#include "passes/program_builder.h"
+#include "graph/program_builder.h"
 
 namespace frit::compiler {
 namespace {
@@ -21,7 +20,7 @@ bool reduces_vectors(const Program& program, const Instruction& instruction) {
   if (instruction.primitive() != Primitive::Reduce) return false;
   const Type& operand = program.type(instruction.operands[0]);
   return operand.size() >= std::max(kMinElements, kMinLength * instruction.type.size()) &&
-         instruction.operation.dims.back() != operand.rank() - 1 && operand.shape.back() > 1 &&
+         instruction.operation.axes().back() != operand.rank() - 1 && operand.shape.back() > 1 &&
          operand.shape.back() <= kMaxComponents;
 }
 
@@ -38,10 +37,10 @@ class Splitter {
     for (Instruction instruction : program->instructions) {
       const bool splits = reduces_vectors(*program, instruction);
       instruction.operands = translated(instruction.operands, values);
-      if (instruction.primitive() == Primitive::Loop) {
+      if (has_body(instruction.primitive())) {
         Operation& loop = instruction.operation;
-        if (const ProgramPtr body = split_components(loop.details->body);
-            body != loop.details->body) {
+        if (const ProgramPtr body = split_components(loop.shared_body());
+            body != loop.shared_body()) {
           loop = with_body(loop, body);
           has_changed = true;
         }
@@ -65,9 +64,7 @@ class Splitter {
       const ValueId operand = component(reduce.operands[0], which, kMaxDepth);
       parts.push_back(builder_.add({reduce.operation, one_component(reduce.type), {operand}}));
     }
-    return builder_.add({{.primitive = Primitive::Concatenate, .dims = {reduce.type.rank() - 1}},
-                         reduce.type,
-                         parts});
+    return builder_.add({concatenate_operation(reduce.type.rank() - 1), reduce.type, parts});
   }
 
   bool is_same_in_all_components(ValueId value) const {
@@ -95,10 +92,9 @@ class Splitter {
       for (ValueId& operand : instruction.operands) operand = component(operand, which, depth - 1);
       return builder_.add({instruction.operation, type, instruction.operands});
     }
-    Dims starts_and_steps(type.shape.size(), 0);
-    starts_and_steps.back() = which;
-    for (std::size_t axis = 0; axis < type.shape.size(); ++axis) starts_and_steps.push_back(1);
-    return builder_.add({{.primitive = Primitive::Slice, .dims = starts_and_steps}, type, {value}});
+    Dims starts(type.shape.size(), 0);
+    starts.back() = which;
+    return builder_.add({slice_operation({starts, Dims(starts.size(), 1)}), type, {value}});
   }
 
   ProgramBuilder builder_;

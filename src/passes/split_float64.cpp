@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "passes/program_builder.h"
+#include "graph/rewriter.h"
 #include "passes/simplify.h"
 
 namespace frit::compiler {
@@ -29,34 +29,28 @@ ValueIds find_crossings(const Program& program) {
   return crossings;
 }
 
-ProgramPtr host_part(const Program& program, const ValueIds& crossings,
+ProgramPtr host_part(Program program, const ValueIds& crossings,
                      std::vector<std::size_t>& positions) {
-  const std::vector<bool> is_live = live_values(program, crossings);
+  program.outputs.assign(crossings.begin(), crossings.end());
+  const std::vector<bool> is_live = live_values(program);
   ProgramBuilder builder;
-  ValueIds values(program.size(), kNoValue);
-  for (ValueId value = 0; value < program.size(); ++value) {
-    if (!is_live[value]) continue;
-    const auto& [operation, type, operands] = program[value];
-    const bool is_input = operation.primitive == Primitive::Input;
-    if (is_input) positions.push_back(operation.bits);
-    values[value] = is_input ? builder.input(type)
-                             : builder.add({operation, type, translated(operands, values)});
+  const ValueIds arguments = builder.inputs_like(program);
+  ValueIds inputs;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    if (!is_live[program.inputs[i]]) continue;
+    positions.push_back(i);
+    inputs.push_back(arguments[i]);
   }
-  return builder.finish(translated(crossings, values));
+  return builder.finish(inputs, builder.inline_program(program, arguments));
 }
 
-ProgramPtr device_part(const Program& program, const ValueIds& crossings) {
-  ProgramBuilder builder;
-  ValueIds values(program.size(), kNoValue);
-  for (const ValueIds& given : {ValueIds(std::span(program.inputs)), crossings}) {
-    for (const ValueId value : given) values[value] = builder.input(program.type(value));
-  }
-  for (ValueId value = 0; value < program.size(); ++value) {
-    const auto& [operation, type, operands] = program[value];
-    if (values[value] == kNoValue)
-      values[value] = builder.add({operation, type, translated(operands, values)});
-  }
-  return builder.finish(translated(program.outputs, values));
+ProgramPtr device_part(const ProgramPtr& program, const ValueIds& crossings) {
+  const auto as_input = [&](ProgramBuilder& builder, const Instruction& instruction,
+                            ValueId value) -> std::optional<ValueIds> {
+    if (!std::ranges::binary_search(crossings, value)) return std::nullopt;
+    return ValueIds{builder.input(instruction.type)};
+  };
+  return rewrite(program, as_input);
 }
 
 }  // namespace
@@ -65,7 +59,7 @@ Float64Split split_float64(const Program& original) {
   // This also moves the conversions out of loops.
   const ProgramPtr program = simplify(original);
   const ValueIds crossings = find_crossings(*program);
-  Float64Split split{.on_device = device_part(*program, crossings)};
+  Float64Split split{.on_device = device_part(program, crossings)};
   split.on_host = host_part(*program, crossings, split.positions);
   return split;
 }

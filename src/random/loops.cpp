@@ -31,11 +31,9 @@ graph::Closure trace_step(const Arrays& state, Step step) {
 }
 
 Arrays record_loop(std::int64_t count, const Arrays& state, Step step, bool is_masked) {
-  const graph::Operation model =
-      transforms::with_traits({}, is_masked, is_masked ? transforms::kMasked : 0);
-  const auto results = transforms::loop_like(model, graph::constant(DType::Int64, 0),
-                                             graph::constant(DType::Int64, count), nodes_of(state),
-                                             trace_step(state, step));
+  const auto results = transforms::make_loop(
+      {.stops_early = is_masked, .is_masked = is_masked}, graph::constant(DType::Int64, 0),
+      graph::constant(DType::Int64, count), nodes_of(state), trace_step(state, step));
   return Arrays(results.begin(), results.end());
 }
 

@@ -20,7 +20,9 @@ std::string message(const Rule& rule) {
 }  // namespace
 
 void fail_rule(const Rule& rule, std::initializer_list<Array> known_values) {
-  const auto show = [](const Array& x) { return scalar_text(x.dtype(), x.node()->operation.bits); };
+  const auto show = [](const Array& x) {
+    return scalar_text(x.dtype(), x.node()->operation.bits());
+  };
   fail(ErrorKind::Value, message(rule), ", got ", join(known_values, " and ", show));
 }
 

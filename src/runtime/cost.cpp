@@ -67,13 +67,15 @@ double run_seconds(const Program& program, const Instruction& instruction) {
       }
       [[fallthrough]];
     case Primitive::Reduce: return kOperationSeconds + (bytes(0) * kByteSeconds);
+    case Primitive::If:
+    case Primitive::Call: return run_seconds(operation.body());
     case Primitive::Loop: break;
   }
   const Operation& lower = program[operands[0]].operation;
   const Operation& upper = program[operands[1]].operation;
   double trips = kUnknownTrips;
   if (lower.primitive == Primitive::Constant && upper.primitive == Primitive::Constant) {
-    trips = decode<double>(DType::Int64, upper.bits) - decode<double>(DType::Int64, lower.bits);
+    trips = decode<double>(DType::Int64, upper.bits()) - decode<double>(DType::Int64, lower.bits());
   }
   if (operation.stops_early()) trips = std::min(trips, kUnknownTrips);
   return std::max(trips, 0.0) * run_seconds(operation.body());
@@ -89,7 +91,7 @@ double compile_units(const Program& program) {
   double units = 0;
   for (const Instruction& instruction : program.instructions) {
     const Primitive primitive = instruction.primitive();
-    if (primitive == Primitive::Loop) {
+    if (has_body(primitive)) {
       units += compile_units(instruction.operation.body());
     } else if (primitive == Primitive::Library) {
       const Type& matrices = program.type(instruction.operands[0]);
@@ -109,7 +111,7 @@ double compile_units(const Program& program) {
 
 bool has_library_call(const Program& program) {
   return std::ranges::any_of(program.instructions, [&](const Instruction& each) {
-    if (each.primitive() == Primitive::Loop) return has_library_call(each.operation.body());
+    if (has_body(each.primitive())) return has_library_call(each.operation.body());
     return each.primitive() == Primitive::Library &&
            !math::is_small_routine(each.operation, program.type(each.operands[0]));
   });
@@ -120,19 +122,18 @@ bool has_library_call(const Program& program) {
 Cost::Cost(const Program& program) : calls_library_(has_library_call(program)) {
   const double units = compile_units(program);
   compile_seconds_ = kModuleSeconds + (units * kCompileUnitSeconds);
-  gains_from_compiling_ = units > 0;
+  gains_from_compiling_ = units > 0 || program.contains(Primitive::Loop);
 
   const auto bound = [&](ValueId value) -> std::optional<Bound> {
     const Operation& operation = program[value].operation;
     if (operation.primitive == Primitive::Input) {
-      return Bound{.argument = static_cast<int>(operation.bits)};
+      return Bound{.argument = static_cast<int>(operation.position())};
     }
     if (operation.primitive != Primitive::Constant) return std::nullopt;
-    return Bound{.constant = from_bits<std::int64_t>(operation.bits)};
+    return Bound{.constant = from_bits<std::int64_t>(operation.bits())};
   };
   for (const Instruction& instruction : program.instructions) {
     if (instruction.primitive() == Primitive::Loop) {
-      gains_from_compiling_ = true;
       const auto lower = bound(instruction.operands[0]);
       const auto upper = bound(instruction.operands[1]);
       if (lower && upper) {

@@ -25,7 +25,7 @@ ScalarFlags compute_flags(const Program& program, const Read& read) {
   for (auto value = static_cast<ValueId>(program.inputs.size()); value < program.size(); ++value) {
     const auto& [operation, type, operands] = program[value];
     if (operation.primitive == Primitive::Constant) {
-      values[value] = operation.bits;
+      values[value] = operation.bits();
       continue;
     }
     SmallVector<const void*, 4> elements;

@@ -6,6 +6,7 @@
 
 #include "base/fail.h"
 #include "base/interrupts.h"
+#include "graph/liveness.h"
 #include "transforms/control_flow/loop_parts.h"
 
 namespace frit::transforms {
@@ -14,7 +15,7 @@ namespace {
 using graph::Instruction;
 using graph::kFirstCarryInput;
 
-// For each Loop, the results that are used.
+// For each operation with several results, those that are used.
 using UsedResults = std::map<ValueId, Mask>;
 
 // An analysis repeats itself on a loop's body until nothing changes. Its answers are remembered, or
@@ -36,25 +37,18 @@ class Answers {
   std::unordered_map<Digest, Mask, DigestHash> answers_;
 };
 
-std::vector<ValueId> marked_outputs(const Program& program, const Mask& mask) {
-  std::vector<ValueId> outputs;
-  for (std::size_t i = 0; i < mask.size(); ++i) {
-    if (mask[i]) outputs.push_back(program.outputs[i]);
-  }
-  return outputs;
-}
-
-void mark_loop_operands(const Instruction& loop, Mask& kept, Mask& needed) {
-  const Program& body = loop.operation.body();
-  if (loop.operation.stops_early()) kept[0] = true;
-  kept = needed_carries(body, std::move(kept));
+// `kept` marks the used results, and gains those that the body must also compute.
+void mark_needed_operands(const Instruction& instruction, Mask& kept, Mask& needed) {
+  const auto& [operation, type, operands] = instruction;
+  const Program& body = operation.body();
+  const graph::BodyLayout layout(operation);
+  if (operation.stops_early()) kept[0] = true;
+  if (operation.primitive == Primitive::Loop) kept = needed_carries(body, std::move(kept));
   const Mask in_body = needed_values(body, marked_outputs(body, kept));
-  needed[loop.operands[0]] = true;
-  needed[loop.operands[1]] = true;
-  for (std::size_t i = 0; kFirstCarryInput + i < body.inputs.size(); ++i) {
-    if (i < kept.size() ? kept[i] : in_body[body.inputs[kFirstCarryInput + i]]) {
-      needed[loop.operands[graph::kFirstCarryOperand + i]] = true;
-    }
+  for (std::size_t i = 0; i < layout.first_operand; ++i) needed[operands[i]] = true;
+  for (std::size_t i = 0; layout.first_input + i < body.inputs.size(); ++i) {
+    if ((i < layout.carry_count && kept[i]) || in_body[body.inputs[layout.first_input + i]])
+      needed[operands[layout.first_operand + i]] = true;
   }
 }
 
@@ -65,15 +59,15 @@ Mask find_needed(const Program& program, std::span<const ValueId> wanted, const 
   for (ValueId value = program.size(); value-- > 0;) {
     if (!needed[value] || (!known.empty() && known[value])) continue;
     const Instruction& instruction = program[value];
-    if (is_plain_loop(instruction.operation)) {
-      mark_loop_operands(instruction, used[value], needed);
+    if (is_transparent(instruction.operation)) {
+      mark_needed_operands(instruction, used[value], needed);
       continue;
     }
     for (const ValueId operand : instruction.operands) needed[operand] = true;
     if (instruction.primitive() == Primitive::Result) {
       Mask& results = used[instruction.operands[0]];
       results.resize(program[instruction.operands[0]].operation.result_types().size());
-      results[instruction.operation.bits] = true;
+      results[instruction.operation.position()] = true;
     }
   }
   return needed;
@@ -84,14 +78,38 @@ NodeList replay_loop(const Operation& loop, const Mask& kept, NodeSpan operands)
   const auto step = [&](const NodePtr& counter, NodeSpan carries) {
     return step_carries(loop.body(), kept, counter, carries, parts.invariants);
   };
+  const NodeList results = make_loop(loop.loop_traits(), parts.lower, parts.upper,
+                                     gather_marked(parts.carries, kept), step);
+  return replace_marked(NodeList(kept.size()), kept, results);
+}
+
+// A carry of an If that is read but not kept becomes an invariant.
+NodeList replay_branch(const Operation& branch, const Mask& kept, NodeSpan operands) {
+  const Program& body = branch.body();
+  const bool is_if = branch.primitive == Primitive::If;
+  const Mask passed = is_if ? kept : Mask();
+  const auto run = [&](const NodePtr& condition, NodeSpan carries) {
+    NodeList arguments = joined({}, operands);
+    if (is_if) {
+      arguments =
+          joined({condition}, replace_marked(joined({}, operands.subspan(1)), passed, carries));
+    }
+    return replay_needed(body, marked_outputs(body, kept), bind_inputs(body, arguments));
+  };
   const NodeList results =
-      loop_like(loop, parts.lower, parts.upper, gather_marked(parts.carries, kept), step);
+      is_if ? make_if(operands[0], gather_marked(operands.subspan(1), passed), run)
+            : branch_like(branch, nullptr, {}, run);
   return replace_marked(NodeList(kept.size()), kept, results);
 }
 
 }  // namespace
 
 bool any(const Mask& mask) { return std::ranges::find(mask, true) != mask.end(); }
+
+Mask flipped(Mask mask) {
+  mask.flip();
+  return mask;
+}
 
 Digest digest_of(const Program& program, const Mask& mask) {
   Hasher hasher;
@@ -123,49 +141,55 @@ NodeList replace_marked(NodeList nodes, const Mask& mask, NodeSpan marked) {
 }
 
 NodeList look_up(const NodeList& table, std::span<const ValueId> values) {
-  NodeList nodes;
-  nodes.reserve(values.size());
-  for (const ValueId value : values) nodes.push_back(table[value]);
-  return nodes;
-}
-
-NodeList bind_inputs(const Program& program, NodeSpan arguments) {
-  NodeList table(program.size());
-  for (std::size_t i = 0; i < arguments.size(); ++i) table[program.inputs[i]] = arguments[i];
-  return table;
+  return graph::look_up<NodeList>(table, values);
 }
 
 Mask dependents(const Program& program, const Mask& inputs) {
   Mask marked(program.size());
-  std::map<ValueId, Mask> body_inputs;
+  std::map<ValueId, Mask> results;
   for (ValueId value = 0; value < program.size(); ++value) {
     const auto& [operation, type, operands] = program[value];
-    Mask marked_operands;
-    for (const ValueId operand : operands) marked_operands.push_back(marked[operand]);
-    marked[value] = any(marked_operands);
+    marked[value] = std::ranges::any_of(operands, [&](ValueId each) { return marked[each]; });
     if (operation.primitive == Primitive::Input) {
-      marked[value] = operation.bits < inputs.size() && inputs[operation.bits];
-    } else if (is_plain_loop(operation) && marked[value]) {
-      body_inputs[value] = dependent_body_inputs(operation, marked_operands);
-    } else if (operation.primitive == Primitive::Result && body_inputs.contains(operands[0])) {
-      marked[value] = body_inputs[operands[0]][kFirstCarryInput + operation.bits];
+      marked[value] = operation.position() < inputs.size() && inputs[operation.position()];
+    } else if (marked[value] && is_transparent(operation)) {
+      Mask marked_operands;
+      for (const ValueId operand : operands) marked_operands.push_back(marked[operand]);
+      results[value] = dependent_results(operation, marked_operands);
+    } else if (operation.primitive == Primitive::Result && results.contains(operands[0])) {
+      marked[value] = results[operands[0]][operation.position()];
     }
   }
   return marked;
 }
 
-Mask dependent_body_inputs(const Operation& loop, const Mask& operands) {
+Mask dependent_results(const Operation& operation, const Mask& operands) {
+  const Program& body = operation.body();
+  const Mask inputs = dependent_body_inputs(operation, operands);
+  Mask results(body.outputs.size());
+  if (has_carries(operation.primitive))
+    std::copy_n(inputs.begin() + kFirstCarryInput, results.size(), results.begin());
+  if (operation.primitive == Primitive::Loop) return results;
+  const bool choice_depends = operation.primitive == Primitive::If && operands[0];
+  const Mask marked = dependents(body, inputs);
+  for (std::size_t i = 0; i < results.size(); ++i)
+    results[i] = results[i] || choice_depends || marked[body.outputs[i]];
+  return results;
+}
+
+Mask dependent_body_inputs(const Operation& operation, const Mask& operands) {
+  if (operation.primitive != Primitive::Loop) return operands;
   thread_local Answers answers;
-  const Program& body = loop.body();
+  const Program& body = operation.body();
   Mask question = operands;
-  question.push_back(loop.stops_early());
+  question.push_back(operation.stops_early());
   return answers.find(digest_of(body, question), [&] {
     Mask inputs(operands.begin() + 1, operands.end());
     inputs[0] = operands[0];
     for (Mask before; before != inputs;) {
       before = inputs;
       const bool count_depends =
-          operands[0] || operands[1] || (loop.stops_early() && inputs[kFirstCarryInput]);
+          operands[0] || operands[1] || (operation.stops_early() && inputs[kFirstCarryInput]);
       const Mask marked = dependents(body, inputs);
       for (std::size_t i = 0; i < body.outputs.size(); ++i) {
         if (count_depends || marked[body.outputs[i]]) inputs[kFirstCarryInput + i] = true;
@@ -197,23 +221,19 @@ Mask needed_carries(const Program& body, Mask carries) {
 NodeList replay_needed(const Program& program, std::span<const ValueId> wanted, NodeList table) {
   raise_if_interrupted();
   UsedResults used;
-  const Mask needed = find_needed(program, wanted, present(table), used);
-  std::map<ValueId, NodeList> results;
+  Mask needed = find_needed(program, wanted, present(table), used);
   for (ValueId value = 0; value < program.size(); ++value) {
-    if (!needed[value] || table[value]) continue;
-    const auto& [operation, type, operand_values] = program[value];
-    const NodeList operands = look_up(table, operand_values);
-    if (operation.primitive == Primitive::Result) {
-      table[value] = results[operand_values[0]][operation.bits];
-    } else if (is_plain_loop(operation)) {
-      results[value] = replay_loop(operation, used[value], operands);
-    } else if (graph::has_several_results(operation.primitive)) {
-      results[value] = graph::make_results(operation, graph::Nodes(operands));
-    } else {
-      ensure(operation.primitive != Primitive::Input, "a needed input was not given");
-      table[value] = graph::make_node(operation, type, graph::Nodes(operands));
-    }
+    if (table[value]) needed[value] = false;
+    ensure(!needed[value] || program[value].primitive() != Primitive::Input,
+           "a needed input was not given");
   }
+  const auto record = [&](ValueId value, graph::Nodes operands) {
+    const Operation& operation = program[value].operation;
+    if (!is_transparent(operation)) return graph::record(program[value], std::move(operands));
+    const auto replay = operation.primitive == Primitive::Loop ? replay_loop : replay_branch;
+    return graph::Nodes(replay(operation, used[value], operands));
+  };
+  graph::translate<graph::Nodes>(program, table, record, needed);
   return look_up(table, wanted);
 }
 
@@ -227,8 +247,7 @@ NodeList step_carries(const Program& body, const Mask& kept, const NodePtr& coun
 graph::Closure close_pruned(const graph::Trace& trace, NodeSpan outputs) {
   graph::Closure closure = trace.close(outputs);
   const Program& program = *closure.program;
-  const auto is_loop = [](const Instruction& each) { return each.primitive() == Primitive::Loop; };
-  if (std::ranges::none_of(program.instructions, is_loop)) return closure;
+  if (program.depth == 0) return closure;
   graph::Trace again;
   NodeList parameters;
   for (const ValueId input : program.inputs) {

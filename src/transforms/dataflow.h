@@ -3,19 +3,21 @@
 #include <span>
 #include <vector>
 
-#include "graph/program.h"
+#include "graph/rewriter.h"
 #include "graph/trace.h"
 #include "transforms/autodiff/expression.h"
 
-/// What depends on what in a program. Unlike `graph::live_values`, these follow each carry of a
-/// loop by itself.
+/// What depends on what in a program. Unlike `graph::live_values`, these follow each result of a
+/// Loop, an If or a Call by itself.
 namespace frit::transforms {
 
+using graph::bind_inputs;
 using graph::Program;
 using graph::ValueId;
 using Mask = std::vector<bool>;
 
 bool any(const Mask& mask);
+Mask flipped(Mask mask);
 
 /// Names the answer to a question about the marked inputs or outputs of a sealed program.
 Digest digest_of(const Program& program, const Mask& mask);
@@ -32,14 +34,14 @@ NodeList replace_marked(NodeList nodes, const Mask& mask, NodeSpan marked);
 /// The nodes of `values` in a table that has one entry for each value of a program.
 NodeList look_up(const NodeList& table, std::span<const ValueId> values);
 
-/// Such a table, which holds only the arguments.
-NodeList bind_inputs(const Program& program, NodeSpan arguments);
-
 /// The values that depend on the marked inputs.
 Mask dependents(const Program& program, const Mask& inputs);
 
-/// The inputs of a loop's body that depend, at some step, on the marked operands of the loop.
-Mask dependent_body_inputs(const Operation& loop, const Mask& operands);
+/// The inputs of a body that depend, at some step, on the marked operands of its operation.
+Mask dependent_body_inputs(const Operation& operation, const Mask& operands);
+
+/// The results of a Loop, an If or a Call that depend on its marked operands.
+Mask dependent_results(const Operation& operation, const Mask& operands);
 
 /// The values that `wanted` need. Those in `known` need nothing themselves.
 Mask needed_values(const Program& program, std::span<const ValueId> wanted, const Mask& known = {});
@@ -54,7 +56,7 @@ NodeList replay_needed(const Program& program, std::span<const ValueId> wanted, 
 NodeList step_carries(const Program& body, const Mask& kept, const NodePtr& counter,
                       NodeSpan carries, NodeSpan invariants);
 
-/// Closes a trace, and drops the carries of its loops that no output needs.
+/// Closes a trace, and drops the results of its bodies that no output needs.
 graph::Closure close_pruned(const graph::Trace& trace, NodeSpan outputs);
 
 }  // namespace frit::transforms

@@ -36,17 +36,18 @@ bool run_routine(Stream& stream, const graph::Operation& operation,
   if (!has_routine(operation.routine) || !fits(operation, operands)) return false;
   const DeviceView& a = operands.front();
   const DeviceView& b = operands.back();
-  const auto factors = [&] { return static_cast<graph::Factors>(operation.dims[0]); };
+  const auto factors = [&] { return operation.options().factors; };
   LibraryCall call(stream, a.type.dtype);
   switch (operation.routine) {
+    case Routine::Contraction:
     case Routine::MatrixProduct:
       multiply(call, a, b, results[0]);
       call.skip_zero_tangents(results[0], a, b, operation.tangent_side());
       break;
     case Routine::Solve: solve(call, a, b, results); break;
     case Routine::SolveTriangular:
-      solve_triangular(call, a, b, operation.dims[0] != 0 ? Part::Lower : Part::Upper,
-                       operation.dims[1] != 0, results);
+      solve_triangular(call, a, b, operation.options().is_lower ? Part::Lower : Part::Upper,
+                       operation.options().has_unit_diagonal, results);
       break;
     case Routine::Cholesky: cholesky(call, a, results); break;
     case Routine::Determinant: determinant(call, a, results); break;

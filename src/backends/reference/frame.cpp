@@ -7,6 +7,7 @@
 #include "backends/reference/views.h"
 #include "base/counters.h"
 #include "base/fail.h"
+#include "base/shape_math.h"
 #include "base/small_part.h"
 #include "math/small_matrices.h"
 #include "routines/run.h"
@@ -36,6 +37,13 @@ T scalar_value(const View& scalar) {
   Bits bits = 0;
   Cursor(scalar).read(1, reinterpret_cast<std::byte*>(&bits));
   return from_bits<T>(bits);
+}
+
+bool any_true(const View& flags) {
+  if (flags.type.rank() == 0) return scalar_value<bool>(flags);
+  const Value any = allocate({.dtype = DType::Bool});
+  reduce(graph::Combine::Maximum, flags, other_axes(flags.type.rank(), {}), any.view);
+  return scalar_value<bool>(any.view);
 }
 
 // `type` with one element along each axis where every operand repeats itself.
@@ -113,19 +121,19 @@ Value Frame::compute(const Instruction& instruction) {
   };
   switch (operation.primitive) {
     case Primitive::Constant:
-      return {.view = dense_view(reinterpret_cast<const std::byte*>(&operation.bits), type)};
+      return {.view = dense_view(reinterpret_cast<const std::byte*>(&operation.bits()), type)};
     case Primitive::Iota: return {.view = dense_view(nullptr, type)};
     case Primitive::Elementwise: return run_elementwise(instruction);
     case Primitive::Broadcast: return seen_as(broadcast(view(operands[0]), type.shape));
     case Primitive::Reshape: return reshape(take(instruction, 0), type.shape);
-    case Primitive::Transpose: return seen_as(with_axes(view(operands[0]), operation.dims));
+    case Primitive::Transpose: return seen_as(with_axes(view(operands[0]), operation.axes()));
     case Primitive::Slice: {
       const View part = window(view(operands[0]), operation, type.shape);
       return is_small_part_of_temporary(instruction) ? dense_copy(part) : seen_as(part);
     }
     case Primitive::Concatenate: {
       Value result = allocate(type);
-      concatenate(views(instruction), operation.dims[0], result.view);
+      concatenate(views(instruction), operation.axis(), result.view);
       return result;
     }
     case Primitive::UpdateSlice: return run_update_slice(instruction);
@@ -137,12 +145,14 @@ Value Frame::compute(const Instruction& instruction) {
     case Primitive::Scatter: return run_scatter(instruction);
     case Primitive::Reduce: {
       Value result = allocate(type);
-      reduce(operation.combine, view(operands[0]), operation.dims, result.view);
+      reduce(operation.combine, view(operands[0]), operation.axes(), result.view);
       return result;
     }
     case Primitive::Loop: results_[current_] = run_loop(instruction); return {};
+    case Primitive::If: results_[current_] = run_if(instruction); return {};
+    case Primitive::Call: results_[current_] = run_call(instruction); return {};
     case Primitive::Library: results_[current_] = run_library(instruction); return {};
-    case Primitive::Result: return results_.at(operands[0])[operation.bits];
+    case Primitive::Result: return results_.at(operands[0])[operation.position()];
     case Primitive::Input:
     case Primitive::Check: break;
   }
@@ -199,12 +209,10 @@ std::vector<Value> Frame::run_loop(const Instruction& instruction) {
   const graph::Operation& operation = instruction.operation;
   const auto lower = scalar_value<std::int64_t>(view(instruction.operands[0]));
   const auto upper = scalar_value<std::int64_t>(view(instruction.operands[1]));
-  std::vector<Value> state;  // the carries, then the invariants
-  for (std::size_t i = graph::kFirstCarryOperand; i < instruction.operands.size(); ++i) {
-    state.push_back(take(instruction, i));
-    // The journal would grow with every step, so the first update copies instead.
-    if (state.back().is_donated()) state.back().caller_references = Value::kReadOnly;
-  }
+  // The carries, then the invariants.
+  std::vector<Value> state;
+  for (std::size_t i = graph::kFirstCarryOperand; i < instruction.operands.size(); ++i)
+    state.push_back(take_for_body(instruction, i));
   const std::size_t carries = operation.result_types().size();
 
   Frame body(operation.body(), journal_);
@@ -219,6 +227,24 @@ std::vector<Value> Frame::run_loop(const Instruction& instruction) {
   }
   state.resize(carries);
   return state;
+}
+
+std::vector<Value> Frame::run_if(const Instruction& instruction) {
+  if (any_true(view(instruction.operands[0]))) return run_call(instruction);
+  std::vector<Value> carries;
+  for (std::size_t i = 0; i < instruction.operation.result_types().size(); ++i)
+    carries.push_back(take_for_body(instruction, graph::kFirstCarryInput + i));
+  return carries;
+}
+
+std::vector<Value> Frame::run_call(const Instruction& instruction) {
+  Frame body(instruction.operation.body(), journal_);
+  for (std::size_t i = 0; i < instruction.operands.size(); ++i)
+    body.set_input(i, take_for_body(instruction, i));
+  body.run();
+  std::vector<Value> results;
+  for (Value& output : body.take_outputs()) results.push_back(std::move(output));
+  return results;
 }
 
 std::vector<Value> Frame::run_library(const Instruction& instruction) {
@@ -256,6 +282,14 @@ Value Frame::take(const Instruction& instruction, std::size_t position) {
       std::find(operands.begin() + position + 1, operands.end(), operand) != operands.end();
   if (is_read_again) return slots_[operand].value;
   return std::move(slots_[operand].value);
+}
+
+// A body cannot tell what its caller will allocate, and the journal would grow with every step of a
+// loop. So the first update of a donated array copies it.
+Value Frame::take_for_body(const Instruction& instruction, std::size_t position) {
+  Value operand = take(instruction, position);
+  if (operand.is_donated()) operand.caller_references = Value::kReadOnly;
+  return operand;
 }
 
 Value Frame::take_for_update(const Instruction& instruction) {

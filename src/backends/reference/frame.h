@@ -38,6 +38,8 @@ class Frame {
   Value run_update_slice(const Instruction& instruction);
   Value run_scatter(const Instruction& instruction);
   std::vector<Value> run_loop(const Instruction& instruction);
+  std::vector<Value> run_if(const Instruction& instruction);
+  std::vector<Value> run_call(const Instruction& instruction);
   std::vector<Value> run_library(const Instruction& instruction);
 
   const View& view(graph::ValueId value) const { return slots_[value].value.view; }
@@ -45,6 +47,8 @@ class Frame {
   bool is_dying(graph::ValueId value) const { return slots_[value].last_use == current_; }
   /// An operand: moved out if nothing will read it again, or else shared.
   Value take(const Instruction& instruction, std::size_t position);
+  /// The same, as an input of a body.
+  Value take_for_body(const Instruction& instruction, std::size_t position);
   /// The first operand, in dense memory that an update may overwrite.
   Value take_for_update(const Instruction& instruction);
   bool is_small_part_of_temporary(const Instruction& slice) const;
@@ -55,7 +59,7 @@ class Frame {
   const graph::Program& program_;
   Journal& journal_;
   std::vector<Slot> slots_;
-  /// The results of Loops and Library calls, until their Result instructions have taken them.
+  /// The results of operations with several, until their Result instructions have taken them.
   std::map<graph::ValueId, std::vector<Value>> results_;
   graph::ValueId current_ = 0;
   Pacer pacer_;

@@ -144,7 +144,7 @@ TracedModel::TracedModel(const Model& model, DType dtype, const Named& init) : d
   structure_ = std::move(recorder.values);
   closure_ =
       trace.close(transforms::nodes_of(tree_leaves(structure_)), graph::Literals::MakeConstant);
-  density_program_ = cancel_exponentials(*closure_.program);
+  density_program_ = cancel_exponentials(closure_.program);
 }
 
 Arrays TracedModel::split(const Array& position) const {

@@ -4,7 +4,6 @@
 
 #include "base/function_ref.h"
 #include "base/text.h"
-#include "graph/loop_traits.h"
 #include "loops/interruptible.h"
 #include "loops/launches.h"
 #include "lower/buffers/buffer_pool.h"
@@ -233,7 +232,7 @@ class Planner {
   void house_results(ValueId value, std::span<const BufferId> buffers) {
     std::vector<bool> is_used(buffers.size());
     for (const ValueId result : lowered_.schedule.results[value]) {
-      const std::size_t position = program_[result].operation.bits;
+      const std::size_t position = program_[result].operation.position();
       homes_[result] = {buffers[position], true};
       is_used[position] = true;
     }
@@ -258,7 +257,7 @@ class Planner {
   RepeatStep::Bound bound(ValueId value) const {
     const Operation& operation = program_[value].operation;
     if (operation.primitive != Primitive::Constant) return {.buffer = buffer(value)};
-    return {.constant = from_bits<std::int64_t>(operation.bits)};
+    return {.constant = from_bits<std::int64_t>(operation.bits())};
   }
 
   void plan_repeat(ValueId loop) {
@@ -286,7 +285,7 @@ class Planner {
     }
     step.report = planning_.loops.size();
     const Target whole = planning_.target;
-    if (has_trait(operation, kIndependentSteps)) {
+    if (operation.loop_traits().has_independent_steps) {
       step.tasks = {carries, std::min<std::int64_t>(whole.workers, step.known_trips())};
       planning_.target = within_task(whole);
     } else {

@@ -294,7 +294,7 @@ class Fuser {
 
   void place_written_carries(ValueId loop, const LaneLayout& layout) {
     for (const ValueId result : schedule_.results[loop]) {
-      const std::size_t carry = program_[result].operation.bits;
+      const std::size_t carry = program_[result].operation.position();
       if (!layout.carries[carry].is_written) continue;
       schedule_.is_stored[result] = true;
       if (writes_every_row(program_, loop, carry)) continue;
@@ -310,7 +310,7 @@ class Fuser {
     Uses& uses = uses_[loop];
     const bool is_elementwise =
         !layout.writes_rows() && std::ranges::all_of(results, [&](ValueId result) {
-          return layout.carries[program_[result].operation.bits].count == 1 &&
+          return layout.carries[program_[result].operation.position()].count == 1 &&
                  size(result) == lanes;
         });
     const bool is_stored =
@@ -432,7 +432,7 @@ std::int64_t reduced_length(const Program& program, ValueId reduce) {
 std::uint64_t reduction_key(const Program& program, ValueId reduce) {
   Hasher hasher;
   hasher.add(program.type(program[reduce].operands[0]).shape);
-  hasher.add(program[reduce].operation.dims);
+  hasher.add(program[reduce].operation.axes());
   return hasher.finish().low;
 }
 

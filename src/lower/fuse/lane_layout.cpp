@@ -60,7 +60,7 @@ std::vector<const Instruction*> find_row_writes(const Program& body) {
 
 bool is_constant(const Program& program, ValueId value, std::int64_t number) {
   return program[value].primitive() == Primitive::Constant &&
-         program[value].operation.bits == to_bits(number);
+         program[value].operation.bits() == to_bits(number);
 }
 
 }  // namespace
@@ -68,7 +68,7 @@ bool is_constant(const Program& program, ValueId value, std::int64_t number) {
 Digest loop_key(const Operation& loop) {
   Hasher hasher;
   hasher.add(loop.body().digest);
-  hasher.add(loop.bits);
+  hasher.add(loop.stops_early() ? 1 : 0);
   return hasher.finish();
 }
 

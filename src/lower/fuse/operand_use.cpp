@@ -50,9 +50,9 @@ Path operand_path(const Program& program, ValueId value, std::size_t position, P
 
 bool reduces_across_transpose(const Program& program, ValueId reduce) {
   const Instruction& operand = program[program[reduce].operands[0]];
-  const Dims& axes = program[reduce].operation.dims;
+  const Dims& axes = program[reduce].operation.axes();
   const int last = operand.type.rank() - 1;
-  return operand.primitive() == Primitive::Transpose && operand.operation.dims.back() != last &&
+  return operand.primitive() == Primitive::Transpose && operand.operation.axes().back() != last &&
          axes.size() > 1 && axes.back() == last && operand.type.shape.back() >= kLongColumn &&
          operand.type.size() >= kLongColumn * kLongColumn;
 }

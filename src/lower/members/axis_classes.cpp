@@ -85,8 +85,7 @@ void AxisClasses::relate(Scope scope, const Program& program, ValueId value) {
     case Primitive::Concatenate:
       for (const ValueId operand : operands)
         unite(own, first(scope, operand), program.type(operand).rank());
-      if (operation.primitive == Primitive::Concatenate)
-        mix(own + static_cast<int>(operation.dims[0]));
+      if (operation.primitive == Primitive::Concatenate) mix(own + operation.axis());
       return;
     case Primitive::Check: return mix(own, type.rank());
     case Primitive::Broadcast:
@@ -100,7 +99,7 @@ void AxisClasses::relate(Scope scope, const Program& program, ValueId value) {
       const bool joins_later =
           operation.combine == Combine::Maximum && !is_float(type.dtype) && type.rank() == 0;
       for (int axis = 0, kept = 0; axis < program.type(operands[0]).rank(); ++axis) {
-        if (std::ranges::count(operation.dims, axis) == 0) {
+        if (std::ranges::count(operation.axes(), axis) == 0) {
           unite(own + kept++, first(scope, operands[0]) + axis);
         } else if (!joins_later) {
           mix(first(scope, operands[0]) + axis);
@@ -108,6 +107,8 @@ void AxisClasses::relate(Scope scope, const Program& program, ValueId value) {
       }
       return;
     }
+    case Primitive::If:
+    case Primitive::Call: internal_error("branches and calls must be gone before lowering");
     case Primitive::Loop: {
       const Scope body = add_body(operation.body());
       scopes_[scope].bodies[value] = body;
@@ -142,7 +143,7 @@ void AxisClasses::relate_view(Scope scope, const Program& program, ValueId value
     return;
   }
   const Dims kept =
-      operation.primitive == Primitive::Transpose ? operation.dims : kept_axes(from, type.shape);
+      operation.primitive == Primitive::Transpose ? operation.axes() : kept_axes(from, type.shape);
   for (int axis = 0; axis < type.rank(); ++axis) {
     if (kept[axis] < 0) {
       mix(own + axis);
@@ -201,7 +202,7 @@ void AxisClasses::relate_result(Scope scope, const Program& program, ValueId val
   const Instruction& source = program[operands[0]];
   const int own = first(scope, value);
   if (source.primitive() == Primitive::Loop) {
-    const ValueId output = source.operation.body().outputs[operation.bits];
+    const ValueId output = source.operation.body().outputs[operation.position()];
     unite(own, first(body_of(scope, operands[0]), output), type.rank());
     return;
   }

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <exception>
 
-#include "graph/loop_traits.h"
-#include "passes/program_builder.h"
+#include "graph/program_builder.h"
 
 namespace frit::compiler {
 namespace {
@@ -66,7 +65,7 @@ class BodyNarrower {
     if (operation.primitive == Primitive::Loop) return add_loop(value, std::move(narrow.operands));
     if (operation.primitive == Primitive::Result) {
       const auto loop = partial_results_.find(operands[0]);
-      is_partial_[value] = loop != partial_results_.end() && loop->second[operation.bits];
+      is_partial_[value] = loop != partial_results_.end() && loop->second[operation.position()];
     } else if (operation.primitive == Primitive::Library) {
       narrow.operation = narrow_routine(value);
     } else {
@@ -104,15 +103,14 @@ class BodyNarrower {
   }
 
   Operation narrow_routine(ValueId call) const {
-    Operation operation = body_[call].operation;
+    const Operation& operation = body_[call].operation;
     const ValueIds& operands = body_[call].operands;
     require(std::ranges::none_of(operands, [&](ValueId operand) { return is_partial_[operand]; }));
-    auto details = std::make_shared<Details>(*operation.details);
+    std::vector<Type> types = operation.result_types();
     for (const std::int64_t axis : members_.axes_of(scope_, body_, operands[0])) {
-      for (Type& type : details->result_types) type.shape[axis] = members_.per_task;
+      for (Type& type : types) type.shape[axis] = members_.per_task;
     }
-    operation.details = std::move(details);
-    return operation;
+    return library_operation(operation.routine, std::move(types), operation.options());
   }
 
   ValueId add_loop(ValueId loop, ValueIds narrow_operands) {
@@ -150,7 +148,7 @@ NarrowLoop narrowed(const Operation& loop, const Members& members, Scope scope,
     ProgramPtr narrow_body = narrower.run(is_partial);
     const std::vector<bool> before = is_partial;
     const bool stops_alone = loop.stops_early() && is_partial[0];
-    require(!stops_alone || has_trait(loop, kMasked));
+    require(!stops_alone || loop.loop_traits().is_masked);
     for (std::size_t carry = 0; carry < body.outputs.size(); ++carry) {
       const ValueId output = body.outputs[carry];
       const bool collects = stops_alone && carry > 0 && !narrower.varies(output);

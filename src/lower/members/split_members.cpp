@@ -3,9 +3,8 @@
 #include <algorithm>
 
 #include "base/shape_math.h"
-#include "graph/loop_traits.h"
+#include "graph/program_builder.h"
 #include "lower/members/narrow_loop.h"
-#include "passes/program_builder.h"
 
 namespace frit::compiler {
 namespace {
@@ -29,7 +28,7 @@ double trips(const Program& program, ValueId loop) {
   if (lower.primitive != Primitive::Constant || upper.primitive != Primitive::Constant)
     return kGuessedTrips;
   const double most =
-      decode<double>(DType::Int64, upper.bits) - decode<double>(DType::Int64, lower.bits);
+      decode<double>(DType::Int64, upper.bits()) - decode<double>(DType::Int64, lower.bits());
   return program[loop].operation.stops_early() ? std::min(most, kGuessedTrips) : most;
 }
 
@@ -115,8 +114,7 @@ class TaskLoop {
       stacks[i] = inner_.add(
           {{.primitive = Primitive::Scatter}, inner_.type(stacks[i]), {stacks[i], row, task}});
     }
-    Operation all = loop_operation(inner_.finish(stacks), false);
-    all.dims = {kIndependentSteps};
+    Operation all = loop_operation(inner_.finish(stacks), {.has_independent_steps = true});
     const ValueId source = outer_.add({std::move(all), {}, std::move(outer_operands)});
     ValueIds results;
     // Simplifying drops the unused carries of both loops, so this one keeps only what is shared.
@@ -146,7 +144,7 @@ class TaskLoop {
   }
 
   bool starts_with_any_member(const ValueIds& operands) const {
-    if (!has_trait(loop_, kMasked) || loop_.result_types().size() < 2) return false;
+    if (!loop_.loop_traits().is_masked || loop_.result_types().size() < 2) return false;
     const Instruction& flag = outer_[operands[kFirstCarryOperand]];
     const Program& body = loop_.body();
     return flag.primitive() == Primitive::Reduce && !axes_of(1).empty() &&
@@ -159,9 +157,8 @@ class TaskLoop {
     const Type type = outer_.type(x);
     Dims order = other_axes(type.rank(), {from});
     order.insert(order.begin() + to, from);
-    return outer_.add({{.primitive = Primitive::Transpose, .dims = order},
-                       {type.dtype, select_axes(type.shape, order)},
-                       {x}});
+    return outer_.add(
+        {transpose_operation(order), {type.dtype, select_axes(type.shape, order)}, {x}});
   }
 
   // A view with a row for each task.
@@ -178,8 +175,7 @@ class TaskLoop {
       return outer_.reshape(with_axis_moved(rows, 0, axes[0]), type.shape);
     if (!is_partial)
       return outer_.add({{.primitive = Primitive::Gather}, type, {rows, outer_.index(0)}});
-    return outer_.add(
-        {{.primitive = Primitive::Reduce, .combine = Combine::Maximum, .dims = {0}}, type, {rows}});
+    return outer_.add({reduce_operation(Combine::Maximum, {0}), type, {rows}});
   }
 
   ProgramBuilder& outer_;
@@ -251,7 +247,7 @@ ProgramPtr split_members(const ProgramPtr& program, const LaneVerdicts& verdicts
     const ValueIds operands = translated(old_operands, values);
     if (operation.primitive == Primitive::Input) continue;
     if (operation.primitive == Primitive::Result && results.contains(old_operands[0])) {
-      values[value] = results[old_operands[0]][operation.bits];
+      values[value] = results[old_operands[0]][operation.position()];
       continue;
     }
     if (may_split((*program)[value])) {
@@ -260,8 +256,8 @@ ProgramPtr split_members(const ProgramPtr& program, const LaneVerdicts& verdicts
         has_changed = true;
         continue;
       }
-      ProgramPtr body = split_members(operation.details->body, verdicts, target);
-      has_changed |= body != operation.details->body;
+      ProgramPtr body = split_members(operation.shared_body(), verdicts, target);
+      has_changed |= body != operation.shared_body();
       operation = with_body(operation, std::move(body));
     }
     values[value] = builder.add({std::move(operation), std::move(type), operands});

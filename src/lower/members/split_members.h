@@ -6,7 +6,7 @@
 namespace frit::compiler {
 
 /// Finds loops that are not lane-wise, but whose state is a batch of small members that never meet,
-/// as under `vmap`. Each becomes a loop with `kIndependentSteps`, in which a step runs the whole
+/// as under `vmap`. Each becomes a loop with independent steps, in which a step runs the whole
 /// old loop for a few members. Returns `program` itself if there is none.
 graph::ProgramPtr split_members(const graph::ProgramPtr& program, const LaneVerdicts& verdicts,
                                 const Target& target);

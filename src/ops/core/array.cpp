@@ -65,9 +65,10 @@ void Array::read_item(DType dtype, void* item) const {
     return;
   }
   // Reading first stores this array itself, and not only its conversion.
-  Bits bits = node_->operation.bits;
-  if (!node_->is_immediate()) {
-    bits = 0;
+  Bits bits = 0;
+  if (node_->is_immediate()) {
+    bits = node_->operation.bits();
+  } else {
     std::memcpy(&bits, runtime::read(node_).data(), item_size(this->dtype()));
   }
   if (dtype == this->dtype()) {
@@ -76,7 +77,7 @@ void Array::read_item(DType dtype, void* item) const {
   }
   const graph::NodePtr converted = ops::convert(Array(graph::literal(this->dtype(), bits)), dtype);
   if (converted->is_immediate()) {
-    std::memcpy(item, &converted->operation.bits, item_size(dtype));
+    std::memcpy(item, &converted->operation.bits(), item_size(dtype));
   } else {
     std::memcpy(item, runtime::read(converted).data(), item_size(dtype));
   }

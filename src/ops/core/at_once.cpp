@@ -170,7 +170,7 @@ std::optional<Array> search_at_once(const Array& sorted, const Array& values, bo
   };
   if (const graph::Node& node = *sought.node(); node.is_immediate() && node.device.is_cpu()) {
     alignas(Bits) std::array<std::byte, sizeof(Bits)> number{};
-    std::memcpy(number.data(), &node.operation.bits, number.size());
+    std::memcpy(number.data(), &node.operation.bits(), number.size());
     std::int64_t position = 0;
     search(number.data(), &position);
     return Array(graph::literal(DType::Int64, to_bits(position)));

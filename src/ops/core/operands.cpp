@@ -122,7 +122,7 @@ NodePtr coerce(std::string_view operation, const Array& x, DType dtype) {
   }
   if (!fits(x, dtype)) {
     fail(ErrorKind::Overflow, operation, ": the integer ",
-         scalar_text(from, x.node()->operation.bits), " is out of bounds for ", dtype,
+         scalar_text(from, x.node()->operation.bits()), " is out of bounds for ", dtype,
          ". Convert the array to a wider type");
   }
   return convert(x, dtype);

@@ -16,12 +16,12 @@ Array constant(T value) {
   return Array(graph::constant(dtype, value), true);
 }
 
-/// Whether `x` is a scalar whose value, in `operation.bits`, may shape what is recorded.
+/// Whether `x` is a scalar whose value, in `operation.bits()`, may shape what is recorded.
 bool is_known(const Array& x);
 
 template <class T>
 T known_value(const Array& x) {
-  return decode<T>(x.dtype(), x.node()->operation.bits);
+  return decode<T>(x.dtype(), x.node()->operation.bits());
 }
 
 /// Whether a known integer is within the range of the integer type `dtype`.

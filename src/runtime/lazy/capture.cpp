@@ -50,7 +50,7 @@ class LiteralTable {
  public:
   /// The value of an equal literal, or `fresh` if this is the first.
   ValueId value_of(const Node& literal, ValueId fresh) {
-    const Key key{literal.dtype(), literal.operation.bits};
+    const Key key{literal.dtype(), literal.operation.bits()};
     for (const auto& [known, value] : first_few_) {
       if (known == key) return value;
     }
@@ -87,7 +87,7 @@ ProgramPtr make_program(const PendingGraph& pending, const Numbers& values, cons
 
 device::Argument as_argument(const Node& node, bool is_finished) {
   if (node.is_immediate())
-    return {.data = reinterpret_cast<const std::byte*>(&node.operation.bits)};
+    return {.data = reinterpret_cast<const std::byte*>(&node.operation.bits())};
   const Storage& storage = node.storage;
   return {.data = storage.is_on_host() ? storage.data() : nullptr,
           .storage = &storage,

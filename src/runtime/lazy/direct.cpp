@@ -27,7 +27,7 @@ constexpr std::size_t kMostOperands = 4;
 constexpr int kMostSteps = 3;
 
 const std::byte* elements(const Node& node) {
-  return node.is_immediate() ? reinterpret_cast<const std::byte*>(&node.operation.bits)
+  return node.is_immediate() ? reinterpret_cast<const std::byte*>(&node.operation.bits())
                              : node.storage.data();
 }
 
@@ -60,9 +60,9 @@ void compute(const Node& node, std::byte* result) {
   if (operation.primitive == Primitive::Elementwise) return apply(node, result);
   const View x = dense_view(elements(*node.operands[0]), node.operands[0]->type);
   if (operation.primitive == Primitive::Reduce) {
-    return reference::reduce(operation.combine, x, operation.dims, dense_view(result, node.type));
+    return reference::reduce(operation.combine, x, operation.axes(), dense_view(result, node.type));
   }
-  reference::Cursor(reference::with_axes(x, operation.dims)).read(node.type.size(), result);
+  reference::Cursor(reference::with_axes(x, operation.axes())).read(node.type.size(), result);
 }
 
 bool run_steps(Node& node, int steps) {

@@ -127,7 +127,7 @@ void publish(const Capture& captured, device::Outputs& outputs) {
 
 Storage storage_of_immediate(const Node& node) {
   Storage storage = Storage::allocate(node.type.bytes());
-  std::memcpy(storage.data(), &node.operation.bits, node.type.bytes());
+  std::memcpy(storage.data(), &node.operation.bits(), node.type.bytes());
   return storage;
 }
 

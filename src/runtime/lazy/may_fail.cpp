@@ -4,7 +4,6 @@
 #include <array>
 
 #include "base/locks.h"
-#include "graph/program.h"
 
 namespace frit::runtime {
 namespace {
@@ -25,11 +24,6 @@ bool is_cleared(const NodePtr& node) {
          cleared[node->serial % cleared.size()].load(std::memory_order_relaxed) == node->serial;
 }
 
-bool has_check(const Operation& operation) {
-  return operation.primitive == Primitive::Check ||
-         (operation.primitive == Primitive::Loop && operation.body().has_checks);
-}
-
 }  // namespace
 
 bool may_fail(const NodePtr& node) {
@@ -45,7 +39,7 @@ bool may_fail(const NodePtr& node) {
   SmallVector<const Node*, 16> found = {node.get()};
   for (std::size_t i = 0; i < found.size(); ++i) {
     const Node& next = *found[i];
-    if (next.is_stored() ? next.storage.fault != nullptr : has_check(next.operation)) return true;
+    if (next.is_stored() ? next.storage.fault != nullptr : has_checks(next.operation)) return true;
     for (const NodePtr& operand : next.operands) {
       if (std::exchange(operand->visit, visit) != visit && !is_cleared(operand))
         found.push_back(operand.get());

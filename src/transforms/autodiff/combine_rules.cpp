@@ -106,11 +106,11 @@ NodePtr reduce_tangent(const Operation& operation, const NodePtr& x, const NodeP
   switch (operation.combine) {
     case Combine::Replace:
     case Combine::Add: break;
-    case Combine::Multiply: return product_tangent(operation.dims, x, result->shape(), tangent);
+    case Combine::Multiply: return product_tangent(operation.axes(), x, result->shape(), tangent);
     case Combine::Minimum:
-    case Combine::Maximum: return extremum_tangent(operation.dims, x, result, tangent);
+    case Combine::Maximum: return extremum_tangent(operation.axes(), x, result, tangent);
   }
-  return graph::reduce(Combine::Add, tangent, operation.dims);
+  return graph::reduce(Combine::Add, tangent, operation.axes());
 }
 
 NodePtr scatter_tangent(Combine combine, NodeSpan operands, const NodePtr& result,

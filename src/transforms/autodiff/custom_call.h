@@ -1,17 +1,15 @@
 #pragma once
 
-#include <cstdint>
-#include <functional>
-
+#include "graph/call_rules.h"
 #include "graph/trace.h"
 #include "transforms/autodiff/forward.h"
 #include "transforms/dataflow.h"
 #include "transforms/vmap/batch.h"
 
-/// A call with its own derivative is a loop of one step, so engines run it like any other. Its
-/// carries are its results, and its invariants are its arguments, then what it captures.
+/// Calls with their own derivatives. See graph/call_rules.h.
 namespace frit::transforms {
 
+using graph::BackwardRule;
 using NodeFunction = FunctionRef<NodeList(NodeSpan)>;
 
 /// The rules of a custom call, traced. Their programs are null if they could not be.
@@ -32,27 +30,20 @@ std::vector<Type> output_types(const graph::Program& program);
 
 NodeList custom_call(NodeSpan arguments, const graph::Closure& function, const CustomRules& rules);
 
-/// A loop of one step that computes `function`, with these traits.
-NodeList call_as_loop(NodeSpan arguments, const graph::Closure& function, std::int64_t traits);
-
-/// Arguments, a mask of those that move, and the results' cotangents, to the cotangents of the
-/// arguments, or null.
-using BackwardRule = std::function<NodeList(NodeSpan, const Mask&, NodeSpan)>;
-
 /// A call of `function` with a rule for reverse mode that is traced only if it is needed. The rule
 /// accounts for what the function captures. Other transformations go by the function itself.
 NodeList call_with_shortcut(NodeSpan arguments, const graph::Closure& function, BackwardRule rule);
 
-/// Such a call as a plain loop. Any other operation stays as it is.
+/// Such a call as a plain one. Any other operation stays as it is.
 Operation without_shortcut(const Operation& operation);
 
 Duals push_through_custom_call(const Operation& call, const Duals& operands, Purpose purpose);
 
-/// The operands' cotangents, for the kCustomTangent loop that `push_through_custom_call` leaves.
+/// The operands' cotangents, for the CustomTangent call that `push_through_custom_call` leaves.
 NodeList transpose_custom_tangent(const Operation& call, NodeSpan operands, NodeSpan cotangents);
 
-/// Whether the operation is a `custom_vjp` call that may yet be differentiated, or a loop around
-/// one. Its results then differ between the members in their cotangents, if not in their values.
+/// Whether the operation is a `custom_vjp` call that may yet be differentiated, or has one in its
+/// body. Its results then differ between the members in their cotangents, if not in their values.
 bool needs_own_rules(const Operation& operation, const Batch& batch, BatchedSpan operands);
 
 BatchedList batch_custom_call(const Operation& call, const Batch& batch, BatchedSpan operands);

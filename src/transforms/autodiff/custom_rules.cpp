@@ -95,14 +95,18 @@ CustomRules trace_rule(const CustomJvp& custom, ArraySpan arguments, const Array
 }
 
 // The program, with its own loops marked.
-graph::ProgramPtr with_checkpoints(graph::Program program) {
-  for (graph::Instruction& instruction : program.instructions) {
-    Operation& operation = instruction.operation;
-    if (operation.primitive != Primitive::Loop) continue;
-    operation =
-        with_traits(operation, operation.stops_early(), loop_traits(operation) | kCheckpointed);
-  }
-  return graph::seal(std::move(program));
+graph::ProgramPtr with_checkpoints(const graph::ProgramPtr& program) {
+  const auto mark = [](graph::ProgramBuilder& builder, const graph::Instruction& instruction,
+                       ValueId) -> std::optional<graph::ValueIds> {
+    const auto& [operation, type, operands] = instruction;
+    if (operation.primitive != Primitive::Loop) return std::nullopt;
+    LoopTraits traits = operation.loop_traits();
+    traits.is_checkpointed = true;
+    Operation marked = graph::loop_operation(operation.shared_body(), traits);
+    marked.origin = operation.origin;
+    return builder.add_results({std::move(marked), type, operands});
+  };
+  return graph::rewrite(program, mark, graph::Sharing::None);
 }
 
 }  // namespace
@@ -125,9 +129,10 @@ Arrays custom_jvp(const CustomJvp& custom, ArraySpan arguments) {
 
 Arrays checkpoint(const std::function<Arrays()>& function) {
   if (graph::Trace::current() == nullptr) return function();
-  Traced traced([&](ArraySpan) { return function(); }, {});
-  traced.closure.program = with_checkpoints(*traced.closure.program);
-  return arrays_like(traced.results, call_as_loop({}, traced.closure, kCheckpointed));
+  const Traced traced([&](ArraySpan) { return function(); }, {});
+  const auto& [program, captures] = traced.closure;
+  const Operation call = graph::call_operation(with_checkpoints(program), CallKind::Checkpoint);
+  return arrays_like(traced.results, graph::make_results(call, graph::Nodes(captures)));
 }
 
 }  // namespace frit::flat

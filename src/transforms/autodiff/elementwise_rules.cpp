@@ -125,7 +125,7 @@ NodePtr quotient_tangent(const Binary& at) {
 NodePtr one_less(const NodePtr& exponent) {
   if (!exponent->is_immediate()) return exponent - 1;
   const DType dtype = exponent->dtype();
-  const double less = decode<double>(dtype, exponent->operation.bits) - 1;
+  const double less = decode<double>(dtype, exponent->operation.bits()) - 1;
   return exponent->literal ? graph::literal(dtype, encode(dtype, less))
                            : graph::constant(dtype, less);
 }

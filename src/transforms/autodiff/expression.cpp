@@ -75,14 +75,6 @@ NodePtr repeat_along(const NodePtr& reduced, const Dims& axes, const Shape& shap
   return graph::broadcast(graph::reshape(reduced, kept), shape);
 }
 
-Dims window_starts(const Operation& operation) {
-  return {operation.dims.begin(), operation.dims.begin() + (operation.dims.size() / 2)};
-}
-
-Dims window_steps(const Operation& operation) {
-  return {operation.dims.begin() + (operation.dims.size() / 2), operation.dims.end()};
-}
-
 NodePtr slice_along(const NodePtr& x, int axis, std::int64_t start, std::int64_t length) {
   Shape shape = x->shape();
   shape[axis] = length;

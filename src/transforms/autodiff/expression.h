@@ -55,10 +55,6 @@ NodePtr in_full(const NodePtr& tangent, const Type& type);
 /// `reduced` repeated along the `axes` of `shape`, which it lacks.
 NodePtr repeat_along(const NodePtr& reduced, const Dims& axes, const Shape& shape);
 
-/// The starts and the steps of a Slice or an UpdateSlice.
-Dims window_starts(const Operation& operation);
-Dims window_steps(const Operation& operation);
-
 /// The part [start, start + length) of one axis.
 NodePtr slice_along(const NodePtr& x, int axis, std::int64_t start, std::int64_t length);
 

@@ -77,6 +77,8 @@ NodePtr structural_tangent(const Operation& operation, NodeSpan values, const No
     case Primitive::Iota:
     case Primitive::Elementwise:
     case Primitive::Loop:
+    case Primitive::If:
+    case Primitive::Call:
     case Primitive::Library:
     case Primitive::Result: break;
   }
@@ -91,12 +93,15 @@ NodePtr structural_reach(Operation operation, const Flow& operands, const NodePt
 }
 
 NodePtr reach_along_axis(Operation call, const Flow& operands, const NodePtr& result) {
-  if (call.routine == Routine::Accumulate && combine_of(call) == Combine::Multiply)
-    call.dims[1] = static_cast<std::int64_t>(Combine::Add);
+  if (call.routine == Routine::Accumulate && combine_of(call) == Combine::Multiply) {
+    graph::RoutineOptions options = call.options();
+    options.combine = Combine::Add;
+    call = graph::library_operation(call.routine, call.result_types(), options);
+  }
   return routine_tangents(call, operands.values, {&result, 1}, operands.reaches).tangents[0];
 }
 
-// The tangents, then the reaches, that `active` marks among a loop's carries.
+// The tangents, then the reaches, that `active` marks among some carries.
 NodeList marked_linear_parts(const Flow& carries, const Mask& active) {
   const NodeList parts = joined(carries.tangents, carries.reaches);
   NodeList marked;
@@ -144,9 +149,9 @@ class ForwardPass {
       const graph::OriginScope origin(operation, graph::OriginScope::Role::Derivative);
       if (operation.primitive == Primitive::Result) {
         const Flow& call = results[operands[0]];
-        table_.values[value] = call.values[operation.bits];
-        table_.tangents[value] = call.tangents[operation.bits];
-        table_.reaches[value] = call.reaches[operation.bits];
+        table_.values[value] = call.values[operation.position()];
+        table_.tangents[value] = call.tangents[operation.position()];
+        table_.reaches[value] = call.reaches[operation.position()];
       } else if (graph::has_several_results(operation.primitive)) {
         results[value] = through_call(value);
       } else if (operation.primitive != Primitive::Input) {
@@ -184,9 +189,11 @@ class ForwardPass {
     if (!any(present(operands.tangents)))
       return {graph::make_results(operation, graph::Nodes(operands.values)), none, none};
     if (operation.primitive == Primitive::Library) return through_routine(call, operands);
-    const Operation loop =
+    if (operation.primitive == Primitive::Loop) return through_loop(call, operation, operands);
+    if (operation.primitive == Primitive::If) return through_if(call, operands);
+    const Operation plain =
         pushing_.purpose == Purpose::Compute ? without_shortcut(operation) : operation;
-    if (is_plain_loop(loop)) return through_loop(call, loop, operands);
+    if (is_transparent(plain)) return through_plain_call(call, plain, operands);
     NodeList reaches = reach_through_function(call, operands);
     Duals results = push_through_custom_call(operation, std::move(operands).without_reaches(),
                                              pushing_.purpose);
@@ -199,18 +206,66 @@ class ForwardPass {
   // A custom rule does not say which of its zeros are masks, so the function itself is asked. One
   // that loops is not: its rule is there to spare the way back through the loop.
   NodeList reach_through_function(ValueId call, const Flow& operands) {
-    const auto& [operation, type, ids] = program_[call];
-    const Program& body = operation.body();
-    const auto is_loop = [](const auto& each) { return each.primitive() == Primitive::Loop; };
-    if (!any(present(operands.reaches)) || std::ranges::any_of(body.instructions, is_loop))
-      return NodeList(body.outputs.size());
+    const Program& body = program_[call].operation.body();
+    if (!any(present(operands.reaches)) || body.depth > 0) return NodeList(body.outputs.size());
+    return push(body, operands, operand_facts(call), {}, pushing_).reaches;
+  }
+
+  std::vector<Facts> operand_facts(ValueId value) const {
     std::vector<Facts> facts;
-    for (const ValueId id : std::span(ids).subspan(1)) facts.push_back(facts_[id]);
-    const auto inputs = [](NodeSpan nodes) { return joined({}, nodes.subspan(1)); };
-    return push(body,
-                {inputs(operands.values), inputs(operands.tangents), inputs(operands.reaches)},
-                facts, {}, pushing_)
-        .reaches;
+    for (const ValueId operand : program_[value].operands) facts.push_back(facts_[operand]);
+    return facts;
+  }
+
+  Flow through_body(ValueId value, const Flow& arguments) {
+    const Program& body = program_[value].operation.body();
+    const std::vector<Singularity> ahead(body.outputs.size(), ahead_[value]);
+    return push(body, arguments, operand_facts(value), ahead, pushing_);
+  }
+
+  Flow through_plain_call(ValueId call, const Operation& model, const Flow& operands) {
+    Mask active;
+    const NodeList results = branch_like(model, nullptr, {}, [&](const NodePtr&, NodeSpan) {
+      const Flow outputs = through_body(call, operands);
+      active = present(joined(outputs.tangents, outputs.reaches));
+      return joined(outputs.values, marked_linear_parts(outputs, active));
+    });
+    return as_carries(results, active);
+  }
+
+  // The carries are the values, the linear parts that they start with, and then those that they
+  // gain. The body does not read the last, so it is traced only once, however deeply Ifs nest.
+  Flow through_if(ValueId branch, const Flow& operands) {
+    const std::size_t count = program_[branch].operation.result_types().size();
+    const auto carried = [&](const NodeList& all) {
+      return joined({}, NodeSpan(all).subspan(graph::kFirstCarryInput, count));
+    };
+    const Flow start{carried(operands.values), carried(operands.tangents),
+                     carried(operands.reaches)};
+    const Mask given = present(joined(start.tangents, start.reaches));
+    const NodeList initial = joined(start.values, marked_linear_parts(start, given));
+    Mask gained;
+    graph::Closure body;
+    {
+      graph::Trace trace;
+      Flow arguments = operands;
+      arguments.values[0] = trace.parameter(operands.values[0]->type);
+      const Flow carries = as_carries(parameters_like(trace, initial), given);
+      for (const auto part : {&Flow::values, &Flow::tangents, &Flow::reaches})
+        std::ranges::copy(carries.*part, (arguments.*part).begin() + graph::kFirstCarryInput);
+      const Flow next = through_body(branch, arguments);
+      gained = present(
+          replace_marked(joined(next.tangents, next.reaches), given, NodeList(given.size())));
+      const NodeList new_parts = marked_linear_parts(next, gained);
+      parameters_like(trace, new_parts);
+      body = trace.close(joined(joined(next.values, marked_linear_parts(next, given)), new_parts));
+    }
+    const NodeList last =
+        make_if(operands.values[0], joined(initial, marked_linear_parts(start, gained)), body);
+    NodeList parts = replace_marked(NodeList(2 * count), given, NodeSpan(last).subspan(count));
+    parts = replace_marked(std::move(parts), gained, NodeSpan(last).subspan(initial.size()));
+    return as_carries(joined(joined({}, NodeSpan(last).first(count)), parts),
+                      Mask(2 * count, true));
   }
 
   Flow through_routine(ValueId call, const Flow& operands) const {
@@ -268,9 +323,7 @@ class ForwardPass {
     const LoopOperands tangents = split_operands(loop, operands.tangents);
     const LoopOperands reaches = split_operands(loop, operands.reaches);
     const Flow start{values.carries, tangents.carries, reaches.carries};
-    std::vector<Facts> of_operands;
-    for (const ValueId id : ids) of_operands.push_back(facts_[id]);
-    const std::vector<Facts> facts = facts_in_body(loop, of_operands);
+    const std::vector<Facts> facts = facts_in_body(loop, operand_facts(call));
     std::vector<Singularity> ahead;
     for (const ValueId id : std::span(ids).subspan(graph::kFirstCarryOperand, start.values.size()))
       ahead.push_back(std::max(ahead_[call], ahead_[id]));
@@ -295,7 +348,8 @@ class ForwardPass {
       if (active != before) continue;
       const graph::Closure body =
           trace.close(joined(next.values, marked_linear_parts(next, active)));
-      return as_carries(loop_like(loop, values.lower, values.upper, initial, body), active);
+      return as_carries(make_loop(loop.loop_traits(), values.lower, values.upper, initial, body),
+                        active);
     }
   }
 
@@ -310,9 +364,9 @@ Flow push(const Program& program, const Flow& arguments, std::span<const Facts> 
           std::span<const Singularity> ahead_of_outputs, Pushing& pushing) {
   raise_if_interrupted();
   std::vector<Facts> facts = find_facts(program, of_arguments);
-  std::optional<Program> smooth;
+  graph::ProgramPtr smooth;
   for (const auto rewrite : {with_smooth_kinks, with_smooth_squares}) {
-    std::optional<Program> rewritten = rewrite(smooth ? *smooth : program, facts);
+    graph::ProgramPtr rewritten = rewrite(smooth ? *smooth : program, facts);
     if (!rewritten) continue;
     smooth = std::move(rewritten);
     facts = find_facts(*smooth, of_arguments);

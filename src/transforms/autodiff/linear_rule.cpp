@@ -28,8 +28,7 @@ bool is_linear_scalar(ScalarOp op, DType result, const Mask& marked) {
 
 bool is_linear_routine(const Operation& call, const Mask& marked) {
   if (call.routine == Routine::MatrixProduct) return marked[0] != marked[1];
-  if (call.routine == Routine::Accumulate)
-    return static_cast<Combine>(call.dims[1]) == Combine::Add;
+  if (call.routine == Routine::Accumulate) return call.options().combine == Combine::Add;
   return (call.routine == Routine::Solve || call.routine == Routine::SolveTriangular) && !marked[0];
 }
 
@@ -52,27 +51,30 @@ bool is_linear(const graph::Instruction& instruction, const Mask& marked) {
 
 }  // namespace
 
-graph::ProgramPtr as_linear(const Program& program, const Mask& inputs) {
-  const Mask marked = dependents(program, inputs);
-  Program plain = program;
-  for (ValueId value = 0; value < program.size(); ++value) {
-    if (!marked[value]) continue;
-    Operation& operation = plain.instructions[value].operation;
+graph::ProgramPtr as_linear(const graph::ProgramPtr& program, const Mask& inputs) {
+  const Mask marked = dependents(*program, inputs);
+  const auto rule = [&](graph::ProgramBuilder& builder, const graph::Instruction& instruction,
+                        ValueId value) -> std::optional<graph::ValueIds> {
+    if (!marked[value]) return std::nullopt;
+    const Operation& operation = instruction.operation;
     Mask operands;
-    for (const ValueId operand : program[value].operands) operands.push_back(marked[operand]);
-    if (!is_linear(program[value], operands)) {
+    for (const ValueId operand : (*program)[value].operands) operands.push_back(marked[operand]);
+    if (!is_linear(instruction, operands)) {
       fail(ErrorKind::Type,
            "custom_jvp: reverse mode needs a rule that is linear in its tangents, ",
            "and this one uses them in ", graph::display_name(operation),
            ". Only add tangents, and multiply them by values of the primals, or use custom_vjp");
     }
-    if (operation.primitive != Primitive::Loop) continue;
-    operation = with_traits(
-        graph::loop_operation(
-            as_linear(operation.body(), dependent_body_inputs(operation, operands)), false),
-        operation.stops_early(), loop_traits(operation) & ~kCustomCall);
-  }
-  return graph::seal(std::move(plain));
+    if (!graph::has_body(operation.primitive)) return std::nullopt;
+    const graph::ProgramPtr body =
+        as_linear(operation.shared_body(), dependent_body_inputs(operation, operands));
+    const bool has_rules = operation.call_kind() == CallKind::CustomRules;
+    return builder.add_results(
+        {has_rules ? graph::call_operation(body) : with_body(operation, body),
+         {},
+         instruction.operands});
+  };
+  return graph::rewrite(program, rule, graph::Sharing::None);
 }
 
 }  // namespace frit::transforms

@@ -5,6 +5,7 @@
 #include "base/shape_math.h"
 #include "transforms/autodiff/checkpoints.h"
 #include "transforms/autodiff/derivative_trace.h"
+#include "transforms/autodiff/residuals.h"
 #include "transforms/autodiff/transpose.h"
 #include "transforms/autodiff/transposed_loop_rule.h"
 
@@ -16,68 +17,36 @@ using graph::kFirstCarryInput;
 // Beyond this, a loop's residuals cost more in memory than recomputing them costs in time.
 constexpr std::int64_t kStackBytesBudget = std::int64_t{1} << 30;
 
-// A read of at most this share of an array is worth storing in the array's place.
-constexpr std::int64_t kNarrowReadRatio = 4;
-
 // A checkpoint costs a copy of the whole state. Where a step reads this many times less, as when a
 // loop fills an array, checkpoints come only between blocks of steps, whose reads are stored.
 constexpr std::int64_t kShortestBlock = 16;
 
-std::int64_t total_bytes(const Program& program, const std::vector<ValueId>& values) {
-  std::int64_t bytes = 0;
-  for (const ValueId value : values) bytes += program.type(value).bytes();
-  return bytes;
-}
-
-std::vector<ValueId> needed_among(const Program& program, std::span<const ValueId> wanted,
-                                  const Mask& candidates) {
-  const Mask needed = needed_values(program, wanted, candidates);
-  std::vector<ValueId> values;
-  for (ValueId value = 0; value < program.size(); ++value) {
-    if (needed[value] && candidates[value]) values.push_back(value);
-  }
-  return values;
-}
-
-// A part of an array, or a small result of a loop over a large one, such as that loop's own
-// residuals.
-bool is_narrow_read(const Program& program, ValueId value) {
-  const auto& [operation, type, operands] = program[value];
-  const auto is_wide = [size = type.size()](const Type& read) {
-    return size <= read.size() / kNarrowReadRatio;
-  };
-  if (operation.primitive == Primitive::Result)
-    return std::ranges::any_of(program[operands[0]].operation.result_types(), is_wide);
-  return (operation.primitive == Primitive::Gather || operation.primitive == Primitive::Slice) &&
-         is_wide(program.type(operands[0]));
-}
-
 bool wants_checkpoints(const Operation& loop) {
   const auto is_marked = [](const graph::Instruction& each) {
-    return has_trait(each.operation, kCheckpointed);
+    return each.operation.loop_traits().is_checkpointed ||
+           each.operation.call_kind() == CallKind::Checkpoint;
   };
-  return has_trait(loop, kCheckpointed) || std::ranges::any_of(loop.body().instructions, is_marked);
+  return loop.loop_traits().is_checkpointed ||
+         std::ranges::any_of(loop.body().instructions, is_marked);
 }
 
-Mask marked_range(std::size_t first, std::size_t count) {
-  Mask mask(first, false);
-  mask.resize(first + count, true);
-  return mask;
+// The new loops also record residuals, or go backwards, for the members that are not active.
+Operation unmasked(const Operation& loop) {
+  LoopTraits traits = loop.loop_traits();
+  traits.is_masked = false;
+  return graph::loop_operation(loop.shared_body(), traits);
 }
 
 }  // namespace
 
 ReversedLoop::ReversedLoop(const Operation& loop, NodeSpan operands)
-    : loop_(with_traits(loop, loop.stops_early(), loop_traits(loop) & ~kMasked)),
-      operands_(split_operands(loop, operands)) {
-  Mask linear_operands = present(operands);
-  linear_operands.flip();
-  const Mask inputs = dependent_body_inputs(loop, linear_operands);
+    : loop_(unmasked(loop)), operands_(split_operands(loop, operands)) {
+  const Mask inputs = dependent_body_inputs(loop, flipped(present(operands)));
   is_linear_.assign(inputs.begin() + kFirstCarryInput, inputs.end());
   is_state_.assign(is_linear_.begin(), is_linear_.begin() + std::ssize(operands_.carries));
   is_state_.flip();
   trace_step();
-  choose_residuals();
+  plan_storage();
   run_forward();
 }
 
@@ -92,7 +61,7 @@ void ReversedLoop::trace_step() {
     if (is_linear_[i]) sums[i] = trace.parameter(body.type(body.inputs[kFirstCarryInput + i]));
   }
   const Transposition transposed(
-      loop_.details->body,
+      loop_.shared_body(),
       body_arguments(counter, replace_marked(NodeList(count), is_state_, state),
                      operands_.invariants));
   const NodeList cotangents =
@@ -105,31 +74,14 @@ void ReversedLoop::trace_step() {
   step_ = close_pruned(trace, joined(next, gather_marked(transposed.outputs(), is_state_)));
 }
 
-// Stores the state that a backward step needs. Where the step reads only a little of a large
-// carry, as when a loop fills an array, it stores what was read.
-void ReversedLoop::choose_residuals() {
-  const Program& step = *step_.program;
+void ReversedLoop::plan_storage() {
   const std::size_t state_count = std::count(is_state_.begin(), is_state_.end(), true);
-  const Mask from_state = dependents(step, marked_range(kFirstCarryInput, state_count));
-  const Mask from_sums =
-      dependents(step, marked_range(kFirstCarryInput + state_count, next_sums().size()));
-  Mask state(step.size());
-  for (std::size_t i = 0; i < state_count; ++i) state[step.inputs[kFirstCarryInput + i]] = true;
-  Mask state_or_reads = state;
-  for (ValueId value = 0; value < step.size(); ++value) {
-    if (from_state[value] && !from_sums[value] && is_narrow_read(step, value)) {
-      state_or_reads[value] = true;
-    }
-  }
-  residuals_ = needed_among(step, next_sums(), state);
-  std::vector<ValueId> reads = needed_among(step, next_sums(), state_or_reads);
-  if (total_bytes(step, reads) < total_bytes(step, residuals_)) {
-    block_length_ =
-        total_bytes(step, residuals_) / std::max<std::int64_t>(total_bytes(step, reads), 1);
-    residuals_ = std::move(reads);
-  }
+  const auto [values, bytes, saving] =
+      choose_residuals(*step_.program, next_sums(), marked_range(kFirstCarryInput, state_count),
+                       marked_range(kFirstCarryInput + state_count, next_sums().size()));
+  residuals_ = values;
+  block_length_ = saving;
 
-  const std::int64_t bytes = total_bytes(step, residuals_);
   const std::optional<std::int64_t> limit = step_limit(operands_);
   const std::int64_t affordable = loop_.stops_early() || wants_checkpoints(loop_)
                                       ? 0
@@ -198,8 +150,9 @@ void ReversedLoop::run_forward() {
     if (loop_.stops_early()) next.push_back(counter + 1);
     return next;
   };
-  const NodeList last =
-      initial.empty() ? initial : loop_like(loop_, operands_.lower, operands_.upper, initial, body);
+  const NodeList last = initial.empty() ? initial
+                                        : make_loop(loop_.loop_traits(), operands_.lower,
+                                                    operands_.upper, initial, body);
   results_ = replace_marked(NodeList(is_state_.size()), is_state_, last);
   stacks_ = joined({}, NodeSpan(last).subspan(count, stack_count));
   end_ = loop_.stops_early() ? last.back() : operands_.upper;
@@ -234,9 +187,8 @@ NodeList ReversedLoop::reverse(NodeSpan sums) const {
 NodeList ReversedLoop::reverse_for_next_order(NodeSpan sums) const {
   BackwardRule rule = rule_of_transposed_loop(loop_, is_linear_);
   if (!rule) return reverse(sums);
-  Mask is_known = is_linear_;
-  is_known.flip();
-  const NodeList known = gather_marked(joined(operands_.carries, operands_.invariants), is_known);
+  const NodeList known =
+      gather_marked(joined(operands_.carries, operands_.invariants), flipped(is_linear_));
   const NodeList arguments = joined(joined({operands_.lower, operands_.upper}, known), sums);
   const graph::Closure reversal = trace_on(
       types_of(arguments), [&](NodeSpan inputs) { return reverse(inputs.last(sums.size())); });
@@ -249,7 +201,7 @@ NodeList ReversedLoop::reverse_from_stacks(NodeSpan sums) const {
     const NodePtr position = (end_ - 1) - counter;
     return step_back_from(stacks_, position, lower + position, carries);
   };
-  if (!loop_.stops_early()) return loop_like(loop_, lower, end_, sums, step_back);
+  if (!loop_.stops_early()) return make_loop(loop_.loop_traits(), lower, end_, sums, step_back);
 
   // Keeping the forward loop's bounds tells the next derivative how long its stacks must be.
   const auto step_or_stop = [&](const NodePtr& counter, NodeSpan carries) {
@@ -257,8 +209,8 @@ NodeList ReversedLoop::reverse_from_stacks(NodeSpan sums) const {
                   step_back(counter, carries.subspan(1)));
   };
   const NodeList last =
-      loop_like(loop_, lower, operands_.upper, joined({compute(ScalarOp::Less, lower, end_)}, sums),
-                step_or_stop);
+      make_loop(loop_.loop_traits(), lower, operands_.upper,
+                joined({compute(ScalarOp::Less, lower, end_)}, sums), step_or_stop);
   return {last.begin() + 1, last.end()};
 }
 

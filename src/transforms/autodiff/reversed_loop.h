@@ -27,7 +27,7 @@ class ReversedLoop {
 
  private:
   void trace_step();
-  void choose_residuals();
+  void plan_storage();
   void run_forward();
   /// The arguments of `step_`, of which any may be null if it is not needed.
   NodeList step_table(const NodePtr& counter, NodeSpan state, NodeSpan sums) const;

@@ -200,8 +200,8 @@ NodePtr solve_like(const Operation& operation, const NodePtr& matrix, const Node
                    bool flipped) {
   const NodePtr left = flipped ? transposed(matrix) : matrix;
   if (operation.routine == Routine::Solve) return graph::solve(left, right)[0];
-  return graph::solve_triangular(left, right, (operation.dims[0] != 0) != flipped,
-                                 operation.dims[1] != 0)[0];
+  return graph::solve_triangular(left, right, operation.options().is_lower != flipped,
+                                 operation.options().has_unit_diagonal)[0];
 }
 
 NodePtr solve_lower(const NodePtr& lower, const NodePtr& right) {
@@ -212,8 +212,8 @@ NodePtr solve_lower(const NodePtr& lower, const NodePtr& right) {
 NodePtr part_read(const Operation& operation, const NodePtr& tangent) {
   if (operation.routine == Routine::Solve) return tangent;
   const NodePtr lower =
-      region(operation.dims[1] != 0 ? ScalarOp::Less : ScalarOp::LessEqual, tangent);
-  return keep_where(operation.dims[0] != 0 ? lower : transposed(lower), tangent);
+      region(operation.options().has_unit_diagonal ? ScalarOp::Less : ScalarOp::LessEqual, tangent);
+  return keep_where(operation.options().is_lower ? lower : transposed(lower), tangent);
 }
 
 NodePtr solve_tangent(const Operation& operation, const NodePtr& a, const NodePtr& x,
@@ -351,7 +351,7 @@ RoutineTangents decomposition_tangents(const Operation& operation, const NodePtr
                                        NodeSpan results, const NodePtr& tangent,
                                        NodeList (*decompose)(const NodePtr&, Factors),
                                        RoutineTangents (*rule)(NodeSpan, const NodePtr&)) {
-  if (static_cast<Factors>(operation.dims[0]) != Factors::None) return rule(results, tangent);
+  if (operation.options().factors != Factors::None) return rule(results, tangent);
   return {{rule(decompose(a, Factors::Reduced), tangent).tangents[0]}};
 }
 
@@ -392,6 +392,7 @@ RoutineTangents joined_tangents(const Operation& operation, NodeSpan operands, N
                                 NodeSpan tangents) {
   const NodePtr& a = operands[0];
   switch (operation.routine) {
+    case Routine::Contraction:
     case Routine::MatrixProduct:
       return {{product_tangent(operation.tangent_side(), operands, tangents)}};
     case Routine::Solve:
@@ -468,6 +469,7 @@ RoutineTangents routine_tangents(const Operation& operation, NodeSpan operands, 
 
 NodeList transpose_routine(const Operation& operation, NodeSpan operands, NodeSpan cotangents) {
   switch (operation.routine) {
+    case Routine::Contraction:
     case Routine::MatrixProduct:
       if (operands[0])
         return {nullptr,

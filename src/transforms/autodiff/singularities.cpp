@@ -72,7 +72,7 @@ Facts derive_facts(const Program& program, const Instruction& instruction,
                    std::span<const Facts> facts) {
   const auto& [operation, type, operands] = instruction;
   if (operation.primitive == Primitive::Constant)
-    return facts_of_number(type.dtype, operation.bits);
+    return facts_of_number(type.dtype, operation.bits());
   if (graph::is_view(operation.primitive) || operation.primitive == Primitive::Check ||
       operation.primitive == Primitive::Gather) {
     return facts[operands[0]];
@@ -116,17 +116,21 @@ Singularity passed_back(const Instruction& instruction, std::size_t operand, Sin
   return ahead > Singularity::Pole ? Singularity::Root : Singularity::None;
 }
 
-// The same for the operands of a loop. A carry is taken to pass through the body once.
-std::vector<Singularity> ahead_of_loop_operands(const Instruction& loop,
-                                                std::span<const Facts> facts,
-                                                std::span<const Singularity> results) {
+// The same for the operands of an operation with a body. A loop's carry is taken to pass through
+// the body once, and an If's may pass it by.
+std::vector<Singularity> ahead_of_operands(const Instruction& instruction,
+                                           std::span<const Facts> facts,
+                                           std::span<const Singularity> results) {
+  const Operation& operation = instruction.operation;
   std::vector<Facts> operands;
-  for (const ValueId operand : loop.operands) operands.push_back(facts[operand]);
-  const Program& body = loop.operation.body();
-  const std::vector<Singularity> in_body = find_singularities_ahead(
-      body, find_facts(body, facts_in_body(loop.operation, operands)), results);
-  std::vector<Singularity> ahead = {Singularity::None};
+  for (const ValueId operand : instruction.operands) operands.push_back(facts[operand]);
+  const Program& body = operation.body();
+  const std::vector<Singularity> in_body =
+      find_singularities_ahead(body, find_facts(body, facts_in_body(operation, operands)), results);
+  std::vector<Singularity> ahead(graph::BodyLayout(operation).operand_of(0), Singularity::None);
   for (const ValueId input : body.inputs) ahead.push_back(in_body[input]);
+  for (std::size_t i = 0; operation.primitive == Primitive::If && i < results.size(); ++i)
+    ahead[graph::kFirstCarryInput + i] = std::max(ahead[graph::kFirstCarryInput + i], results[i]);
   return ahead;
 }
 
@@ -134,7 +138,7 @@ std::vector<Singularity> ahead_of_loop_operands(const Instruction& loop,
 
 Facts facts_of(const NodePtr& value, bool moves) {
   if (moves) return {.moves = true, .is_argument = true};
-  return value->is_immediate() ? facts_of_number(value->dtype(), value->operation.bits) : Facts();
+  return value->is_immediate() ? facts_of_number(value->dtype(), value->operation.bits()) : Facts();
 }
 
 std::vector<Facts> find_facts(const Program& program, std::span<const Facts> inputs) {
@@ -142,17 +146,18 @@ std::vector<Facts> find_facts(const Program& program, std::span<const Facts> inp
   for (ValueId value = 0; value < program.size(); ++value) {
     const Instruction& instruction = program[value];
     facts[value] = instruction.primitive() == Primitive::Input
-                       ? inputs[instruction.operation.bits]
+                       ? inputs[instruction.operation.position()]
                        : derive_facts(program, instruction, facts);
   }
   return facts;
 }
 
-std::vector<Facts> facts_in_body(const Operation& loop, std::span<const Facts> operands) {
+std::vector<Facts> facts_in_body(const Operation& operation, std::span<const Facts> operands) {
+  if (operation.primitive != Primitive::Loop) return {operands.begin(), operands.end()};
   const bool moves = std::ranges::any_of(operands, &Facts::moves);
   const bool follows_root = std::ranges::any_of(operands, &Facts::follows_root);
   std::vector<Facts> inputs(1);
-  for (const Type& type : loop.result_types())
+  for (const Type& type : operation.result_types())
     inputs.push_back({.moves = moves && is_float(type.dtype), .follows_root = follows_root});
   const auto invariants = operands.subspan(inputs.size() + 1);
   inputs.insert(inputs.end(), invariants.begin(), invariants.end());
@@ -206,15 +211,15 @@ std::vector<Singularity> find_singularities_ahead(const Program& program,
     if (!facts[value].moves) continue;
     const Instruction& instruction = program[value];
     const auto& [operation, type, operands] = instruction;
-    if (is_plain_loop(operation)) {
-      const auto of_operands = ahead_of_loop_operands(instruction, facts, of_results[value]);
+    if (is_transparent(operation)) {
+      const auto of_operands = ahead_of_operands(instruction, facts, of_results[value]);
       for (std::size_t i = 0; i < operands.size(); ++i) raise(operands[i], of_operands[i]);
       continue;
     }
     if (operation.primitive == Primitive::Result && ahead[value] != Singularity::None) {
       std::vector<Singularity>& results = of_results[operands[0]];
       results.resize(program[operands[0]].operation.result_types().size());
-      results[operation.bits] = ahead[value];
+      results[operation.position()] = ahead[value];
     }
     for (std::size_t i = 0; i < operands.size(); ++i) {
       raise(operands[i], passed_back(instruction, i, ahead[value]));

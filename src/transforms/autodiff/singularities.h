@@ -42,8 +42,8 @@ Facts facts_of(const NodePtr& value, bool moves);
 /// The facts of each value, given those of the inputs.
 std::vector<Facts> find_facts(const Program& program, std::span<const Facts> inputs);
 
-/// The facts of the inputs of a loop's body at every step, given those of the loop's operands.
-std::vector<Facts> facts_in_body(const Operation& loop, std::span<const Facts> operands);
+/// The facts of the inputs of a body at every step, given those of its operation's operands.
+std::vector<Facts> facts_in_body(const Operation& operation, std::span<const Facts> operands);
 
 /// That of an instruction's slope in one operand.
 Singularity singularity_of(const graph::Instruction& instruction, std::size_t operand,

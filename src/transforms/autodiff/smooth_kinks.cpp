@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "transforms/autodiff/zeros.h"
-#include "transforms/instructions.h"
 
 namespace frit::transforms {
 namespace {
@@ -22,12 +21,11 @@ struct Kink {
 };
 
 bool is_slope_of_abs(const Instruction& instruction) {
-  return is_scalar_op(instruction, ScalarOp::Select) &&
-         mark_of(instruction.operation) == Mark::SlopeOfAbs;
+  return instruction.computes(ScalarOp::Select) && instruction.operation.mark() == Mark::SlopeOfAbs;
 }
 
 bool starts_kink(const Instruction& instruction) {
-  return is_scalar_op(instruction, ScalarOp::Abs) || is_slope_of_abs(instruction);
+  return instruction.computes(ScalarOp::Abs) || is_slope_of_abs(instruction);
 }
 
 Kink derive_kink(const Program& program, const Instruction& instruction,
@@ -57,16 +55,23 @@ class KinkRewriter {
   KinkRewriter(const Program& source, std::span<const Facts> facts, std::vector<Kink> kinks)
       : source_(source), facts_(facts), kinks_(std::move(kinks)), versions_(source.size()) {}
 
-  Program run() && {
-    for (ValueId value = 0; value < source_.size(); ++value) {
-      versions_[value].plain = copy(value, &Versions::plain);
-      if (!kinks_[value].exists()) continue;
-      versions_[value].right = branch(value, &Versions::right, 1);
-      versions_[value].left = branch(value, &Versions::left, -1);
-    }
-    for (const ValueId input : source_.inputs) target_.inputs.push_back(versions_[input].plain);
-    for (const ValueId output : source_.outputs) target_.outputs.push_back(smooth(output));
-    return std::move(target_);
+  graph::ProgramPtr run() && {
+    for (const ValueId input : source_.inputs)
+      versions_[input].plain = target_.input(source_.type(input));
+    const auto rule = [&](ValueId value, const VersionsList&) {
+      VersionsList results;
+      for (const ValueId plain : target_.add_results(copied(value, &Versions::plain)))
+        results.push_back({.plain = plain});
+      if (!kinks_[value].exists()) return results;
+      versions_[value] = results[0];
+      results[0].right = branch(value, &Versions::right, 1);
+      results[0].left = branch(value, &Versions::left, -1);
+      return results;
+    };
+    graph::translate<VersionsList>(source_, versions_, rule);
+    graph::ValueIds outputs;
+    for (const ValueId output : source_.outputs) outputs.push_back(smooth(output));
+    return target_.finish(outputs);
   }
 
  private:
@@ -77,14 +82,15 @@ class KinkRewriter {
     ValueId left = 0;
     std::optional<ValueId> smooth;
   };
+  using VersionsList = SmallVector<Versions, 3>;
 
-  ValueId add(ScalarOp op, graph::ValueIds operands, std::optional<DType> dtype = {}) {
-    return add_elementwise(target_, op, std::move(operands), dtype);
+  ValueId add(ScalarOp op, const graph::ValueIds& operands, std::optional<DType> dtype = {}) {
+    return target_.elementwise(op, operands, dtype);
   }
 
-  ValueId is_zero(ValueId x) { return add(ScalarOp::Equal, {x, add_number(target_, x, 0)}); }
+  ValueId is_zero(ValueId x) { return add(ScalarOp::Equal, {x, target_.number(x, 0)}); }
 
-  ValueId copy(ValueId value, ValueId Versions::* version) {
+  Instruction copied(ValueId value, ValueId Versions::* version) {
     Instruction instruction = source_[value];
     const Kink& kink = kinks_[value];
     for (ValueId& operand : instruction.operands) {
@@ -92,7 +98,7 @@ class KinkRewriter {
           kink.exists() && kinks_[operand].exists() && kinks_[operand].x == kink.x;
       operand = continues ? versions_[operand].*version : smooth(operand);
     }
-    return target_.add(std::move(instruction));
+    return instruction;
   }
 
   ValueId branch(ValueId value, ValueId Versions::* version, double sign) {
@@ -100,11 +106,11 @@ class KinkRewriter {
     if (singularity_of(instruction, 0, facts_) > Singularity::Pole) {
       // At 0 the branches of a root may be infinitely steep where their mean is not.
       return add(ScalarOp::Select, {is_zero(versions_[instruction.operands[0]].plain),
-                                    versions_[value].plain, copy(value, version)});
+                                    versions_[value].plain, target_.add(copied(value, version))});
     }
-    if (!starts_kink(instruction)) return copy(value, version);
+    if (!starts_kink(instruction)) return target_.add(copied(value, version));
     const ValueId x = smooth(kinks_[value].x);
-    const ValueId slope = add_number(target_, x, sign);
+    const ValueId slope = target_.number(x, sign);
     return add(ScalarOp::Select,
                {is_zero(x), kinks_[value].has_sign ? slope : add(ScalarOp::Multiply, {slope, x}),
                 versions_[value].plain});
@@ -122,7 +128,7 @@ class KinkRewriter {
     if (!kinks_[value].has_both()) return own.plain;
     if (own.smooth) return *own.smooth;
     const ValueId mean =
-        add(Multiply, {add(Add, {own.right, own.left}), add_number(target_, own.plain, 0.5)});
+        add(Multiply, {add(Add, {own.right, own.left}), target_.number(own.plain, 0.5)});
     // This is 0 if the mean is finite, and has its derivatives with the other sign.
     const ValueId change = add(Subtract, {without_derivative(mean), mean});
     own.smooth = add(Select, {is_zero(change),
@@ -134,18 +140,18 @@ class KinkRewriter {
   std::span<const Facts> facts_;
   std::vector<Kink> kinks_;
   std::vector<Versions> versions_;
-  Program target_;
+  graph::ProgramBuilder target_{graph::Sharing::None};
 };
 
 }  // namespace
 
-std::optional<Program> with_smooth_kinks(const Program& program, std::span<const Facts> facts) {
-  if (std::ranges::none_of(program.instructions, is_slope_of_abs)) return std::nullopt;
+graph::ProgramPtr with_smooth_kinks(const Program& program, std::span<const Facts> facts) {
+  if (std::ranges::none_of(program.instructions, is_slope_of_abs)) return nullptr;
   std::vector<Kink> kinks(program.size());
   for (ValueId value = 0; value < program.size(); ++value) {
     if (facts[value].moves) kinks[value] = derive_kink(program, program[value], kinks);
   }
-  if (std::ranges::none_of(kinks, &Kink::has_both)) return std::nullopt;
+  if (std::ranges::none_of(kinks, &Kink::has_both)) return nullptr;
   return KinkRewriter(program, facts, std::move(kinks)).run();
 }
 

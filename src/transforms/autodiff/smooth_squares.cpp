@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "transforms/instructions.h"
-
 namespace frit::transforms {
 namespace {
 
@@ -16,8 +14,8 @@ constexpr int kMostStepsFromRoot = 4;
 constexpr int kMostComparedInstructions = 48;
 
 bool is_root(const Instruction& instruction) {
-  return is_scalar_op(instruction, ScalarOp::Abs) || is_scalar_op(instruction, ScalarOp::Sqrt) ||
-         is_scalar_op(instruction, ScalarOp::Hypot);
+  return instruction.computes(ScalarOp::Abs) || instruction.computes(ScalarOp::Sqrt) ||
+         instruction.computes(ScalarOp::Hypot);
 }
 
 // Whether the result is the operand, or a smooth multiple of it, wherever it depends on it.
@@ -57,16 +55,16 @@ std::vector<Trail> find_trails(const Program& program, std::span<const Facts> fa
 class SquareRewriter {
  public:
   SquareRewriter(const Program& source, std::span<const Facts> facts, std::vector<Trail> trails)
-      : source_(source), facts_(facts), trails_(std::move(trails)), moved_(source.size()) {}
+      : source_(source), facts_(facts), trails_(std::move(trails)) {}
 
   bool is_candidate(ValueId value) const {
     const Instruction& instruction = source_[value];
     const auto& operands = instruction.operands;
-    if (is_scalar_op(instruction, ScalarOp::Power)) {
+    if (instruction.computes(ScalarOp::Power)) {
       const Facts& exponent = facts_[operands[1]];
       return trails_[operands[0]].exists() && exponent.number.value_or(2) >= 2;
     }
-    if (!is_scalar_op(instruction, ScalarOp::Multiply) || !trails_[operands[0]].exists() ||
+    if (!instruction.computes(ScalarOp::Multiply) || !trails_[operands[0]].exists() ||
         !trails_[operands[1]].exists()) {
       return false;
     }
@@ -74,16 +72,17 @@ class SquareRewriter {
     return are_equal(source_, root_of(operands[0]), root_of(operands[1]), budget);
   }
 
-  Program run() && {
-    for (ValueId value = 0; value < source_.size(); ++value) {
-      Instruction copy = source_[value];
-      for (ValueId& operand : copy.operands) operand = moved_[operand];
-      moved_[value] = target_.add(std::move(copy));
-      if (is_candidate(value)) moved_[value] = rewrite(value);
-    }
-    for (const ValueId input : source_.inputs) target_.inputs.push_back(moved_[input]);
-    for (const ValueId output : source_.outputs) target_.outputs.push_back(moved_[output]);
-    return std::move(target_);
+  graph::ProgramPtr run() && {
+    moved_ = bind_inputs(source_, target_.inputs_like(source_));
+    graph::translate<graph::ValueIds>(
+        source_, moved_, [&](ValueId value, graph::ValueIds operands) {
+          graph::ValueIds results = target_.add_results(
+              {source_[value].operation, source_.type(value), std::move(operands)});
+          if (!is_candidate(value)) return results;
+          moved_[value] = results[0];
+          return graph::ValueIds{rewrite(value)};
+        });
+    return target_.finish(graph::translated(source_.outputs, moved_));
   }
 
  private:
@@ -96,15 +95,21 @@ class SquareRewriter {
     ValueId factor;
   };
 
-  static bool are_equal(const Program& program, ValueId first, ValueId second, int& budget) {
+  // Where it was written makes no difference.
+  static Digest signature(Operation operation, const Type& type) {
+    Hasher hasher;
+    operation.origin = 0;
+    hash_operation(hasher, operation, type);
+    return hasher.finish();
+  }
+
+  template <class Instructions>
+  static bool are_equal(const Instructions& program, ValueId first, ValueId second, int& budget) {
     if (first == second) return true;
     const Instruction& x = program[first];
     const Instruction& y = program[second];
-    const Operation& a = x.operation;
-    const Operation& b = y.operation;
-    if (--budget < 0 || a.primitive != b.primitive || a.scalar != b.scalar ||
-        a.combine != b.combine || a.routine != b.routine || a.bits != b.bits || a.dims != b.dims ||
-        a.primitive == Primitive::Loop || x.type != y.type) {
+    if (--budget < 0 || graph::has_body(x.primitive()) ||
+        signature(x.operation, x.type) != signature(y.operation, y.type)) {
       return false;
     }
     return std::ranges::equal(x.operands, y.operands, [&](ValueId p, ValueId q) {
@@ -117,19 +122,19 @@ class SquareRewriter {
     return value;
   }
 
-  ValueId add(ScalarOp op, graph::ValueIds operands, std::optional<DType> dtype = {}) {
-    return add_elementwise(target_, op, std::move(operands), dtype);
+  ValueId add(ScalarOp op, const graph::ValueIds& operands, std::optional<DType> dtype = {}) {
+    return target_.elementwise(op, operands, dtype);
   }
 
-  ValueId number(ValueId like, double value) { return add_number(target_, like, value); }
+  ValueId number(ValueId like, double value) { return target_.number(like, value); }
 
   Multiple of_root(ValueId value) {
     using enum ScalarOp;
     const Instruction& root = source_[value];
     const ValueId x = moved_[root.operands[0]];
     const ValueId y = moved_[root.operands.back()];
-    ValueId square = is_scalar_op(root, Sqrt) ? x : add(Multiply, {x, x});
-    if (is_scalar_op(root, Hypot)) square = add(Add, {square, add(Multiply, {y, y})});
+    ValueId square = root.computes(Sqrt) ? x : add(Multiply, {x, x});
+    if (root.computes(Hypot)) square = add(Add, {square, add(Multiply, {y, y})});
     return {moved_[value], square, add(Equal, {moved_[value], number(x, 0)}), number(x, 1)};
   }
 
@@ -173,7 +178,7 @@ class SquareRewriter {
     const auto& [operation, type, operands] = source_[value];
     // These have the same bits everywhere.
     if (operation.scalar == Multiply && std::ranges::all_of(operands, [&](ValueId operand) {
-          return is_scalar_op(source_[operand], Abs);
+          return source_[operand].computes(Abs);
         })) {
       return of_root(operands[0]).square;
     }
@@ -193,7 +198,7 @@ class SquareRewriter {
     const auto& operands = source_[value].operands;
     const ValueId half = add(Multiply, {moved_[operands[1]], number(base.square, 0.5)});
     ValueId applies = add(And, {base.applies, add(LessEqual, {number(half, 1), half})});
-    if (is_scalar_op(source_[root_of(operands[0])], Abs))
+    if (source_[root_of(operands[0])].computes(Abs))
       applies = add(And, {applies, add(Equal, {half, add(Floor, {half})})});
     const ValueId square = add(Multiply, {add(Multiply, {base.square, base.factor}), base.factor});
     return add(Select, {applies, add(Power, {square, half}), moved_[value]});
@@ -203,18 +208,18 @@ class SquareRewriter {
   std::span<const Facts> facts_;
   std::vector<Trail> trails_;
   std::vector<ValueId> moved_;
-  Program target_;
+  graph::ProgramBuilder target_{graph::Sharing::None};
 };
 
 }  // namespace
 
-std::optional<Program> with_smooth_squares(const Program& program, std::span<const Facts> facts) {
-  if (std::ranges::none_of(program.instructions, is_root)) return std::nullopt;
+graph::ProgramPtr with_smooth_squares(const Program& program, std::span<const Facts> facts) {
+  if (std::ranges::none_of(program.instructions, is_root)) return nullptr;
   SquareRewriter rewriter(program, facts, find_trails(program, facts));
   for (ValueId value = 0; value < program.size(); ++value) {
     if (rewriter.is_candidate(value)) return std::move(rewriter).run();
   }
-  return std::nullopt;
+  return nullptr;
 }
 
 }  // namespace frit::transforms

@@ -5,6 +5,7 @@
 #include "base/shape_math.h"
 #include "graph/origin.h"
 #include "transforms/autodiff/custom_call.h"
+#include "transforms/autodiff/reversed_branch.h"
 #include "transforms/autodiff/reversed_loop.h"
 #include "transforms/autodiff/routine_rules.h"
 #include "transforms/autodiff/zeros.h"
@@ -86,6 +87,16 @@ NodePtr takes_effect(Combine combine, const graph::Nodes& indices, const Shape& 
   return may_collide ? compute(ScalarOp::And, in_range, is_last_of_its_place(indices)) : in_range;
 }
 
+template <class Reversed>
+graph::Nodes run_forward(const Operation& operation, NodeSpan operands,
+                         Transposition::PullBack& pull_back) {
+  const auto reversed = std::make_shared<const Reversed>(operation, operands);
+  pull_back = [reversed](NodeSpan cotangents, NodeSpan sums) {
+    return reversed->pull_back(cotangents, sums);
+  };
+  return graph::Nodes(reversed->results());
+}
+
 }  // namespace
 
 // A cotangent here may be a scalar that stands for every element. An operand in a linear place
@@ -147,8 +158,8 @@ class Transposition::BackwardPass {
       case Primitive::Constant:
       case Primitive::Iota: return;
       case Primitive::Elementwise:
-        return mark_of(operation) == Mark::None ? transpose_elementwise(value, cotangent)
-                                                : transpose_mark(instruction, cotangent);
+        return operation.mark() == Mark::None ? transpose_elementwise(value, cotangent)
+                                              : transpose_mark(instruction, cotangent);
       case Primitive::Broadcast:
       case Primitive::Reshape:
       case Primitive::Transpose:
@@ -161,15 +172,17 @@ class Transposition::BackwardPass {
       case Primitive::Check:
         return add(operands[0], graph::check(cotangent, known(operands[1]), operation.failure()));
       case Primitive::Loop:
+      case Primitive::If:
+      case Primitive::Call:
       case Primitive::Library:
-        return is_plain_loop(operation) ? transpose_loop(value) : transpose_call(value);
+        return is_transparent(operation) ? transpose_body(value) : transpose_call(value);
       case Primitive::Result: return pass_to_call(value);
     }
   }
 
   void transpose_mark(const Instruction& instruction, const NodePtr& cotangent) {
     const auto& [operation, type, operands] = instruction;
-    const Mark mark = mark_of(operation);
+    const Mark mark = operation.mark();
     if (mark == Mark::ReachStarts) {
       notes_[operands[0]].is_reached = compute(ScalarOp::NotEqual, cotangent, 0);
     } else if (mark == Mark::ReachEnds) {
@@ -230,15 +243,15 @@ class Transposition::BackwardPass {
     if (primitive == Primitive::Broadcast) return sum_to(cotangent, instruction.type.shape, shape);
     if (is_scalar(cotangent)) return cotangent;
     if (primitive == Primitive::Reshape) return graph::reshape(cotangent, shape);
-    const Dims& dims = instruction.operation.dims;
-    if (primitive == Primitive::Transpose) return graph::transpose(cotangent, inverse(dims));
-    return repeat_along(cotangent, dims, shape);
+    const Dims& axes = instruction.operation.axes();
+    if (primitive == Primitive::Transpose) return graph::transpose(cotangent, inverse(axes));
+    return repeat_along(cotangent, axes, shape);
   }
 
   void transpose_slice(const Instruction& instruction, const NodePtr& cotangent) {
     const ValueId x = instruction.operands[0];
-    const Dims starts = window_starts(instruction.operation);
-    const Dims steps = window_steps(instruction.operation);
+    const Dims starts = instruction.operation.window().starts();
+    const Dims steps = instruction.operation.window().steps();
     if (!sums_[x] || program_.type(x).size() / kSmallSliceRatio < instruction.type.size()) {
       add(x, graph::update_slice(graph::zeros(program_.type(x)), cotangent, starts, steps));
       return;
@@ -249,7 +262,7 @@ class Transposition::BackwardPass {
   }
 
   void transpose_concatenate(const Instruction& instruction, const NodePtr& cotangent) {
-    const auto axis = static_cast<int>(instruction.operation.dims[0]);
+    const auto axis = instruction.operation.axis();
     std::int64_t start = 0;
     for (const ValueId part : instruction.operands) {
       const std::int64_t length = program_.type(part).shape[axis];
@@ -259,8 +272,8 @@ class Transposition::BackwardPass {
   }
 
   void transpose_update(const Instruction& instruction, const NodePtr& cotangent) {
-    const Dims starts = window_starts(instruction.operation);
-    const Dims steps = window_steps(instruction.operation);
+    const Dims starts = instruction.operation.window().starts();
+    const Dims steps = instruction.operation.window().steps();
     const Type& update = program_.type(instruction.operands[1]);
     add(instruction.operands[1], graph::slice(cotangent, starts, steps, update.shape));
     add(instruction.operands[0],
@@ -311,7 +324,7 @@ class Transposition::BackwardPass {
     const ValueId call = program_[result].operands[0];
     NodeList& sums = result_sums_[call];
     sums.resize(program_[call].operation.result_types().size());
-    NodePtr& sum = sums[program_[result].operation.bits];
+    NodePtr& sum = sums[program_[result].operation.position()];
     sum = add_tangents(sum, take_sum(result));
   }
 
@@ -324,17 +337,16 @@ class Transposition::BackwardPass {
     for (std::size_t i = 0; i < operands.size(); ++i) add(operands[i], cotangents[i]);
   }
 
-  void transpose_loop(ValueId loop) {
-    const auto& operands = program_[loop].operands;
-    const std::size_t first_invariant = graph::kFirstCarryOperand + result_sums_[loop].size();
+  void transpose_body(ValueId value) {
+    const auto& [operation, type, operands] = program_[value];
+    const graph::BodyLayout layout(operation);
     NodeList invariant_sums;
-    for (std::size_t i = first_invariant; i < operands.size(); ++i) {
+    for (std::size_t i = layout.first_operand + layout.carry_count; i < operands.size(); ++i) {
       invariant_sums.push_back(is_linear(operands[i]) ? take_sum(operands[i]) : nullptr);
     }
-    const NodeList cotangents =
-        forward_.loops_.at(loop)->pull_back(result_sums_[loop], invariant_sums);
+    const NodeList cotangents = forward_.pull_backs_.at(value)(result_sums_[value], invariant_sums);
     for (std::size_t i = 0; i < cotangents.size(); ++i) {
-      add(operands[graph::kFirstCarryOperand + i], cotangents[i]);
+      add(operands[layout.first_operand + i], cotangents[i]);
     }
   }
 
@@ -348,26 +360,18 @@ class Transposition::BackwardPass {
 Transposition::Transposition(graph::ProgramPtr program, NodeSpan arguments)
     : program_(std::move(program)), values_(bind_inputs(*program_, arguments)) {
   raise_if_interrupted();
-  Mask linear_inputs = present(arguments);
-  linear_inputs.flip();
-  linear_ = dependents(*program_, linear_inputs);
-  std::map<ValueId, NodeList> results;
-  for (ValueId value = 0; value < program_->size(); ++value) {
-    const auto& [operation, type, operand_values] = (*program_)[value];
-    const NodeList operands = look_up(values_, operand_values);
-    if (is_plain_loop(operation) && linear_[value]) {
-      loops_[value] = std::make_shared<const ReversedLoop>(operation, operands);
-      results[value] = loops_[value]->results();
-    } else if (linear_[value] || operation.primitive == Primitive::Input) {
-      continue;
-    } else if (operation.primitive == Primitive::Result) {
-      values_[value] = results[operand_values[0]][operation.bits];
-    } else if (graph::has_several_results(operation.primitive)) {
-      results[value] = graph::make_results(operation, graph::Nodes(operands));
-    } else {
-      values_[value] = graph::make_node(operation, type, graph::Nodes(operands));
-    }
-  }
+  linear_ = dependents(*program_, flipped(present(arguments)));
+  Mask recorded(program_->size());
+  for (ValueId value = 0; value < program_->size(); ++value)
+    recorded[value] = !linear_[value] || is_transparent((*program_)[value].operation);
+  const auto record = [&](ValueId value, graph::Nodes operands) {
+    const Instruction& instruction = (*program_)[value];
+    if (!linear_[value]) return graph::record(instruction, std::move(operands));
+    return instruction.primitive() == Primitive::Loop
+               ? run_forward<ReversedLoop>(instruction.operation, operands, pull_backs_[value])
+               : run_forward<ReversedBranch>(instruction.operation, operands, pull_backs_[value]);
+  };
+  graph::translate<graph::Nodes>(*program_, values_, record, recorded);
   keep_only_residuals();
 }
 

@@ -1,18 +1,20 @@
 #pragma once
 
+#include <functional>
 #include <map>
-#include <memory>
 
 #include "transforms/dataflow.h"
 
 namespace frit::transforms {
 
-class ReversedLoop;
-
 /// The transpose of a program that is linear in some of its inputs. Making one records the part
 /// that does not depend on those; calling it records the linear part, backwards.
 class Transposition {
  public:
+  /// For an operation with a body: from its results' cotangents and the sums for its invariants,
+  /// to the cotangents of its carries and the new sums.
+  using PullBack = std::function<NodeList(NodeSpan, NodeSpan)>;
+
   /// The linear inputs are those whose arguments are null.
   Transposition(graph::ProgramPtr program, NodeSpan arguments);
 
@@ -31,7 +33,7 @@ class Transposition {
   graph::ProgramPtr program_;
   Mask linear_;
   NodeList values_;
-  std::map<ValueId, std::shared_ptr<const ReversedLoop>> loops_;
+  std::map<ValueId, PullBack> pull_backs_;
 };
 
 }  // namespace frit::transforms

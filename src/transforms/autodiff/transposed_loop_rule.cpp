@@ -10,32 +10,29 @@ namespace frit::transforms {
 namespace {
 
 bool can_be_run(const Operation& operation) {
-  if (!is_plain_loop(operation)) return !has_trait(operation, kCustomTangent);
+  if (!is_transparent(operation)) return operation.call_kind() != CallKind::CustomTangent;
   return std::ranges::all_of(operation.body().instructions, can_be_run,
                              &graph::Instruction::operation);
 }
 
 // The marks of zeros.h are for a transposition alone.
 Operation without_marks(const Operation& loop) {
-  Program body = loop.body();
-  for (auto& [operation, type, operands] : body.instructions) {
-    if (is_plain_loop(operation)) operation = without_marks(operation);
-    if (operation.primitive != Primitive::Elementwise || mark_of(operation) == Mark::None) continue;
-    operation.bits = 0;
-    if (operation.scalar != ScalarOp::Scale) continue;
-    operation = {.primitive = Primitive::Broadcast};
-    operands = {operands[1]};
-  }
-  return with_traits(graph::loop_operation(graph::seal(std::move(body)), false), loop.stops_early(),
-                     loop_traits(loop));
+  const auto unmark = [](graph::ProgramBuilder& builder, graph::Instruction instruction,
+                         ValueId) -> std::optional<graph::ValueIds> {
+    auto& [operation, type, operands] = instruction;
+    if (operation.mark() == Mark::None) return std::nullopt;
+    if (operation.scalar == ScalarOp::Scale)
+      return graph::ValueIds{builder.broadcast(operands[1], type.shape)};
+    operation.attributes = {};
+    return builder.add_results(std::move(instruction));
+  };
+  return with_body(loop, graph::rewrite_nested(loop.shared_body(), unmark, graph::Sharing::None));
 }
 
 // What the loop makes of its linear operands. The invariants among them pass through.
 NodeList run_linear(const Operation& loop, const Mask& is_linear, NodeSpan known, NodeSpan linear) {
-  Mask is_known = is_linear;
-  is_known.flip();
   NodeList values = replace_marked(replace_marked(NodeList(is_linear.size()), is_linear, linear),
-                                   is_known, known.subspan(graph::kFirstCarryOperand));
+                                   flipped(is_linear), known.subspan(graph::kFirstCarryOperand));
   const NodeList operands = joined(joined({}, known.first(graph::kFirstCarryOperand)), values);
   std::ranges::copy(graph::make_results(without_marks(loop), graph::Nodes(operands)),
                     values.begin());

@@ -5,9 +5,7 @@
 namespace frit::transforms {
 
 NodePtr marked_node(Mark mark, ScalarOp op, const Type& type, graph::Nodes operands) {
-  return graph::make_node(
-      {.primitive = Primitive::Elementwise, .scalar = op, .bits = static_cast<Bits>(mark)}, type,
-      std::move(operands));
+  return graph::make_node(graph::marked_operation(op, mark), type, std::move(operands));
 }
 
 NodePtr start_reach(const NodePtr& term) {

@@ -16,17 +16,7 @@
 /// The linear program tells its transposition these things by marks on its nodes.
 namespace frit::transforms {
 
-/// In the `bits` of an elementwise operation, whose first float operand is the one that is marked.
-enum class Mark : std::uint8_t {
-  None,
-  ReachStarts,
-  ReachEnds,
-  AbsorbsAll,  ///< A slope of zero absorbs a tangent that is infinite or NaN.
-  AbsorbsNan,  ///< It absorbs only NaN, which is what a zero made of an infinite slope.
-  SlopeOfAbs,  ///< On no tangent, but on the selection that gives a sign. See smooth_kinks.h.
-};
-
-inline Mark mark_of(const Operation& elementwise) { return static_cast<Mark>(elementwise.bits); }
+using graph::attribute::Mark;
 
 NodePtr marked_node(Mark mark, ScalarOp op, const Type& type, graph::Nodes operands);
 

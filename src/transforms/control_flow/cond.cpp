@@ -61,33 +61,34 @@ struct Branch : Traced {
     const graph::Program& program = *closure.program;
     for (graph::ValueId value = program.outputs[output];;) {
       const auto& [operation, type, operands] = program[value];
-      if (operation.primitive == Primitive::Input) return arguments[operation.bits];
+      if (operation.primitive == Primitive::Input) return arguments[operation.position()];
       if (operation.primitive == Primitive::Reshape || operation.primitive == Primitive::Scatter ||
           operation.primitive == Primitive::Check ||
           operation.primitive == Primitive::UpdateSlice) {
         value = operands[0];
       } else if (operation.primitive == Primitive::Result &&
-                 is_plain_loop(program[operands[0]].operation)) {
-        value = program[operands[0]].operands[graph::kFirstCarryOperand + operation.bits];
+                 has_carries(program[operands[0]].primitive())) {
+        const graph::Instruction& source = program[operands[0]];
+        value =
+            source
+                .operands[graph::BodyLayout(source.operation).first_operand + operation.position()];
       } else {
         return nullptr;
       }
     }
   }
 
-  // A loop of at most one step. If that is taken, no other branch has been, so `otherwise` still
+  // If this branch is taken, no other branch has been, so `otherwise` still
   // equals `start`. Where that is an argument, the branch reads the carry instead, and so can
   // update it in place.
   NodeList run_if(const NodePtr& flag, NodeSpan otherwise, NodeSpan start, ArraySpan models) const {
     const auto body = [&](const NodePtr&, NodeSpan carries) {
       NodeList nodes = arguments;
       for (std::size_t i = 0; i < otherwise.size(); ++i)
-        std::ranges::replace(nodes, start[i], carries[i + 1]);
-      return joined({graph::constant(DType::Bool, false)}, run(nodes, models));
+        std::ranges::replace(nodes, start[i], carries[i]);
+      return run(nodes, models);
     };
-    const NodeList last =
-        graph::loop(index_constant(0), index_constant(1), joined({flag}, otherwise), body, true);
-    return {last.begin() + 1, last.end()};
+    return make_if(flag, otherwise, body);
   }
 };
 

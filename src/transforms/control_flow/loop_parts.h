@@ -4,7 +4,6 @@
 #include <limits>
 #include <optional>
 
-#include "graph/loop_traits.h"
 #include "graph/trace.h"
 #include "transforms/autodiff/expression.h"
 
@@ -13,20 +12,15 @@ namespace frit::transforms {
 /// The upper bound of a loop that only its condition ends.
 inline constexpr std::int64_t kUnbounded = std::numeric_limits<std::int64_t>::max();
 
-using graph::has_trait;
-using graph::kCheckpointed;
-using graph::kCustomCall;
-using graph::kCustomTangent;
-using graph::kMasked;
-using graph::loop_traits;
+using graph::CallKind;
+using graph::LoopTraits;
 
-/// Whether it is a loop with no rules that stand for its body, so that it may be taken apart.
-inline bool is_plain_loop(const Operation& operation) {
-  return operation.primitive == Primitive::Loop &&
-         !has_trait(operation, kCustomCall | kCustomTangent);
+/// Whether it has a body and no rules that stand for that, so that it may be taken apart.
+inline bool is_transparent(const Operation& operation) {
+  const CallKind kind = operation.call_kind();
+  return graph::has_body(operation.primitive) &&
+         (kind == CallKind::Plain || kind == CallKind::Checkpoint);
 }
-
-Operation with_traits(Operation loop, bool stops_early, std::int64_t traits);
 
 /// The operands of a Loop, or their tangents, by role.
 struct LoopOperands {
@@ -44,11 +38,24 @@ NodeList body_arguments(const NodePtr& counter, NodeSpan carries, NodeSpan invar
 /// upper - lower, or 0 if that is negative, where both are known.
 std::optional<std::int64_t> step_limit(const LoopOperands& operands);
 
-/// A loop with the settings of `model` and another body.
-NodeList loop_like(const Operation& model, const NodePtr& lower, const NodePtr& upper,
-                   NodeSpan carries, const graph::Closure& body);
-NodeList loop_like(const Operation& model, const NodePtr& lower, const NodePtr& upper,
-                   NodeSpan carries, graph::LoopBody body);
+NodeList make_loop(LoopTraits traits, const NodePtr& lower, const NodePtr& upper, NodeSpan carries,
+                   const graph::Closure& body);
+NodeList make_loop(LoopTraits traits, const NodePtr& lower, const NodePtr& upper, NodeSpan carries,
+                   graph::LoopBody body);
+
+/// (condition, carries) to the results.
+using BranchBody = graph::LoopBody;
+
+NodeList make_if(const NodePtr& condition, NodeSpan carries, const graph::Closure& body);
+NodeList make_if(const NodePtr& condition, NodeSpan carries, BranchBody body);
+
+/// An If, or a Call of the kind of `model`. To the rules that serve both, a Call is a branch that
+/// is always taken: its body gets the `carries` themselves, and may have any results.
+NodeList branch_like(const Operation& model, const NodePtr& condition, NodeSpan carries,
+                     BranchBody body);
+
+/// Whether any element of a Bool array is true.
+NodePtr any_of(const NodePtr& flags);
 
 /// A parameter of each node's type.
 NodeList parameters_like(graph::Trace& trace, NodeSpan nodes);

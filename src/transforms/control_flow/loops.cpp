@@ -29,7 +29,7 @@ graph::Closure close_body(graph::Trace& trace, NodeList next) {
 NodeList counted_loop(const NodePtr& lower, const NodePtr& upper, NodeSpan initial,
                       const graph::Closure& body) {
   if (!initial.empty()) return graph::loop(lower, upper, initial, body);
-  if (body.program->has_checks)
+  if (body.program->contains(Primitive::Check))
     raise_unless_traced(graph::loop(lower, upper, NodeList{graph::empty_token()}, body)[0]);
   return {};
 }

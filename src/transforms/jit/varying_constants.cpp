@@ -34,12 +34,12 @@ graph::Closure VaryingConstants::generalise(graph::Closure closure) {
     const auto& [operation, type, operands] = traced[value];
     if (operation.primitive != Primitive::Constant) continue;
     const int limit = changes_to_vary(type.dtype);
-    if (changes_[value] < limit && operation.bits != (*previous)[value].operation.bits)
+    if (changes_[value] < limit && operation.bits() != (*previous)[value].operation.bits())
       ++changes_[value];
     if (changes_[value] < limit) continue;
-    program.instructions[value].operation = {.bits = program.inputs.size()};
+    program.instructions[value].operation = graph::input_operation(program.inputs.size());
     program.inputs.push_back(value);
-    closure.captures.push_back(graph::literal(type.dtype, operation.bits));
+    closure.captures.push_back(graph::literal(type.dtype, operation.bits()));
   }
   if (program.inputs.size() > traced.inputs.size())
     closure.program = graph::seal(std::move(program));

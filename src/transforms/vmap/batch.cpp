@@ -1,7 +1,6 @@
 #include "transforms/vmap/batch.h"
 
 #include <algorithm>
-#include <map>
 
 #include "base/fail.h"
 #include "base/interrupts.h"
@@ -10,6 +9,7 @@
 #include "graph/routine_calls.h"
 #include "transforms/autodiff/custom_call.h"
 #include "transforms/dataflow.h"
+#include "transforms/vmap/batch_branch.h"
 #include "transforms/vmap/batch_loop.h"
 
 // The batch axis stays where each rule finds it cheapest. Moving it is only a view, but one around
@@ -67,8 +67,8 @@ Batched batch_reshape(const Shape& shape, const Batch& batch, const Batched& x) 
 
 Batched batch_window(const Instruction& instruction, const Batch& batch, BatchedSpan operands) {
   const int axis = leading_axis(operands, instruction.type.rank());
-  const Dims starts = inserted(window_starts(instruction.operation), axis, 0);
-  const Dims steps = inserted(window_steps(instruction.operation), axis, 1);
+  const Dims starts = inserted(instruction.operation.window().starts(), axis, 0);
+  const Dims steps = inserted(instruction.operation.window().steps(), axis, 1);
   const NodePtr x = batch.along(operands[0], axis);
   if (instruction.primitive() == Primitive::Slice) {
     return {graph::slice(x, starts, steps, batch.shape_with(instruction.type.shape, axis)), axis};
@@ -80,14 +80,14 @@ Batched batch_concatenate(const Instruction& instruction, const Batch& batch, Ba
   const int axis = leading_axis(parts, instruction.type.rank());
   graph::Nodes nodes;
   for (const Batched& part : parts) nodes.push_back(batch.along(part, axis));
-  const auto joined_axis = static_cast<int>(shifted_past(instruction.operation.dims, axis)[0]);
+  const auto joined_axis = static_cast<int>(shifted_past({instruction.operation.axis()}, axis)[0]);
   return {graph::concatenate(std::move(nodes), joined_axis), axis};
 }
 
 Batched batch_reduce(const Operation& operation, const Batched& x) {
   const auto before =
-      std::ranges::count_if(operation.dims, [&](auto axis) { return axis < x.axis; });
-  return {graph::reduce(operation.combine, x.node, shifted_past(operation.dims, x.axis)),
+      std::ranges::count_if(operation.axes(), [&](auto axis) { return axis < x.axis; });
+  return {graph::reduce(operation.combine, x.node, shifted_past(operation.axes(), x.axis)),
           x.axis - static_cast<int>(before)};
 }
 
@@ -143,7 +143,7 @@ void guard_update(const Instruction& update, const Batch& batch, BatchedList& op
   if (update.primitive() == Primitive::Scatter) operands[2] = where_active(batch, operands[2], -1);
   if (update.primitive() != Primitive::UpdateSlice) return;
   const Type window = operands[1].member();
-  const Instruction read{{.primitive = Primitive::Slice, .dims = update.operation.dims}, window};
+  const Instruction read{graph::slice_operation(update.operation.window()), window};
   const Batched old = batch_window(read, batch, BatchedSpan(operands).first(1));
   operands[1] = {select(batch.filling({batch.active, 0}, window.shape, old.axis),
                         batch.along(operands[1], old.axis), old.node),
@@ -165,9 +165,9 @@ Batched batch_instruction(const Instruction& instruction, const Batch& batch,
     case Primitive::Broadcast: return batch_broadcast(type.shape, batch, x);
     case Primitive::Reshape: return batch_reshape(type.shape, batch, x);
     case Primitive::Transpose:
-      return {
-          graph::transpose(x.node, inserted(shifted_past(operation.dims, x.axis), x.axis, x.axis)),
-          x.axis};
+      return {graph::transpose(x.node,
+                               inserted(shifted_past(operation.axes(), x.axis), x.axis, x.axis)),
+              x.axis};
     case Primitive::Slice:
     case Primitive::UpdateSlice: return batch_window(instruction, batch, operands);
     case Primitive::Concatenate: return batch_concatenate(instruction, batch, operands);
@@ -179,6 +179,8 @@ Batched batch_instruction(const Instruction& instruction, const Batch& batch,
     case Primitive::Constant:
     case Primitive::Iota:
     case Primitive::Loop:
+    case Primitive::If:
+    case Primitive::Call:
     case Primitive::Library:
     case Primitive::Result: break;
   }
@@ -211,7 +213,7 @@ BatchedList batch_library(const Operation& operation, const Batch& batch, Batche
   for (const Batched& operand : operands) nodes.push_back(batch.along(operand, 0));
   std::vector<Type> types = operation.result_types();
   for (Type& type : types) type.shape = batch.shape_with(type.shape, 0);
-  return with_batched({}, graph::library(operation.routine, nodes, types, operation.dims), 0);
+  return with_batched({}, graph::library(operation.routine, nodes, types, operation.options()), 0);
 }
 
 }  // namespace
@@ -242,38 +244,26 @@ NodePtr Batch::filling(const Batched& value, const Shape& member_shape, int axis
 BatchedList run_batched(const graph::Program& program, const Batch& batch, BatchedSpan arguments,
                         const std::vector<bool>& guarded) {
   raise_if_interrupted();
-  BatchedList values(program.size());
-  std::map<graph::ValueId, BatchedList> results;
-  for (graph::ValueId value = 0; value < program.size(); ++value) {
-    const auto& [operation, type, operand_values] = program[value];
+  const auto rule = [&](ValueId value, BatchedList operands) -> BatchedList {
+    const Operation& operation = program[value].operation;
     const graph::OriginScope origin(operation);
-    BatchedList operands;
-    graph::Nodes nodes;
-    for (const graph::ValueId operand : operand_values) {
-      nodes.push_back(operands.emplace_back(values[operand]).node);
-    }
     const bool is_guarded = !guarded.empty() && guarded[value];
     if (is_guarded) guard_update(program[value], batch, operands);
-    const bool varies = is_guarded || std::ranges::any_of(operands, &Batched::varies);
-    if (operation.primitive == Primitive::Input) {
-      values[value] = arguments[operation.bits];
-    } else if (operation.primitive == Primitive::Result) {
-      values[value] = results[operand_values[0]][operation.bits];
-    } else if (!graph::has_several_results(operation.primitive)) {
-      values[value] = varies ? batch_instruction(program[value], batch, operands)
-                             : Batched{graph::make_node(operation, type, std::move(nodes))};
-    } else if (!varies && !needs_own_rules(operation, batch, operands)) {
-      results[value] =
-          with_batched({}, graph::make_results(operation, std::move(nodes)), kUnbatched);
-    } else if (operation.primitive == Primitive::Loop) {
-      results[value] = batch_loop(without_shortcut(operation), batch, operands, is_guarded);
-    } else {
-      results[value] = batch_library(operation, batch, operands);
+    if (!is_guarded && std::ranges::none_of(operands, &Batched::varies) &&
+        !needs_own_rules(operation, batch, operands)) {
+      graph::Nodes nodes;
+      for (Batched& operand : operands) nodes.push_back(std::move(operand.node));
+      return with_batched({}, graph::record(program[value], std::move(nodes)), kUnbatched);
     }
-  }
-  BatchedList outputs;
-  for (const graph::ValueId output : program.outputs) outputs.push_back(values[output]);
-  return outputs;
+    switch (operation.primitive) {
+      case Primitive::Loop: return batch_loop(operation, batch, operands, is_guarded);
+      case Primitive::If: return batch_if(operation, batch, operands, is_guarded);
+      case Primitive::Call: return batch_call(without_shortcut(operation), batch, operands);
+      case Primitive::Library: return batch_library(operation, batch, operands);
+      default: return {batch_instruction(program[value], batch, operands)};
+    }
+  };
+  return graph::translate_call(program, BatchedList(arguments.begin(), arguments.end()), rule);
 }
 
 NodeList run_stacked(const graph::Program& program, const Batch& batch, BatchedSpan arguments) {

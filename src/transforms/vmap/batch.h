@@ -41,13 +41,17 @@ struct Batch {
   Shape shape_with(Shape shape, int axis) const;
   /// The members, stacked along `axis`.
   NodePtr along(const Batched& value, int axis) const;
-  /// The same, for a scalar that is repeated to fill `member_shape`.
+  /// The same, or the shared value itself for kUnbatched.
+  NodePtr in_layout(const Batched& value, int axis) const {
+    return axis == kUnbatched ? value.node : along(value, axis);
+  }
+  /// `along`, for a scalar that is repeated to fill `member_shape`.
   NodePtr filling(const Batched& value, const Shape& member_shape, int axis) const;
 };
 
 /// Records the program once for the whole batch. Each member gets the bits that it would alone.
-/// The updates and loops that `guarded` marks change no array in place for the members that are not
-/// active.
+/// The updates, loops and branches that `guarded` marks change no array in place for the members
+/// that are not active.
 BatchedList run_batched(const graph::Program& program, const Batch& batch, BatchedSpan arguments,
                         const std::vector<bool>& guarded = {});
 

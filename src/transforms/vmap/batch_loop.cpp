@@ -1,11 +1,8 @@
 #include "transforms/vmap/batch_loop.h"
 
-#include <map>
-
-#include "base/shape_math.h"
 #include "transforms/autodiff/custom_call.h"
 #include "transforms/control_flow/loop_parts.h"
-#include "transforms/dataflow.h"
+#include "transforms/vmap/masks.h"
 
 namespace frit::transforms {
 namespace {
@@ -15,20 +12,16 @@ using graph::kFirstCarryOperand;
 
 using BatchedBody = FunctionRef<BatchedList(const NodePtr& counter, BatchedSpan carries)>;
 
-NodePtr in_layout(const Batch& batch, const Batched& value, int axis) {
-  return axis == kUnbatched ? value.node : batch.along(value, axis);
-}
-
 // Each carry takes the batch axis that the body gives it, which takes a few traces to find. An
 // axis moves only once, in case the body moves it at every step.
-BatchedList settle_loop(const Operation& model, const Batch& batch, const NodePtr& lower,
+BatchedList settle_loop(LoopTraits traits, const Batch& batch, const NodePtr& lower,
                         const NodePtr& upper, BatchedSpan initial, BatchedBody body) {
   BatchedList carries(initial.begin(), initial.end());
   Mask is_settled(initial.size());
   while (true) {
     NodeList first;
     for (std::size_t i = 0; i < carries.size(); ++i)
-      first.push_back(in_layout(batch, initial[i], carries[i].axis));
+      first.push_back(batch.in_layout(initial[i], carries[i].axis));
     graph::Trace trace;
     const NodePtr counter = trace.parameter({.dtype = DType::Int64});
     for (std::size_t i = 0; i < carries.size(); ++i)
@@ -40,67 +33,15 @@ BatchedList settle_loop(const Operation& model, const Batch& batch, const NodePt
         carries[i].axis = results[i].axis;
         is_settled[i] = true;
       } else {
-        next.push_back(in_layout(batch, results[i], carries[i].axis));
+        next.push_back(batch.in_layout(results[i], carries[i].axis));
       }
     }
     if (next.size() < carries.size()) continue;
-    const NodeList last = loop_like(model, lower, upper, first, trace.close(next));
+    const NodeList last = make_loop(traits, lower, upper, first, trace.close(next));
     for (std::size_t i = 0; i < carries.size(); ++i) carries[i].node = last[i];
     return carries;
   }
 }
-
-NodePtr any_of(const NodePtr& flags) {
-  return graph::reduce(Combine::Maximum, flags, other_axes(flags->type.rank(), {}));
-}
-
-NodePtr both(const NodePtr& first, const NodePtr& second) {
-  if (!first || !second) return first ? first : second;
-  return compute(ScalarOp::And, first, second);
-}
-
-// The large carries that the body only updates by index, itself or in its loops. Dropping the
-// writes of inactive members keeps those in place, where a select would pass over the whole carry.
-struct UpdatedCarries {
-  Mask carries;
-  Mask updates;
-
-  explicit UpdatedCarries(const Program& body)
-      : carries(body.outputs.size()), updates(body.size()) {
-    for (std::size_t i = 0; i < carries.size(); ++i) {
-      const ValueId input = body.inputs[kFirstCarryInput + i];
-      if (body.type(input).size() <= kRegisterElements) continue;
-      std::vector<ValueId> chain;
-      ValueId value = body.outputs[i];
-      while (value != input && value != graph::kNoValue) value = step_back(body, value, chain);
-      carries[i] = value == input;
-      for (const ValueId update : chain) updates[update] = updates[update] || carries[i];
-    }
-  }
-
- private:
-  // The array that `value` is an update of, or kNoValue. Adds what updates it to `chain`.
-  ValueId step_back(const Program& body, ValueId value, std::vector<ValueId>& chain) {
-    const auto& [operation, type, operands] = body[value];
-    if (operation.primitive == Primitive::Scatter ||
-        operation.primitive == Primitive::UpdateSlice) {
-      chain.push_back(value);
-      return operands[0];
-    }
-    if (operation.primitive == Primitive::Reshape || operation.primitive == Primitive::Check)
-      return operands[0];
-    if (operation.primitive != Primitive::Result) return graph::kNoValue;
-    const graph::Instruction& loop = body[operands[0]];
-    if (!is_plain_loop(loop.operation)) return graph::kNoValue;
-    auto [inner, is_new] = of_loops_.try_emplace(operands[0]);
-    if (is_new) inner->second = UpdatedCarries(loop.operation.body()).carries;
-    if (!inner->second[operation.bits]) return graph::kNoValue;
-    chain.push_back(operands[0]);
-    return loop.operands[kFirstCarryOperand + operation.bits];
-  }
-
-  std::map<ValueId, Mask> of_loops_;
-};
 
 class LoopBatcher {
  public:
@@ -117,7 +58,7 @@ class LoopBatcher {
     const auto body = [&](const NodePtr& counter, BatchedSpan carries) {
       return step(batch_, {counter}, carries, guarded);
     };
-    return settle_loop(loop_, batch_, lower_.node, upper_.node, initial_, body);
+    return settle_loop(loop_.loop_traits(), batch_, lower_.node, upper_.node, initial_, body);
   }
 
   // The new loop's carries are whether any member is active, which ones are, and the old carries.
@@ -135,16 +76,18 @@ class LoopBatcher {
           step(batch_.masked_by(active), counter, carries.subspan(2), updated.updates);
       BatchedList next = mask_carries(goes_on(active, counter.node + 1, results[0]));
       for (std::size_t i = 0; i < results.size(); ++i) {
-        next.push_back(updated.carries[i] ? results[i]
-                                          : where(active, results[i], carries[next.size()]));
+        next.push_back(updated.carries[i]
+                           ? results[i]
+                           : select_members(batch_, active, results[i], carries[next.size()]));
       }
       return next;
     };
     BatchedList initial = mask_carries(goes_on(batch_.active, lower_.node, initial_[0]));
-    for (const Batched& carry : initial_) initial.push_back(stacked(carry));
+    for (const Batched& carry : initial_) initial.push_back(stacked(batch_, carry));
+    LoopTraits traits = loop_.loop_traits();
+    traits.stops_early = traits.is_masked = true;
     const BatchedList last =
-        settle_loop(with_traits(loop_, true, loop_traits(loop_) | kMasked), batch_,
-                    lower_.varies() ? index_constant(0) : lower_.node,
+        settle_loop(traits, batch_, lower_.varies() ? index_constant(0) : lower_.node,
                     has_bounds ? upper_.node : index_constant(kUnbounded), initial, body);
     return {last.begin() + 2, last.end()};
   }
@@ -152,20 +95,15 @@ class LoopBatcher {
   // A loop that is masked already gets a mask with one more axis, and so stays lane-wise.
   BatchedList masked_again() const {
     const auto body = [&](const NodePtr& counter, BatchedSpan carries) {
-      const NodePtr lanes = batch_.along(carries[1], 0);
-      const NodePtr members =
-          graph::reduce(Combine::Maximum, lanes, other_axes(lanes->type.rank(), {0}));
+      const NodePtr members = members_in(batch_.along(carries[1], 0));
       BatchedList next = step(batch_.masked_by(members), {counter}, carries);
       next[1] = {batch_.along(next[1], 0), 0};
       next[0] = {any_of(next[1].node)};
       return next;
     };
-    NodePtr active = batch_.along(initial_[1], 0);
-    if (batch_.active)
-      active = both(active, batch_.filling({batch_.active, 0}, initial_[1].member().shape, 0));
-    BatchedList initial = mask_carries(active);
-    for (const Batched& carry : initial_.subspan(2)) initial.push_back(stacked(carry));
-    return settle_loop(loop_, batch_, lower_.node, upper_.node, initial, body);
+    BatchedList initial = mask_carries(batched_mask(batch_, initial_[1]));
+    for (const Batched& carry : initial_.subspan(2)) initial.push_back(stacked(batch_, carry));
+    return settle_loop(loop_.loop_traits(), batch_, lower_.node, upper_.node, initial, body);
   }
 
  private:
@@ -178,18 +116,6 @@ class LoopBatcher {
   }
 
   static BatchedList mask_carries(const NodePtr& active) { return {{any_of(active)}, {active, 0}}; }
-
-  Batched stacked(const Batched& value) const {
-    return value.varies() ? value : Batched{batch_.along(value, 0), 0};
-  }
-
-  Batched where(const NodePtr& active, const Batched& updated, const Batched& old) const {
-    if (updated.node == old.node) return old;
-    const int axis = updated.varies() ? updated.axis : old.axis;
-    return {select(batch_.filling({active, 0}, old.member().shape, axis),
-                   batch_.along(updated, axis), batch_.along(old, axis)),
-            axis};
-  }
 
   const Operation& loop_;
   const Batch& batch_;
@@ -204,7 +130,6 @@ class LoopBatcher {
 BatchedList batch_loop(const Operation& loop, const Batch& batch, BatchedSpan operands,
                        bool is_guarded) {
   if (loop.result_types().empty()) return {};
-  if (has_trait(loop, kCustomCall)) return batch_custom_call(loop, batch, operands);
   const LoopBatcher batcher(loop, batch, operands);
   Mask varies;
   for (const Batched& operand : operands) varies.push_back(operand.varies());
@@ -216,7 +141,7 @@ BatchedList batch_loop(const Operation& loop, const Batch& batch, BatchedSpan op
       !loop.stops_early() || (!dependent_body_inputs(loop, varies)[kFirstCarryInput] &&
                               !needs_own_rules(loop, batch, operands));
   if (stops_together) return batcher.in_step(is_guarded);
-  return has_trait(loop, kMasked) ? batcher.masked_again() : batcher.masked();
+  return loop.loop_traits().is_masked ? batcher.masked_again() : batcher.masked();
 }
 
 }  // namespace frit::transforms

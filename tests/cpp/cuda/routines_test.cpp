@@ -54,15 +54,11 @@ class CudaRoutines : public OnStandIn {
   }
 
   // Eigenvectors and singular vectors may differ in sign.
-  void expect_as_on_host(Routine routine, Dims options, const std::vector<Operand>& operands,
-                         const std::vector<Type>& types) {
-    const graph::Operation operation = {
-        .primitive = graph::Primitive::Library,
-        .routine = routine,
-        .dims = std::move(options),
-        .details = std::make_shared<graph::Details>(graph::Details{.result_types = types})};
-    SCOPED_TRACE(concat(name(routine), " ", operation.dims, " of ", operands[0].shape, " by ",
-                        operands[0].strides, " and ", operands.back().strides));
+  void expect_as_on_host(Routine routine, graph::RoutineOptions options,
+                         const std::vector<Operand>& operands, const std::vector<Type>& types) {
+    const graph::Operation operation = graph::library_operation(routine, types, options);
+    SCOPED_TRACE(concat(name(routine), " of ", operands[0].shape, " by ", operands[0].strides,
+                        " and ", operands.back().strides));
     const auto queue = device::current_queue(gpu());
     const auto memory_of = [&](const Storage& x) { return &x.buffer->allocation()->use_on(queue); };
     const Storage stored = upload(elements);
@@ -108,13 +104,14 @@ class CudaRoutines : public OnStandIn {
     const Type values = floats({members, a.shape[1]});
     const Type status = statuses(members);
     expect_as_on_host(Routine::Solve, {}, {a, b}, {floats(b.shape), status});
-    for (const Dims& options : {Dims{0, 0}, Dims{1, 0}, Dims{1, 1}})
+    for (const graph::RoutineOptions& options :
+         {graph::RoutineOptions{}, graph::RoutineOptions{.is_lower = true},
+          graph::RoutineOptions{.is_lower = true, .has_unit_diagonal = true}})
       expect_as_on_host(Routine::SolveTriangular, options, {a, b}, {floats(b.shape), status});
     expect_as_on_host(Routine::Cholesky, {}, {a}, {floats(a.shape), status});
     expect_as_on_host(Routine::Determinant, {}, {a}, {each, each, each});
-    expect_as_on_host(Routine::SymmetricEigen, {static_cast<int>(Factors::None)}, {a},
-                      {values, status});
-    expect_as_on_host(Routine::SymmetricEigen, {static_cast<int>(Factors::Full)}, {a},
+    expect_as_on_host(Routine::SymmetricEigen, {.factors = Factors::None}, {a}, {values, status});
+    expect_as_on_host(Routine::SymmetricEigen, {.factors = Factors::Full}, {a},
                       {values, floats(a.shape), status});
   }
 
@@ -161,7 +158,7 @@ TEST_F(CudaRoutines, FactorSquaresAndMarkTheMembersThatFail) {
       for (int i = 0; i < side; ++i) at(a, members - 1, i, 0) = 0;
       expect_square_routines(a, b);
       at(a, 0, side - 1, 0) = NAN;
-      expect_as_on_host(Routine::SymmetricEigen, {static_cast<int>(Factors::None)}, {a},
+      expect_as_on_host(Routine::SymmetricEigen, {.factors = Factors::None}, {a},
                         {floats({members, side}), statuses(members)});
       expect_as_on_host(Routine::Cholesky, {}, {a}, {floats(a.shape), statuses(members)});
       elements = before;
@@ -182,7 +179,7 @@ TEST_F(CudaRoutines, DecomposeTallAndWideMatrices) {
         return floats({a.shape[0], rows, columns});
       };
       const auto expect = [&](Routine routine, Factors factors, const std::vector<Type>& types) {
-        expect_as_on_host(routine, {static_cast<int>(factors)}, {a}, types);
+        expect_as_on_host(routine, {.factors = factors}, {a}, types);
       };
       expect(Routine::Qr, Factors::None, {matrices(k, n)});
       expect(Routine::Qr, Factors::Reduced, {matrices(k, n), matrices(m, k)});

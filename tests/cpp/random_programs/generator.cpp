@@ -66,9 +66,11 @@ void Generator::grow(std::int64_t steps) {
 NodePtr Generator::step(const NodePtr& x) {
   std::int64_t roll = dice_.below(lanewise_ ? 46 : 100);
   const auto share = [&](int percent) { return (roll -= percent) < 0; };
-  if (share(35)) return elementwise(x);
+  if (share(33)) return elementwise(x);
   if (share(2)) return chain(x);
-  if (share(9)) return loop(x);
+  if (share(8)) return loop(x);
+  if (share(2)) return branch(x);
+  if (share(1)) return call(x);
   if (share(17)) return view(x);
   if (share(12)) return reduce(x);
   if (share(3)) return stencil(x);

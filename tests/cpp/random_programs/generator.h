@@ -61,6 +61,8 @@ class Generator {
 
   // generator_loops.cpp
   NodePtr loop(const NodePtr& x);
+  NodePtr branch(const NodePtr& x);
+  NodePtr call(const NodePtr& x);
   NodePtr write_row(const NodePtr& rows, const NodePtr& counter, const NodePtr& state);
   NodePtr bound(std::int64_t value);
   NodeList loop_body(const NodePtr& counter, std::span<const NodePtr> carries, bool stops_early);

@@ -45,7 +45,7 @@ void visit_instructions(const graph::Program& program,
                         FunctionRef<void(const graph::Instruction&)> visit) {
   for (const graph::Instruction& instruction : program.instructions) {
     visit(instruction);
-    if (instruction.primitive() == Primitive::Loop) {
+    if (has_body(instruction.primitive())) {
       visit_instructions(instruction.operation.body(), visit);
     }
   }

@@ -22,7 +22,7 @@ std::int64_t weight(const Program& program) {
   std::int64_t total = std::ssize(program.outputs);
   for (const graph::Instruction& instruction : program.instructions) {
     total += instruction.primitive() == Primitive::Input ? 1 : 4;
-    if (instruction.primitive() == Primitive::Loop) total += weight(instruction.operation.body());
+    if (has_body(instruction.primitive())) total += weight(instruction.operation.body());
   }
   return total;
 }
@@ -68,11 +68,10 @@ bool offer_shortcuts(const Program& program, const Offer& offer) {
     const graph::Operation& operation = program[value].operation;
     const auto offer_body = [&](const Program& body) {
       Program outer = program;
-      outer.instructions[value].operation =
-          loop_operation(without_dead_code(body, nullptr), operation.stops_early());
+      outer.instructions[value].operation = with_body(operation, without_dead_code(body, nullptr));
       return offer(std::move(outer));
     };
-    if (operation.primitive == Primitive::Loop && offer_shortcuts(operation.body(), offer_body)) {
+    if (has_body(operation.primitive) && offer_shortcuts(operation.body(), offer_body)) {
       return true;
     }
     if (!is_computed(program[value])) continue;
@@ -137,7 +136,7 @@ class Shrinker {
       Output known = expected_outputs({seal(until_value), best_.inputs})[0];
       if (known.fault) continue;
       Program later = *program;
-      later.instructions[value] = {.operation = {.bits = later.inputs.size()},
+      later.instructions[value] = {.operation = graph::input_operation(later.inputs.size()),
                                    .type = program->type(value)};
       later.inputs.push_back(value);
       std::vector<Input> inputs = best_.inputs;

@@ -1,11 +1,10 @@
-#include "passes/program_builder.h"
+#include "graph/program_builder.h"
 
 #include "base/fail.h"
 #include "base/shape_math.h"
+#include "graph/rewriter.h"
 
-namespace frit::compiler {
-
-using namespace graph;
+namespace frit::graph {
 
 ValueIds translated(std::span<const ValueId> values, std::span<const ValueId> translation) {
   ValueIds result;
@@ -15,7 +14,14 @@ ValueIds translated(std::span<const ValueId> values, std::span<const ValueId> tr
 
 ValueId ProgramBuilder::input(Type type) { return program_.add_input(std::move(type)); }
 
+ValueIds ProgramBuilder::inputs_like(const Program& program) {
+  ValueIds added;
+  for (const ValueId each : program.inputs) added.push_back(input(program.type(each)));
+  return added;
+}
+
 ValueId ProgramBuilder::add(Instruction instruction) {
+  if (sharing_ == Sharing::None) return program_.add(std::move(instruction));
   Hasher hasher;
   hash_operation(hasher, instruction.operation, instruction.type);
   for (const ValueId operand : instruction.operands) hasher.add(operand);
@@ -24,8 +30,22 @@ ValueId ProgramBuilder::add(Instruction instruction) {
   return entry->second;
 }
 
+ValueIds ProgramBuilder::add_results(Instruction instruction) {
+  const ValueId source = add(std::move(instruction));
+  if (!has_several_results(program_[source].primitive())) return {source};
+  ValueIds results;
+  while (results.size() < program_[source].operation.result_types().size())
+    results.push_back(result(source, results.size()));
+  return results;
+}
+
 ValueId ProgramBuilder::constant(DType dtype, Bits bits) {
-  return add({{.primitive = Primitive::Constant, .bits = bits}, {.dtype = dtype}});
+  return add({constant_operation(bits), {.dtype = dtype}});
+}
+
+ValueId ProgramBuilder::number(ValueId like, double value) {
+  const DType dtype = type(like).dtype;
+  return constant(dtype, encode(dtype, value));
 }
 
 ValueId ProgramBuilder::filled(const Type& type, Bits bits) {
@@ -33,8 +53,9 @@ ValueId ProgramBuilder::filled(const Type& type, Bits bits) {
   return broadcast(constant(type.dtype, bits), shape);
 }
 
-ValueId ProgramBuilder::elementwise(ScalarOp op, const ValueIds& operands) {
-  Type result{.dtype = is_comparison(op) ? DType::Bool : type(operands.back()).dtype};
+ValueId ProgramBuilder::elementwise(ScalarOp op, const ValueIds& operands,
+                                    std::optional<DType> dtype) {
+  Type result{dtype.value_or(is_comparison(op) ? DType::Bool : type(operands.back()).dtype)};
   for (const ValueId operand : operands) {
     if (result.shape.empty()) result.shape = type(operand).shape;
   }
@@ -54,27 +75,21 @@ ValueId ProgramBuilder::reshape(ValueId x, const Shape& shape) {
 ValueId ProgramBuilder::reduce_all(Combine combine, ValueId x) {
   if (type(x).rank() == 0) return x;
   return add(
-      {{.primitive = Primitive::Reduce, .combine = combine, .dims = other_axes(type(x).rank(), {})},
-       {.dtype = type(x).dtype},
-       {x}});
+      {reduce_operation(combine, other_axes(type(x).rank(), {})), {.dtype = type(x).dtype}, {x}});
 }
 
 ValueId ProgramBuilder::result(ValueId source, std::size_t position) {
-  return add({{.primitive = Primitive::Result, .bits = position},
-              program_[source].operation.result_types()[position],
-              {source}});
+  const Operation& whole = program_[source].operation;
+  Instruction part{result_operation(position), whole.result_types()[position], {source}};
+  part.operation.origin = whole.origin;
+  return add(std::move(part));
 }
 
 ValueIds ProgramBuilder::inline_program(const Program& program,
                                         std::span<const ValueId> arguments) {
-  std::vector<ValueId> values;
-  values.reserve(program.size());
-  for (const auto& [operation, type, operands] : program.instructions) {
-    values.push_back(operation.primitive == Primitive::Input
-                         ? arguments[operation.bits]
-                         : add({operation, type, translated(operands, values)}));
-  }
-  return translated(program.outputs, values);
+  return translate_call(program, ValueIds(arguments), [&](ValueId value, ValueIds operands) {
+    return add_results({program[value].operation, program.type(value), std::move(operands)});
+  });
 }
 
 ProgramPtr ProgramBuilder::finish(std::span<const ValueId> inputs,
@@ -97,4 +112,4 @@ ProgramPtr ProgramBuilder::finish(std::span<const ValueId> inputs,
   return seal(std::move(finished));
 }
 
-}  // namespace frit::compiler
+}  // namespace frit::graph
