@@ -68,10 +68,11 @@ Matrix<Float> matrix_at(const StridedView& view, std::int64_t member) {
   const Shape& shape = view.type.shape;
   const int rows = view.type.rank() - 2;
   const auto* data = reinterpret_cast<const Float*>(view.data);
-  for (int axis = rows - 1; axis >= 0; --axis) {
+  for (int axis = rows - 1; axis > 0; --axis) {
     data += (member % shape[axis]) * view.strides[axis];
     member /= shape[axis];
   }
+  data += member * view.strides[0];
   return {data, shape[rows], shape[rows + 1], view.strides[rows], view.strides[rows + 1]};
 }
 

@@ -54,19 +54,19 @@ const std::vector<Ids>* ElementLowering::run_routine(Scope& scope, ValueId call,
   if (const auto known = scope.results.find(key); known != scope.results.end())
     return &known->second;
   const auto& [operation, type, operands] = scope.program[call];
-  const DType dtype = scope.program.type(operands[0]).dtype;
-  const auto columns = [&, &operands = operands](std::size_t operand) {
-    return static_cast<int>(
-        operand < operands.size() ? scope.program.type(operands[operand]).shape.back() : 0);
-  };
-  const int side = columns(0);
-  math::SmallSystem<Symbol, Calculator> system({&builder_, dtype}, side, columns(1));
+  const Type& matrices = scope.program.type(operands[0]);
+  const math::SystemShape shape = *math::system_shape(operation, matrices);
+  const std::int64_t side = shape.side;
+  std::vector<Symbol> elements(shape.room());
+  std::vector<Symbol> exchanges(side);
+  math::SmallSystem<Symbol, Calculator> system({&builder_, matrices.dtype}, shape, elements.data(),
+                                               exchanges.data());
   bool has_operands = true;
   for (std::size_t operand = 0; operand < operands.size(); ++operand) {
-    const int width = columns(operand);
-    for (int at = 0; at < side * width; ++at) {
+    const std::int64_t width = operand == 0 ? side : shape.right_sides;
+    for (std::int64_t at = 0; at < side * width; ++at) {
       const Id element = need(scope, operands[operand], (member * side * width) + at);
-      system(at / width, (operand == 0 ? 0 : side) + (at % width)) = {&builder_, element};
+      system.column((operand == 0 ? 0 : side) + (at % width))[at / width] = {&builder_, element};
       has_operands &= element != kNoId;
     }
   }

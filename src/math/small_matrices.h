@@ -1,48 +1,71 @@
 #pragma once
 
-#include <array>
 #include <limits>
+#include <optional>
 #include <utility>
 
 #include "graph/operation.h"
 #include "math/pivot_noise.h"
 
-/// The routines that frit defines itself when the matrices are small, so that they can run inside a
-/// kernel, with the same bits everywhere. They have no branches.
+/// The factorisations that frit defines itself. They have no branches, so the members of a batch
+/// can lie side by side in the lanes of vectors: in a kernel, or in routines/factor_in_lanes.h.
 ///
-/// `Number` is a float, or a symbol for one. Its `Calculator` has `constant(double)`,
+/// `Number` is a vector of floats, or a symbol for a float. Its `Calculator` has `constant(double)`,
 /// `select(flag, a, b)` and `apply(ScalarOp, x)`.
 namespace frit::math {
 
+/// The largest system that is unrolled into a kernel. The code grows with the cube of the side.
 inline constexpr int kMaxSmallSide = 6;
 inline constexpr int kMaxSmallRightSides = 8;
 
-/// Whether a Library operation whose first operand has this type is defined here.
-inline bool is_small_routine(const graph::Operation& operation, const Type& matrices) {
+/// The rows of a system's square matrix, and the columns of its right-hand sides.
+struct SystemShape {
+  std::int64_t side = 0;
+  std::int64_t right_sides = 0;
+
+  /// The pitch is odd, so that the elements of a row do not share their cache sets.
+  constexpr std::int64_t pitch() const { return side | 1; }
+  constexpr std::int64_t room() const { return pitch() * (side + right_sides); }
+};
+
+/// That of an operation whose first operand has this type, if it is defined here and not empty.
+inline std::optional<SystemShape> system_shape(const graph::Operation& operation,
+                                               const Type& matrices) {
   using graph::Routine;
-  const auto is_from_one_to = [](const Type& type, int most) {
-    return type.shape.back() >= 1 && type.shape.back() <= most;
-  };
-  if (operation.primitive != graph::Primitive::Library) return false;
-  if (operation.routine == Routine::Solve || operation.routine == Routine::SolveTriangular) {
-    return is_from_one_to(matrices, kMaxSmallSide) &&
-           is_from_one_to(operation.result_types()[0], kMaxSmallRightSides);
-  }
-  return (operation.routine == Routine::Cholesky || operation.routine == Routine::Determinant) &&
-         is_from_one_to(matrices, kMaxSmallSide);
+  if (operation.primitive != graph::Primitive::Library) return std::nullopt;
+  const Routine routine = operation.routine;
+  const bool solves = routine == Routine::Solve || routine == Routine::SolveTriangular;
+  if (!solves && routine != Routine::Cholesky && routine != Routine::Determinant)
+    return std::nullopt;
+  const SystemShape shape{matrices.shape.back(),
+                          solves ? operation.result_types()[0].shape.back() : 0};
+  if (shape.side == 0 || (solves && shape.right_sides == 0)) return std::nullopt;
+  return shape;
 }
 
-/// One member of a small routine's batch.
+/// Whether such an operation runs inside kernels, with the same bits on every device.
+inline bool is_small_routine(const graph::Operation& operation, const Type& matrices) {
+  const std::optional<SystemShape> shape = system_shape(operation, matrices);
+  return shape && shape->side <= kMaxSmallSide && shape->right_sides <= kMaxSmallRightSides;
+}
+
+/// One system, worked on in place and a column at a time.
 template <class Number, class Calculator>
 class SmallSystem {
  public:
   using Flag = decltype(std::declval<Number>() < std::declval<Number>());
 
-  /// The right-hand sides, if there are any, are further columns of the square matrix.
-  SmallSystem(Calculator calculator, int side, int right_sides)
-      : calculator_(calculator), side_(side), columns_(side + right_sides) {}
+  /// The right-hand sides are further columns of the square matrix. The caller lends room for
+  /// `shape.room()` elements, and for a flag for each row.
+  SmallSystem(Calculator calculator, SystemShape shape, Number* elements, Flag* exchanges)
+      : calculator_(calculator),
+        side_(shape.side),
+        columns_(shape.side + shape.right_sides),
+        pitch_(shape.pitch()),
+        elements_(elements),
+        exchanges_(exchanges) {}
 
-  Number& operator()(int row, int column) { return elements_[row][column]; }
+  Number* column(std::int64_t j) const { return elements_ + (j * pitch_); }
 
   /// Calls `put(result, element)` for the elements of each float result, in row-major order, and
   /// returns whether the matrix was singular, or for Cholesky not positive definite.
@@ -58,35 +81,51 @@ class SmallSystem {
         is_cholesky ? cholesky()
                     : solve(operation, is_single ? kPivotNoise<float> : kPivotNoise<double>);
     const Number nan = calculator_.constant(std::numeric_limits<double>::quiet_NaN());
-    for (int i = 0; i < side_; ++i) {
-      for (int j = is_cholesky ? 0 : side_; j < columns_; ++j) {
-        put(0, calculator_.select(failed, nan, elements_[i][j]));
+    for (std::int64_t i = 0; i < side_; ++i) {
+      for (std::int64_t j = is_cholesky ? 0 : side_; j < columns_; ++j) {
+        put(0, calculator_.select(failed, nan, column(j)[i]));
       }
     }
     return failed;
   }
 
  private:
-  Number magnitude(Number x) { return calculator_.apply(graph::ScalarOp::Abs, x); }
+  Number magnitude(const Number& x) { return calculator_.apply(graph::ScalarOp::Abs, x); }
 
-  // Gaussian elimination with row exchanges. Returns the sign of their permutation, and leaves the
-  // multipliers below the diagonal.
-  Number make_upper_triangular() {
-    auto& a = elements_;
+  // Subtracts a multiple of rows [first, end) of one column from another.
+  static void eliminate(Number* target, const Number* source, Number factor, std::int64_t first,
+                        std::int64_t end) {
+    for (std::int64_t i = first; i < end; ++i) target[i] = target[i] - source[i] * factor;
+  }
+
+  void exchange(const Flag& happens, Number& upper, Number& lower) {
+    const Number sunk = calculator_.select(happens, upper, lower);
+    upper = calculator_.select(happens, lower, upper);
+    lower = sunk;
+  }
+
+  // Gaussian elimination, in which the pivot's row changes places with each later row that has a
+  // larger element. Returns the sign of the permutation. The multipliers stay below the diagonal,
+  // and follow their rows if they are to be read.
+  Number make_upper_triangular(bool keeps_multipliers) {
     Number sign = calculator_.constant(1);
-    for (int k = 0; k < side_; ++k) {
-      for (int i = k + 1; i < side_; ++i) {
-        const Flag is_larger = magnitude(a[k][k]) < magnitude(a[i][k]);
-        sign = calculator_.select(is_larger, -sign, sign);
-        for (int j = 0; j < columns_; ++j) {
-          const Number lower = calculator_.select(is_larger, a[k][j], a[i][j]);
-          a[k][j] = calculator_.select(is_larger, a[i][j], a[k][j]);
-          a[i][j] = lower;
-        }
+    for (std::int64_t k = 0; k + 1 < side_; ++k) {
+      Number* const multipliers = column(k);
+      Number pivot = multipliers[k];
+      for (std::int64_t i = k + 1; i < side_; ++i) {
+        exchanges_[i] = magnitude(pivot) < magnitude(multipliers[i]);
+        sign = calculator_.select(exchanges_[i], -sign, sign);
+        exchange(exchanges_[i], pivot, multipliers[i]);
       }
-      for (int i = k + 1; i < side_; ++i) {
-        const Number factor = a[i][k] = a[i][k] / a[k][k];
-        for (int j = k + 1; j < columns_; ++j) a[i][j] = a[i][j] - factor * a[k][j];
+      multipliers[k] = pivot;
+      for (std::int64_t i = k + 1; i < side_; ++i) multipliers[i] = multipliers[i] / pivot;
+      for (std::int64_t j = keeps_multipliers ? 0 : k + 1; j < columns_; ++j) {
+        if (j == k) continue;
+        Number* const other = column(j);
+        Number top = other[k];
+        for (std::int64_t i = k + 1; i < side_; ++i) exchange(exchanges_[i], top, other[i]);
+        other[k] = top;
+        if (j > k) eliminate(other, multipliers, top, k + 1, side_);
       }
     }
     return sign;
@@ -94,54 +133,50 @@ class SmallSystem {
 
   Flag has_zero_on_diagonal() {
     const Number zero = calculator_.constant(0);
-    Flag found = elements_[0][0] == zero;
-    for (int i = 1; i < side_; ++i) found = found || elements_[i][i] == zero;
+    Flag found = column(0)[0] == zero;
+    for (std::int64_t i = 1; i < side_; ++i) found = found || column(i)[i] == zero;
     return found;
   }
 
   Flag has_cancelled_pivot(double noise) {
-    const auto& a = elements_;
     Flag found = has_zero_on_diagonal();
-    for (int k = 1; k < side_; ++k) {
-      Number taken = magnitude(a[k][0] * a[0][k]);
-      for (int j = 1; j < k; ++j) taken = taken + magnitude(a[k][j] * a[j][k]);
-      found = found || magnitude(a[k][k]) < taken * calculator_.constant(noise);
+    for (std::int64_t k = 1; k < side_; ++k) {
+      Number taken = magnitude(column(0)[k] * column(k)[0]);
+      for (std::int64_t j = 1; j < k; ++j) taken = taken + magnitude(column(j)[k] * column(k)[j]);
+      found = found || magnitude(column(k)[k]) < taken * calculator_.constant(noise);
     }
     return found;
   }
 
   Flag solve(const graph::Operation& operation, double noise) {
-    auto& a = elements_;
     const bool is_general = operation.routine == graph::Routine::Solve;
-    if (is_general) make_upper_triangular();
+    if (is_general) make_upper_triangular(true);
     const bool is_lower = !is_general && operation.options().is_lower;
     const bool has_unit_diagonal = !is_general && operation.options().has_unit_diagonal;
-    const auto row = [&](int turn) { return is_lower ? turn : side_ - 1 - turn; };
-    for (int turn = 0; turn < side_; ++turn) {
-      const int i = row(turn);
-      if (has_unit_diagonal) a[i][i] = calculator_.constant(1);
-      for (int j = side_; j < columns_; ++j) {
-        for (int k = 0; k < turn; ++k) a[i][j] = a[i][j] - a[i][row(k)] * a[row(k)][j];
-        if (!has_unit_diagonal) a[i][j] = a[i][j] / a[i][i];
+    for (std::int64_t turn = 0; turn < side_; ++turn) {
+      const std::int64_t k = is_lower ? turn : side_ - 1 - turn;
+      if (has_unit_diagonal) column(k)[k] = calculator_.constant(1);
+      for (std::int64_t j = side_; j < columns_; ++j) {
+        Number* const x = column(j);
+        if (!has_unit_diagonal) x[k] = x[k] / column(k)[k];
+        eliminate(x, column(k), x[k], is_lower ? k + 1 : 0, is_lower ? side_ : k);
       }
     }
     return is_general ? has_cancelled_pivot(noise) : has_zero_on_diagonal();
   }
 
   Flag cholesky() {
-    auto& a = elements_;
     const Number zero = calculator_.constant(0);
     Flag failed = calculator_.constant(1) < zero;
-    for (int j = 0; j < side_; ++j) {
-      for (int i = j; i < side_; ++i) {
-        for (int k = 0; k < j; ++k) a[i][j] = a[i][j] - a[i][k] * a[j][k];
+    for (std::int64_t j = 0; j < side_; ++j) {
+      Number* const own = column(j);
+      for (std::int64_t k = 0; k < j; ++k) {
+        eliminate(own, column(k), column(k)[j], j, side_);
+        own[k] = zero;
       }
-      failed = failed || !(zero < a[j][j]);
-      a[j][j] = calculator_.apply(graph::ScalarOp::Sqrt, a[j][j]);
-      for (int i = j + 1; i < side_; ++i) {
-        a[i][j] = a[i][j] / a[j][j];
-        a[j][i] = zero;
-      }
+      failed = failed || !(zero < own[j]);
+      const Number root = own[j] = calculator_.apply(graph::ScalarOp::Sqrt, own[j]);
+      for (std::int64_t i = j + 1; i < side_; ++i) own[i] = own[i] / root;
     }
     return failed;
   }
@@ -150,12 +185,12 @@ class SmallSystem {
   Flag determinant(double smallest_normal, const Put& put) {
     const Number zero = calculator_.constant(0);
     const Number infinity = calculator_.constant(std::numeric_limits<double>::infinity());
-    Number sign = make_upper_triangular();
+    Number sign = make_upper_triangular(false);
     Number product = sign;
     Number logarithm = zero;
     Flag left_range = calculator_.constant(1) < zero;
-    for (int i = 0; i < side_; ++i) {
-      const Number pivot = elements_[i][i];
+    for (std::int64_t i = 0; i < side_; ++i) {
+      const Number pivot = column(i)[i];
       sign = calculator_.select(zero < pivot, sign, calculator_.select(pivot < zero, -sign, pivot));
       logarithm = logarithm + calculator_.apply(graph::ScalarOp::Log, magnitude(pivot));
       product = product * pivot;
@@ -172,9 +207,11 @@ class SmallSystem {
   }
 
   Calculator calculator_;
-  int side_;
-  int columns_;
-  std::array<std::array<Number, kMaxSmallSide + kMaxSmallRightSides>, kMaxSmallSide> elements_;
+  std::int64_t side_;
+  std::int64_t columns_;
+  std::int64_t pitch_;
+  Number* elements_;
+  Flag* exchanges_;
 };
 
 }  // namespace frit::math

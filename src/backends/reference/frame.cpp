@@ -9,7 +9,6 @@
 #include "base/fail.h"
 #include "base/shape_math.h"
 #include "base/small_part.h"
-#include "math/small_matrices.h"
 #include "routines/run.h"
 
 namespace frit::reference {
@@ -261,8 +260,7 @@ std::vector<Value> Frame::run_library(const Instruction& instruction) {
     results.push_back(allocate(type));
     targets.push_back(results.back().view.writable_data());
   }
-  const bool is_small = math::is_small_routine(instruction.operation, operands[0].type);
-  (is_small ? small_routine : routines::run)(instruction.operation, operands, targets);
+  routines::run(instruction.operation, operands, targets);
   return results;
 }
 

@@ -3,7 +3,6 @@
 #include <span>
 
 #include "backends/reference/value.h"
-#include "base/strided_view.h"
 #include "graph/operation.h"
 
 /// The primitives that compute or move elements; graph/operation.h gives their meaning. Each fills
@@ -24,9 +23,5 @@ void gather(const View& x, Views indices, const View& result);
 
 /// `result` is dense, and starts as the array to update.
 void scatter(graph::Combine combine, const View& updates, Views indices, const View& result);
-
-/// As `blas::run`, for the routines of math/small_matrices.h.
-void small_routine(const graph::Operation& operation, std::span<const StridedView> operands,
-                   std::span<std::byte* const> results);
 
 }  // namespace frit::reference

@@ -32,6 +32,21 @@ bool is_always_stored(const Program& program, ValueId value) {
   return primitive == Primitive::Input || primitive >= Primitive::Scatter;
 }
 
+// Whether each element is an affine function of its position, given that of the earlier values.
+// Lowering folds such arithmetic into the positions of loads.
+bool is_affine(const Program& program, ValueId value, const std::vector<bool>& earlier) {
+  const auto& [operation, type, operands] = program[value];
+  if (type.dtype != DType::Int64) return false;
+  if (operation.primitive == Primitive::Iota || operation.primitive == Primitive::Constant)
+    return true;
+  if (!std::ranges::all_of(operands, [&](ValueId operand) { return earlier[operand]; }))
+    return false;
+  if (operation.primitive != Primitive::Elementwise) return is_view(operation.primitive);
+  const auto is_number = [&](ValueId operand) { return program.type(operand).size() == 1; };
+  return operation.scalar == ScalarOp::Add || operation.scalar == ScalarOp::Subtract ||
+         (operation.scalar == ScalarOp::Multiply && std::ranges::any_of(operands, is_number));
+}
+
 }  // namespace
 
 double own_cost(const Program& program, ValueId value) {
@@ -54,9 +69,16 @@ double own_cost(const Program& program, ValueId value) {
 
 std::vector<double> recompute_costs(const Program& program, const std::vector<bool>& is_stored) {
   std::vector<double> costs(program.size());
+  std::vector<bool> affine(program.size());
   for (ValueId value = 0; value < program.size(); ++value) {
     const Instruction& instruction = program[value];
     const Primitive primitive = instruction.primitive();
+    affine[value] = is_affine(program, value, affine);
+    if (affine[value]) continue;
+    const bool is_strided =
+        primitive == Primitive::Gather &&
+        std::all_of(instruction.operands.begin() + 1, instruction.operands.end(),
+                    [&](ValueId index) { return affine[index]; });
     const bool picks_one =
         primitive == Primitive::Concatenate || primitive == Primitive::UpdateSlice;
     double cost = 0;
@@ -70,7 +92,7 @@ std::vector<double> recompute_costs(const Program& program, const std::vector<bo
     if (primitive == Primitive::Reduce) {
       cost = (cost + 1) * static_cast<double>(reduced_length(program, value));
     }
-    costs[value] = std::min(cost + own_cost(program, value), kMaxCost);
+    costs[value] = std::min(cost + (is_strided ? 0 : own_cost(program, value)), kMaxCost);
   }
   return costs;
 }

@@ -38,14 +38,27 @@ Array mask_for(std::string_view operation, const Array& x, const Array& mask) {
 }
 
 // Windows along one axis, which becomes their starts. Their own axis is added at the end.
+//
+// Copies of the axis, laid end to end and cut into rows that are one longer, shift by one in each
+// row. These are all views, so a kernel reads `x` itself, and the gradient is a sum of shifts.
 Array slide(const Array& x, int axis, std::int64_t window) {
   const std::int64_t length = x.shape()[axis];
   if (window < 0 || window > length) {
     fail(ErrorKind::Value, "sliding_window_view: a window of ", window, " does not fit in axis ",
          axis, " of shape ", x.shape());
   }
-  const Array places = ops::positions(length - window + 1, 1) + ops::positions(window);
-  return moveaxis(take(x, places, axis, TakeMode::Clip), axis + 1, -1);
+  const auto with_lengths = [&](const Shape& lengths) {
+    const Shape before(x.shape().begin(), x.shape().begin() + axis);
+    return concatenated(concatenated(before, lengths), drop_leading(x.shape(), axis + 1));
+  };
+  const std::int64_t starts = length - window + 1;
+  const std::int64_t shifts = std::min(window, starts);
+  const Array copies = broadcast_to(expand_dims(x, axis), with_lengths({shifts + 1, length}));
+  const Array line = reshape(copies, with_lengths({(shifts + 1) * length}));
+  const Array rows = reshape(ops::slice_axis(line, axis, 0, shifts * (length + 1)),
+                             with_lengths({shifts, length + 1}));
+  const Array shifted = ops::slice_axis(rows, axis + 1, 0, std::max(window, starts));
+  return moveaxis(shifted, shifts == window ? axis : axis + 1, -1);
 }
 
 }  // namespace

@@ -12,7 +12,6 @@
 #include "frit/reductions.h"
 #include "frit/sorting.h"
 #include "graph/complex.h"
-#include "graph/trace.h"
 #include "ops/core/axes.h"
 #include "ops/core/operands.h"
 
@@ -21,10 +20,6 @@ namespace {
 
 using graph::NodePtr;
 using ops::constant;
-
-// Up to here, a convolution is one fused pass over shifted slices. A longer one is a loop, whose
-// compile time does not grow with the number of taps.
-constexpr std::int64_t kUnrolledTaps = 32;
 
 // Rows `start` to `stop` of the first axis, which count from the end if negative.
 Array rows(const Array& x, std::int64_t start, std::optional<std::int64_t> stop = {}) {
@@ -58,39 +53,6 @@ Array steps_between(const Array& spacing, const Array& values) {
   }
   return reshape(steps.astype(real_dtype(values.dtype())),
                  concatenated({length - 1}, Shape(values.ndim() - 1, 1)));
-}
-
-Array as_vector(std::string_view operation, const Array& x) {
-  if (x.ndim() > 1 || x.size() == 0) {
-    fail(ErrorKind::Value, operation, ": needs vectors that are not empty, not ", x.type());
-  }
-  return atleast_1d(x);
-}
-
-// Elements `first` to `first + count` of the full convolution. Nothing is multiplied by padding,
-// which would spread an infinite tap beyond its reach.
-Array convolution(const Array& signal, const Array& taps, std::int64_t first, std::int64_t count) {
-  const Array nothing = zeros({}, ops::promote(signal, taps));
-  Array total = broadcast_to(nothing, {count});
-  if (taps.size() <= kUnrolledTaps) {
-    for (std::int64_t tap = 0; tap < taps.size(); ++tap) {
-      const std::int64_t start = std::max<std::int64_t>(first - tap, 0);
-      const std::int64_t stop = std::min(first - tap + count, signal.size());
-      const std::int64_t before = start - (first - tap);
-      total +=
-          pad(rows(signal, start, stop) * taps[tap], {{before, count - before - stop + start}});
-    }
-    return total;
-  }
-  const auto step = [&](const NodePtr& tap, std::span<const NodePtr> carries) {
-    const Array source = ops::positions(count) + (constant(first) - Array(tap));
-    const Array is_inside = (source >= constant(0)) & (source < constant(signal.size()));
-    const Array term = where(is_inside, pick(signal, source) * pick(taps, Array(tap)), nothing);
-    return std::vector{(Array(carries[0]) + term).node()};
-  };
-  return Array(graph::loop(graph::constant(DType::Int64, 0),
-                           graph::constant(DType::Int64, taps.size()), {&total.node(), 1},
-                           step)[0]);
 }
 
 void check_table(const Array& xp, const Array& fp) {
@@ -224,30 +186,6 @@ Array unwrap(const Array& phases, const std::optional<Array>& discontinuity, int
       where(abs(jumps) < discontinuity.value_or(half), constant(0), shortened - jumps);
   return composition.finish(
       (values + cumulative_sum(corrections, axis, std::nullopt, true)).astype(dtype));
-}
-
-Array convolve(const Array& x, const Array& y, Overlap overlap) {
-  const ops::Composition composition;
-  Array signal = as_vector("convolve", x);
-  Array taps = as_vector("convolve", y);
-  if (taps.size() > signal.size()) std::swap(signal, taps);
-  const std::int64_t reach = taps.size() - 1;
-  switch (overlap) {
-    case Overlap::Full: break;
-    case Overlap::Same:
-      return composition.finish(convolution(signal, taps, reach / 2, signal.size()));
-    case Overlap::Valid:
-      return composition.finish(convolution(signal, taps, reach, signal.size() - reach));
-  }
-  return composition.finish(convolution(signal, taps, 0, signal.size() + reach));
-}
-
-Array correlate(const Array& x, const Array& y, Overlap overlap) {
-  const Array first = as_vector("correlate", x);
-  const Array second = conj(as_vector("correlate", y));
-  // This decides which side gets the odd element of Same, as in NumPy.
-  if (second.size() > first.size()) return flip(convolve(second, flip(first), overlap));
-  return convolve(first, flip(second), overlap);
 }
 
 Array polyval(const Array& coefficients, const Array& x) {
