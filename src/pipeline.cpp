@@ -5,6 +5,7 @@
 #include "lower/judge_loops.h"
 #include "lower/members/split_members.h"
 #include "passes/branches_to_loops.h"
+#include "passes/expand_contractions.h"
 #include "passes/expand_sequences.h"
 #include "passes/reroll.h"
 #include "passes/simplify.h"
@@ -29,6 +30,9 @@ graph::ProgramPtr simplify_fully(const graph::Program& program) {
 
 Plan compile(const graph::Program& program, const Target& target) {
   graph::ProgramPtr current = simplify_fully(program);
+  if (const graph::ProgramPtr expanded = expand_contractions(current); expanded != current) {
+    current = simplify_fully(*expanded);
+  }
   if (const graph::ProgramPtr rolled = reroll(current); rolled != current) {
     current = simplify_fully(*rolled);
   }

@@ -11,7 +11,7 @@
 #include "blas/lapack.h"
 #include "blas/library.h"
 #include "blas/product.h"
-#include "blas/side_by_side.h"
+#include "blas/scratch.h"
 #include "blas/tasks.h"
 #include "blas/zero_tangents.h"
 
@@ -34,8 +34,10 @@ constexpr std::int64_t kMembersPerThread = 4;
 // round gives each thread this much: 1 ms of products, or 0.1 s of small factorisations.
 constexpr double kRoundWork = 1 << 25;
 
-// Products with fewer rows or columns than this spend their time reading the other operand.
-constexpr std::int64_t kThinSide = 16;
+// Enough columns to pay for factoring a shared matrix again, and few enough to copy.
+constexpr std::int64_t kSideBySideColumns = 1000;
+// Very long columns come in smaller groups, so that the copies stay small.
+constexpr std::int64_t kSideBySideElements = std::int64_t{1} << 22;
 
 int threads_for(double work) {
   return static_cast<int>(std::clamp<double>(work / kTaskWork, 1, usable_threads()));
@@ -82,7 +84,6 @@ struct Call {
     const auto to = [&](std::size_t index) { return result(index, member); };
     const auto all = [&] { return std::array{to(0), to(1), to(2), to(3), to(4)}; };
     switch (operation.routine) {
-      case Routine::Contraction:
       case Routine::MatrixProduct: return multiply(a, b, to(0), threads);
       case Routine::Solve:
       case Routine::SolveTriangular: return report(member, solve(a, b, to(0)));
@@ -99,6 +100,7 @@ struct Call {
         return report(member, Complex::hermitian_eigen(a, b, factors(), all()));
       case Routine::ComplexSvd: return report(member, Complex::svd(a, b, factors(), all()));
       case Routine::ComplexEigen: return report(member, Complex::eigen(a, b, factors(), all()));
+      case Routine::Contraction:
       case Routine::Sort:
       case Routine::ArgSort:
       case Routine::Accumulate: break;
@@ -118,48 +120,42 @@ struct Call {
   double total_work() const { return member_work() * static_cast<double>(members); }
 };
 
-// Returns whether the products are thin and have one operand in common, and so have been computed.
+// Systems with one matrix share its factorisation, with their right-hand sides side by side.
 template <class Float>
-bool multiply_by_shared(const Call<Float>& call) {
-  const Matrix<Float> x = matrix_at<Float>(call.operands[0], 0);
-  const Matrix<Float> y = matrix_at<Float>(call.operands[1], 0);
-  const bool on_right = is_shared(call.operands[1]) && x.rows < kThinSide;
-  if (!on_right && !(is_shared(call.operands[0]) && y.columns < kThinSide)) return false;
-  const Matrix<Float> shared = on_right ? y.transposed() : x;
-  const auto map = [&](const Matrix<Float>& columns, Float* images) {
-    raise_if_interrupted();
-    const int threads = threads_for(static_cast<double>(shared.size() * columns.columns));
-    const Session session(1, threads);
-    multiply(shared, columns, images, threads);
-    return true;
-  };
-  return map_side_by_side<Float>(call.operands[on_right ? 0 : 1], on_right, shared.rows,
-                                 call.result(0, 0), map);
-}
-
-// Returns whether the systems have one matrix, and so have been solved.
-template <class Float>
-bool solve_with_shared(const Call<Float>& call) {
-  if (!is_shared(call.operands[0])) return false;
+void solve_with_shared(const Call<Float>& call) {
   const Matrix<Float> a = matrix_at<Float>(call.operands[0], 0);
-  const auto map = [&](const Matrix<Float>& columns, Float* images) {
+  const std::int64_t side = a.rows;
+  const std::int64_t width = call.operands[1].type.shape.back();
+  const std::int64_t room = std::min(kSideBySideColumns, kSideBySideElements / side);
+  const std::int64_t group = std::min(call.members, 1 + (room / width));
+  const Scratch<Float> columns(side * width * group);
+  const Scratch<Float> solutions(side * width * group);
+  bool solved = true;
+  for (std::int64_t first = 0; first < call.members && solved; first += group) {
     raise_if_interrupted();
+    const std::int64_t count = std::min(group, call.members - first);
+    for (std::int64_t i = 0; i < count; ++i) {
+      copy_rows(matrix_at<Float>(call.operands[1], first + i).transposed(),
+                &columns[i * side * width], side);
+    }
     const Session session(call.total_work() < kThreadedWork ? 1 : usable_threads(), 1);
-    return call.solve(a, columns, images);
-  };
-  const bool solved =
-      map_side_by_side<Float>(call.operands[1], false, a.rows, call.result(0, 0), map);
+    solved = call.solve(a, {columns.data(), side, count * width, 1, side}, solutions.data());
+    for (std::int64_t i = 0; i < count && solved; ++i) {
+      copy_rows(Matrix<Float>{&solutions[i * width], side, width, count * width, 1},
+                call.result(0, first + i), width);
+    }
+  }
   for (std::int64_t member = 0; member < call.members; ++member) call.report(member, solved);
-  return true;
 }
 
 template <class Float>
 void run_batch(const Call<Float>& call) {
   if (call.members == 0) return;
   const bool is_product = call.operation.routine == Routine::MatrixProduct;
-  const bool may_share = call.members > 1 && call.operands.size() == 2 &&
-                         !has_complex_results(call.operation.routine) && call.result_size(0) > 0;
-  if (may_share && (is_product ? multiply_by_shared(call) : solve_with_shared(call))) return;
+  const bool solves = call.operation.routine == Routine::Solve ||
+                      call.operation.routine == Routine::SolveTriangular;
+  if (solves && call.members > 1 && call.result_size(0) > 0 && is_shared(call.operands[0]))
+    return solve_with_shared(call);
 
   const double work = call.member_work();
   const bool is_divisible = work >= (is_product ? 2 * kTaskWork : kThreadedWork);

@@ -34,21 +34,6 @@ NodePtr every_other(const NodePtr& matrix, int axis, std::int64_t first) {
 
 }  // namespace
 
-NodePtr complex_product(const NodePtr& x, const NodePtr& y) {
-  if (!is_complex(x->dtype())) {
-    return map_parts(y, [&](const NodePtr& part) { return matrix_product(x, part); });
-  }
-  const auto times = [&](const NodePtr& real) {
-    return map_parts(x, [&](const NodePtr& part) { return matrix_product(part, real); });
-  };
-  if (!is_complex(y->dtype())) return times(y);
-  const Parts right = parts(y);
-  const Parts by_real = parts(times(right.real));
-  const Parts by_imag = parts(times(right.imag));
-  return pair(elementwise(ScalarOp::Subtract, {by_real.real, by_imag.imag}),
-              elementwise(ScalarOp::Add, {by_real.imag, by_imag.real}));
-}
-
 NodePtr as_blocks(const NodePtr& matrix) {
   const auto [real, imag] = parts(matrix);
   return interleave_rows(interleave_columns(real, elementwise(ScalarOp::Negate, {imag})),

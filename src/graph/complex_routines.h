@@ -6,14 +6,11 @@
 
 /// What routine_calls.h does for complex matrices.
 ///
-/// Products, solves and Cholesky factors come from the real routines, and so share their
+/// Solves and Cholesky factors come from the real routines, and so share their
 /// derivatives and devices: writing each a + bi as the block (a, -b; b, a) keeps sums, products,
 /// inverses and positive definiteness. The other decompositions would lose that structure wherever
 /// their factors are not unique, so they have routines of their own.
 namespace frit::graph {
-
-/// Either operand may be real.
-NodePtr complex_product(const NodePtr& x, const NodePtr& y);
 
 /// The real matrices of blocks, with twice the rows and columns.
 NodePtr as_blocks(const NodePtr& matrix);

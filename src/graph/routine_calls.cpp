@@ -35,12 +35,6 @@ Shape batched_shape(const NodePtr& matrix, const Shape& core) {
   return concatenated({matrix->shape().begin(), matrix->shape().end() - 2}, core);
 }
 
-NodePtr matrix_product(const NodePtr& x, const NodePtr& y, TangentSide side) {
-  if (is_complex(x->dtype()) || is_complex(y->dtype())) return complex_product(x, y);
-  return library(Routine::MatrixProduct, {x, y}, {batched(x, {rows(x), columns(y)})},
-                 {.tangent_side = side})[0];
-}
-
 std::vector<NodePtr> solve(const NodePtr& a, const NodePtr& b) {
   if (is_complex(a->dtype()))
     return rejoined(from_column_pairs, solve(as_blocks(a), as_column_pairs(b)));

@@ -4,13 +4,11 @@
 
 #include "graph/node.h"
 
-/// One function for each Routine, which works out the types of the results. routine.h gives their
-/// meaning and order. They take complex matrices too, and then give complex results as pairs. A
+/// One function for each factorisation, which works out the types of the results. routine.h gives
+/// their meaning and order. They take complex matrices too, and then give complex results as pairs. A
 /// triangular or Hermitian matrix's diagonal is taken to be real.
 namespace frit::graph {
 
-/// A `side` is for real matrices only.
-NodePtr matrix_product(const NodePtr& x, const NodePtr& y, TangentSide side = TangentSide::Neither);
 std::vector<NodePtr> solve(const NodePtr& a, const NodePtr& b);
 std::vector<NodePtr> solve_triangular(const NodePtr& a, const NodePtr& b, bool lower,
                                       bool unit_diagonal);

@@ -1,5 +1,7 @@
 #include "lower/views.h"
 
+#include <optional>
+
 #include "base/shape_math.h"
 
 namespace frit::compiler {
@@ -19,6 +21,26 @@ Strided whole(const Program& program, ValueId value) {
   return {.source = value, .strides = row_major_strides(program.type(value).shape)};
 }
 
+// They exist if each new axis falls inside one evenly spaced run of the old ones.
+std::optional<Dims> reshaped_strides(const Shape& from, const Dims& strides, const Shape& to) {
+  if (element_count(to) == 0) return row_major_strides(to);
+  Dims reshaped(to.size(), 0);
+  std::size_t next = from.size();
+  std::int64_t length = 1;
+  std::int64_t stride = 0;
+  for (std::size_t axis = to.size(); axis-- > 0;) {
+    for (; length % to[axis] != 0; length *= from[next]) {
+      --next;
+      if (length == 1) stride = strides[next];
+      if (from[next] != 1 && strides[next] != stride * length) return std::nullopt;
+    }
+    reshaped[axis] = stride;
+    stride *= to[axis];
+    length /= to[axis];
+  }
+  return reshaped;
+}
+
 Strided viewed(const Program& program, const Instruction& view, Strided operand) {
   const Shape& from = program.type(view.operands[0]).shape;
   const Shape& to = view.type.shape;
@@ -30,14 +52,8 @@ Strided viewed(const Program& program, const Instruction& view, Strided operand)
     for (std::size_t axis = 0; axis < from.size(); ++axis) {
       if (from[axis] != 1) strides[to.size() - from.size() + axis] = operand.strides[axis];
     }
-  } else if (operand.strides == row_major_strides(from)) {
-    strides = row_major_strides(to);
-  } else if (squeezed(from) == squeezed(to)) {
-    for (std::size_t axis = 0, source_axis = 0; axis < to.size(); ++axis) {
-      if (to[axis] == 1) continue;
-      while (from[source_axis] == 1) ++source_axis;
-      strides[axis] = operand.strides[source_axis++];
-    }
+  } else if (const std::optional<Dims> kept = reshaped_strides(from, operand.strides, to)) {
+    strides = *kept;
   } else {
     return {.source = view.operands[0], .strides = row_major_strides(to)};
   }

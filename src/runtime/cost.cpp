@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include <optional>
+#include "graph/contraction.h"
 #include "math/small_matrices.h"
 
 namespace frit::runtime {
@@ -18,10 +19,12 @@ constexpr double kOperationSeconds = 80e-9;
 constexpr double kByteSeconds = 0.1e-9;
 constexpr double kArithmeticSeconds = 0.015e-9;
 constexpr double kIndexedElementSeconds = 3e-9;
-constexpr double kSmallRoutineElementSeconds = 10e-9;
+constexpr double kSmallRoutineElementSeconds = 1e-9;
+constexpr double kContractionTermSeconds = 0.3e-9;
 // LLVM: any module, and one unit of a scalar operation's cost.
 constexpr double kModuleSeconds = 6e-3;
 constexpr double kCompileUnitSeconds = 100e-6;
+constexpr double kLoopNestUnits = 20;
 // A loop of unknown length could run for minutes, which compiling it cannot.
 constexpr double kUnknownTrips = 1e5;
 
@@ -62,6 +65,11 @@ double run_seconds(const Program& program, const Instruction& instruction) {
     case Primitive::Scatter:
       return kOperationSeconds + (elements(2) * kIndexedElementSeconds) + (bytes(1) * kByteSeconds);
     case Primitive::Library:
+      if (is_contraction(operation)) {
+        const Shape& first = program.type(operands[0]).shape;
+        return kOperationSeconds +
+               (term_count(first, operation.result_types()[0].shape) * kContractionTermSeconds);
+      }
       if (math::is_small_routine(operation, program.type(operands[0]))) {
         return kOperationSeconds + (elements(0) * kSmallRoutineElementSeconds);
       }
@@ -93,6 +101,8 @@ double compile_units(const Program& program) {
     const Primitive primitive = instruction.primitive();
     if (has_body(primitive)) {
       units += compile_units(instruction.operation.body());
+    } else if (is_contraction(instruction.operation)) {
+      units += kLoopNestUnits;
     } else if (primitive == Primitive::Library) {
       const Type& matrices = program.type(instruction.operands[0]);
       if (math::is_small_routine(instruction.operation, matrices)) {
@@ -101,7 +111,6 @@ double compile_units(const Program& program) {
     } else if (primitive == Primitive::Elementwise) {
       units += arithmetic(instruction);
     } else if (primitive >= Primitive::Concatenate && primitive <= Primitive::Reduce) {
-      constexpr double kLoopNestUnits = 20;
       const bool has_parts = primitive == Primitive::Concatenate;
       units += kLoopNestUnits * (has_parts ? static_cast<double>(instruction.operands.size()) : 1);
     }
@@ -112,7 +121,7 @@ double compile_units(const Program& program) {
 bool has_library_call(const Program& program) {
   return std::ranges::any_of(program.instructions, [&](const Instruction& each) {
     if (has_body(each.primitive())) return has_library_call(each.operation.body());
-    return each.primitive() == Primitive::Library &&
+    return each.primitive() == Primitive::Library && !is_contraction(each.operation) &&
            !math::is_small_routine(each.operation, program.type(each.operands[0]));
   });
 }

@@ -7,6 +7,7 @@
 #include "base/interrupts.h"
 #include "base/locks.h"
 #include "frit/runtime.h"
+#include "passes/choose_library_products.h"
 #include "passes/follow_nans.h"
 #include "runtime/blocking.h"
 #include "runtime/build_plan.h"
@@ -36,7 +37,7 @@ double seconds_since(std::chrono::steady_clock::time_point start) {
 }  // namespace
 
 Executable::Executable(const graph::ProgramPtr& program, CompileOptions options)
-    : program_(compiler::follow_nans(program)),
+    : program_(compiler::choose_library_products(compiler::follow_nans(program))),
       options_(options),
       checked_(compiler::lift_checks(program_)),
       cost_(*checked_.program) {}

@@ -39,7 +39,6 @@ bool run_routine(Stream& stream, const graph::Operation& operation,
   const auto factors = [&] { return operation.options().factors; };
   LibraryCall call(stream, a.type.dtype);
   switch (operation.routine) {
-    case Routine::Contraction:
     case Routine::MatrixProduct:
       multiply(call, a, b, results[0]);
       call.skip_zero_tangents(results[0], a, b, operation.tangent_side());

@@ -260,7 +260,11 @@ std::vector<Value> Frame::run_library(const Instruction& instruction) {
     results.push_back(allocate(type));
     targets.push_back(results.back().view.writable_data());
   }
-  routines::run(instruction.operation, operands, targets);
+  if (instruction.operation.routine == graph::Routine::Contraction) {
+    contract(instruction.operation, operands, targets[0]);
+  } else {
+    routines::run(instruction.operation, operands, targets);
+  }
   return results;
 }
 

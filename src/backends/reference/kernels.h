@@ -3,10 +3,11 @@
 #include <span>
 
 #include "backends/reference/value.h"
+#include "base/strided_view.h"
 #include "graph/operation.h"
 
 /// The primitives that compute or move elements; graph/operation.h gives their meaning. Each fills
-/// the view `result` and allocates no array.
+/// the view `result` and allocates no large array.
 namespace frit::reference {
 
 using Views = std::span<const View* const>;
@@ -23,5 +24,9 @@ void gather(const View& x, Views indices, const View& result);
 
 /// `result` is dense, and starts as the array to update.
 void scatter(graph::Combine combine, const View& updates, Views indices, const View& result);
+
+/// Routine::Contraction, whose `result` is dense.
+void contract(const graph::Operation& operation, std::span<const StridedView> operands,
+              std::byte* result);
 
 }  // namespace frit::reference

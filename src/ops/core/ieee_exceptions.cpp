@@ -45,7 +45,7 @@ struct Step {
 bool rounds_floats(const graph::Operation& operation) {
   using enum ScalarOp;
   if (operation.primitive == Primitive::Library) {
-    return operation.routine == graph::Routine::MatrixProduct ||
+    return operation.routine == graph::Routine::Contraction ||
            operation.routine == graph::Routine::Accumulate;
   }
   if (operation.primitive != Primitive::Elementwise)

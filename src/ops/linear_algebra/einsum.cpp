@@ -10,9 +10,9 @@
 #include "frit/creation.h"
 #include "frit/elementwise.h"
 #include "frit/manipulation.h"
-#include "frit/products.h"
 #include "frit/reductions.h"
 #include "ops/core/operands.h"
+#include "ops/linear_algebra/products.h"
 
 namespace frit {
 namespace {
@@ -150,24 +150,29 @@ Array arranged(const Term& term, const Labels& labels) {
   return sum(moved, other_axes(static_cast<int>(summed.size()), {}), false, moved.dtype());
 }
 
+// The `kept` labels with the `summed` ones among them, each where it lies in `model`.
+Labels interleaved(Labels kept, const Labels& summed, const Labels& model) {
+  std::size_t place = 0;
+  for (const char label : model) {
+    if (has(summed, label)) kept.insert(place, 1, label);
+    if (has(kept, label)) place = kept.find(label) + 1;
+  }
+  return kept;
+}
+
 Term product(const Term& x, const Term& y, const Labels& kept, const Lengths& lengths) {
-  const Labels batch = those_of(x.labels, [&](char c) { return has(y.labels, c) && has(kept, c); });
-  const Labels inner =
+  const Labels summed =
       those_of(x.labels, [&](char c) { return has(y.labels, c) && !has(kept, c); });
-  const Labels rows = those_of(x.labels, [&](char c) { return !has(y.labels, c) && has(kept, c); });
-  const Labels columns =
-      those_of(y.labels, [&](char c) { return !has(x.labels, c) && has(kept, c); });
-  const auto as_matrices = [&](const Term& term, const Labels& first, const Labels& second) {
-    return reshape(
-        arranged(term, batch + first + second),
-        concatenated(shape_of(batch, lengths), {element_count(shape_of(first, lengths)),
-                                                element_count(shape_of(second, lengths))}));
+  const Labels labels = interleaved(kept, summed, (y.array.ndim() > x.array.ndim() ? y : x).labels);
+  const auto spread = [&](const Term& term) {
+    Shape shape;
+    for (const char label : labels) shape.push_back(has(term.labels, label) ? lengths[label] : 1);
+    return reshape(arranged(term, those_of(labels, [&](char c) { return has(term.labels, c); })),
+                   shape);
   };
-  const Array left = as_matrices(x, rows, inner);
-  const Array right = as_matrices(y, inner, columns);
-  const Labels labels = batch + rows + columns;
-  return {reshape(inner.empty() ? left * right : matmul(left, right), shape_of(labels, lengths)),
-          labels};
+  Dims axes;
+  for (const char label : summed) axes.push_back(static_cast<std::int64_t>(labels.find(label)));
+  return {ops::sum_products(spread(x), spread(y), axes), kept};
 }
 
 // The labels of a pair of terms that the output or another term still needs.
@@ -192,7 +197,8 @@ void multiply_cheapest_pair(std::vector<Term>& terms, const Labels& output,
     }
   }
   const auto [i, j] = best;
-  terms[i] = product(terms[i], terms[j], needed(terms, i, j, output), lengths);
+  const Labels kept = terms.size() == 2 ? output : needed(terms, i, j, output);
+  terms[i] = product(terms[i], terms[j], kept, lengths);
   terms.erase(terms.begin() + static_cast<std::ptrdiff_t>(j));
 }
 

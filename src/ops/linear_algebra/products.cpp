@@ -5,34 +5,13 @@
 #include "frit/elementwise.h"
 #include "frit/manipulation.h"
 #include "frit/reductions.h"
-#include "graph/routine_calls.h"
+#include "graph/contraction.h"
 #include "ops/core/axes.h"
 #include "ops/core/operands.h"
 #include "ops/linear_algebra/products.h"
 
 namespace frit {
 namespace {
-
-// Up to these numbers of multiplications, fusing saves more than BLAS gains. With a vector, each
-// element of the matrix is used once, so BLAS has no reuse to exploit and the limit is higher.
-constexpr double kInlineMatrixWork = 4096;
-constexpr double kInlineVectorWork = 32768;
-
-Array sum_products(const Array& x, const Array& y, int axis) {
-  return sum(x * y, axis, false, promote_types(x.dtype(), y.dtype()));
-}
-
-// Both operands have one precision and at least two axes, and their lengths agree.
-Array multiply_matrices(const Array& x, const Array& y, const Shape& batch) {
-  const std::int64_t rows = x.shape()[x.ndim() - 2];
-  const std::int64_t inner = x.shape().back();
-  const std::int64_t columns = y.shape().back();
-  if (ops::is_inlined_product(x.dtype(), rows, inner, columns))
-    return sum_products(expand_dims(x, -1), expand_dims(y, -3), -2);
-  return Array(
-      graph::matrix_product(graph::broadcast(x.node(), concatenated(batch, {rows, inner})),
-                            graph::broadcast(y.node(), concatenated(batch, {inner, columns}))));
-}
 
 Shape batch_shape(const Array& x) {
   return {x.shape().begin(), x.shape().end() - std::min(x.ndim(), 2)};
@@ -51,14 +30,17 @@ Array product(std::string_view operation, const Array& x, const Array& y) {
   // A real operand stays real, which halves the work of a complex product.
   const Array left = x.astype(is_complex(x.dtype()) ? dtype : real_dtype(dtype));
   const Array right = y.astype(is_complex(y.dtype()) ? dtype : real_dtype(dtype));
-  if (y.ndim() == 1) {
-    if (x.ndim() == 1 || ops::is_inlined_product(dtype, x.shape()[x.ndim() - 2], inner, 1))
-      return composition.finish(sum_products(left, right, -1));
-    return composition.finish(squeeze(multiply_matrices(left, expand_dims(right, 1), batch), -1));
-  }
-  if (x.ndim() == 1)
-    return composition.finish(squeeze(multiply_matrices(expand_dims(left, 0), right, batch), -2));
-  return composition.finish(multiply_matrices(left, right, batch));
+  // The terms have the axes of the batch, then the rows, the inner axis and the columns.
+  const int columns = y.ndim() > 1 ? 1 : 0;
+  const int rank = static_cast<int>(batch.size()) + std::min(x.ndim(), 2) + columns;
+  const auto with_axes = [&](const Array& operand, const Shape& last) {
+    return reshape(operand, concatenated(Shape(rank - last.size(), 1), last));
+  };
+  Shape spread = y.shape();
+  if (x.ndim() > 1 && y.ndim() > 1) spread.insert(spread.end() - 2, 1);
+  return composition.finish(
+      ops::sum_products(with_axes(left, concatenated(x.shape(), Shape(columns, 1))),
+                        with_axes(right, spread), {rank - 1 - columns}));
 }
 
 Array as_matrix(const Array& x, const Dims& row_axes, const Dims& column_axes) {
@@ -85,11 +67,17 @@ Array contract(std::string_view operation, const Array& x, const Array& y, const
 
 }  // namespace
 
-bool ops::is_inlined_product(DType dtype, std::int64_t rows, std::int64_t inner,
-                             std::int64_t columns) {
-  if (!is_inexact(dtype) || inner <= 1 || (rows == 1 && columns == 1)) return true;
-  const double work = static_cast<double>(rows * inner) * static_cast<double>(columns);
-  return work <= (rows == 1 || columns == 1 ? kInlineVectorWork : kInlineMatrixWork);
+Array ops::sum_products(const Array& x, const Array& y, const Dims& axes) {
+  const DType dtype = promote_types(x.dtype(), y.dtype());
+  // Inner and outer products reuse nothing, and the rules of derivatives know a sum of squares.
+  if (!is_inexact(dtype) || x.shape() == y.shape() ||
+      element_count(select_axes(x.shape(), axes)) <= 1) {
+    return axes.empty() ? x * y : sum(x * y, axes, false, dtype);
+  }
+  Shape shape = frit::broadcast_shapes(x.shape(), y.shape());
+  for (const std::int64_t axis : axes) shape[axis] = 1;
+  return reshape(Array(graph::contraction(x.node(), y.node(), shape)),
+                 select_axes(shape, other_axes(x.ndim(), axes)));
 }
 
 Array matmul(const Array& x, const Array& y) {

@@ -1,13 +1,10 @@
 #pragma once
 
-#include <cstdint>
-
-#include "frit/dtype.h"
+#include "frit/array.h"
 
 namespace frit::ops {
 
-/// Whether a product of matrices is recorded as a sum of elementwise products, and not left to
-/// BLAS.
-bool is_inlined_product(DType dtype, std::int64_t rows, std::int64_t inner, std::int64_t columns);
+/// The sums of x * y over `axes`, which both have in full. The two have one rank and one precision.
+Array sum_products(const Array& x, const Array& y, const Dims& axes);
 
 }  // namespace frit::ops

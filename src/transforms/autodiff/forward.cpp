@@ -9,6 +9,7 @@
 #include "graph/origin.h"
 #include "graph/sequences.h"
 #include "transforms/autodiff/combine_rules.h"
+#include "transforms/autodiff/contraction_rules.h"
 #include "transforms/autodiff/custom_call.h"
 #include "transforms/autodiff/elementwise_terms.h"
 #include "transforms/autodiff/reach_rules.h"
@@ -284,35 +285,25 @@ class ForwardPass {
       if (pushing_.purpose == Purpose::Transpose)
         reaches[i] = add_tangents(reaches[i], start_reach(term));
     }
-    if (operation.routine == Routine::MatrixProduct && ahead_[call] != Singularity::None &&
+    if (operation.routine == Routine::Contraction && ahead_[call] != Singularity::None &&
         pushing_.purpose == Purpose::Transpose) {
-      tangents[0] = with_empty_lines_absorbing(operands, tangents[0]);
+      tangents[0] = with_empty_lines_absorbing(operands.values, operands.tangents, tangents[0]);
     }
     return {values, tangents, reaches};
-  }
-
-  // A row or a column of zeros that do not move makes one in the product.
-  static NodePtr with_empty_lines_absorbing(const Flow& operands, const NodePtr& tangent) {
-    if (operands.tangents[0] && operands.tangents[1]) return tangent;
-    const int fixed = operands.tangents[0] ? 1 : 0;
-    const Dims axes = {tangent->type.rank() - 1 - fixed};
-    const NodePtr is_empty = graph::reduce(Combine::Minimum, is_zero(operands.values[fixed]), axes);
-    return marked_as_absorbing(Mark::AbsorbsAll, repeat_along(is_empty, axes, tangent->shape()),
-                               tangent, number_like(tangent, 1));
   }
 
   NodePtr routine_reach(ValueId call, const Flow& operands, const NodePtr& result) const {
     const auto& [operation, type, ids] = program_[call];
     if (graph::works_along_axis(operation.routine))
       return reach_along_axis(operation, operands, result);
-    if (operation.routine != Routine::MatrixProduct)
+    if (operation.routine != Routine::Contraction)
       return matrix_reach(result->type, operands.reaches);
     NodeList is_held;
     for (const ValueId id : ids) {
       const NodePtr mask = motion().is_held(id);
       is_held.push_back(mask ? graph::broadcast(mask, program_.type(id).shape) : nullptr);
     }
-    return product_reach(result->type, operands.reaches, is_held);
+    return contraction_reach(result->type, operands.reaches, is_held);
   }
 
   // One loop carries the values and their tangents. A carry that starts without a tangent may gain
@@ -364,7 +355,8 @@ Flow push(const Program& program, const Flow& arguments, std::span<const Facts> 
           std::span<const Singularity> ahead_of_outputs, Pushing& pushing) {
   raise_if_interrupted();
   std::vector<Facts> facts = find_facts(program, of_arguments);
-  graph::ProgramPtr smooth;
+  graph::ProgramPtr smooth = with_singular_contractions_expanded(program, facts, ahead_of_outputs);
+  if (smooth) facts = find_facts(*smooth, of_arguments);
   for (const auto rewrite : {with_smooth_kinks, with_smooth_squares}) {
     graph::ProgramPtr rewritten = rewrite(smooth ? *smooth : program, facts);
     if (!rewritten) continue;

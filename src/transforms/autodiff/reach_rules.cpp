@@ -1,7 +1,6 @@
 #include "transforms/autodiff/reach_rules.h"
 
 #include "base/shape_math.h"
-#include "graph/routine_calls.h"
 
 namespace frit::transforms {
 
@@ -18,22 +17,6 @@ NodePtr elementwise_reach(ScalarOp op, NodeSpan operands, NodeSpan reaches, Node
     sum = add_tangents(sum, hidden ? drop_where(hidden, reaches[i]) : reaches[i]);
   }
   return sum;
-}
-
-NodePtr product_reach(const Type& result, NodeSpan reaches, NodeSpan is_held) {
-  const int last = result.rank() - 1;
-  const auto from = [&](int side) -> NodePtr {
-    const NodePtr& reach = reaches[side];
-    if (!reach) return nullptr;
-    if (!is_held[1 - side]) {
-      return repeat_along(graph::reduce(Combine::Add, reach, {last - side}), {last - side},
-                          result.shape);
-    }
-    const NodePtr pattern = graph::convert(compute(ScalarOp::Not, is_held[1 - side]), result.dtype);
-    return side == 0 ? graph::matrix_product(reach, pattern)
-                     : graph::matrix_product(pattern, reach);
-  };
-  return add_tangents(from(0), from(1));
 }
 
 NodePtr matrix_reach(const Type& result, NodeSpan reaches) {

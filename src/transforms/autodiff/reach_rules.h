@@ -9,10 +9,6 @@ namespace frit::transforms {
 /// `is_masked` has, for each operand, null or where a zero factor hides it.
 NodePtr elementwise_reach(ScalarOp op, NodeSpan operands, NodeSpan reaches, NodeSpan is_masked);
 
-/// The reach of a matrix product, of which the operands' reaches have their full shape. `is_held`
-/// has, for each operand, null or where it is a zero that does not move.
-NodePtr product_reach(const Type& result, NodeSpan reaches, NodeSpan is_held);
-
 /// For a routine in which every element of a matrix may reach every element of a result.
 NodePtr matrix_reach(const Type& result, NodeSpan reaches);
 

@@ -10,8 +10,8 @@
 #include "graph/complex_routines.h"
 #include "graph/routine_calls.h"
 #include "graph/sequences.h"
-#include "ops/linear_algebra/products.h"
 #include "transforms/autodiff/cofactors.h"
+#include "transforms/autodiff/contraction_rules.h"
 #include "transforms/autodiff/forward.h"
 
 namespace frit::transforms {
@@ -21,7 +21,6 @@ using graph::columns;
 using graph::Factors;
 using graph::Routine;
 using graph::rows;
-using graph::TangentSide;
 
 int last_axis(const NodePtr& x) { return x->type.rank() - 1; }
 
@@ -57,31 +56,8 @@ NodePtr imaginary(const NodePtr& tangent) {
   return graph::pair(keep_where(graph::constant(DType::Bool, false), imag), imag);
 }
 
-// Small products are inlined, as the user's own are, so that a loop around them stays one function.
 NodePtr product(const NodePtr& left, const NodePtr& right) {
   return left && right ? matmul(Array(left), Array(right)).node() : nullptr;
-}
-
-// A product of real matrices that goes through `scale`, or has the library do the same.
-NodePtr scaling_product(const NodePtr& left, const NodePtr& right, TangentSide side) {
-  if (!ops::is_inlined_product(left->dtype(), rows(left), columns(left), columns(right)))
-    return graph::matrix_product(left, right, side);
-  const int inner = last_axis(left);
-  const Shape terms = concatenated(left->shape(), {columns(right)});
-  const NodePtr x = repeat_along(left, {inner + 1}, terms);
-  const NodePtr y = repeat_along(right, {inner - 1}, terms);
-  return graph::reduce(Combine::Add, side == TangentSide::Left ? scale(x, y) : scale(y, x),
-                       {inner});
-}
-
-// An operand that is itself a tangent goes on hiding whatever the other and its tangent hold.
-NodePtr product_tangent(TangentSide side, NodeSpan operands, NodeSpan tangents) {
-  const auto term = [&](const NodePtr& left, const NodePtr& right, TangentSide own) -> NodePtr {
-    if (!left || !right) return nullptr;
-    return graph::matrix_product(left, right, side == TangentSide::Neither ? own : side);
-  };
-  return add_tangents(term(tangents[0], operands[1], TangentSide::Left),
-                      term(operands[0], tangents[1], TangentSide::Right));
 }
 
 NodePtr first_columns(const NodePtr& matrix, std::int64_t count) {
@@ -392,9 +368,8 @@ RoutineTangents joined_tangents(const Operation& operation, NodeSpan operands, N
                                 NodeSpan tangents) {
   const NodePtr& a = operands[0];
   switch (operation.routine) {
-    case Routine::Contraction:
-    case Routine::MatrixProduct:
-      return {{product_tangent(operation.tangent_side(), operands, tangents)}};
+    case Routine::MatrixProduct: break;
+    case Routine::Contraction: return {{contraction_tangent(operation, operands, tangents)}};
     case Routine::Solve:
     case Routine::SolveTriangular: return {{solve_tangent(operation, a, results[0], tangents)}};
     case Routine::Cholesky: return {{cholesky_tangent(results[0], tangents[0])}};
@@ -469,15 +444,11 @@ RoutineTangents routine_tangents(const Operation& operation, NodeSpan operands, 
 
 NodeList transpose_routine(const Operation& operation, NodeSpan operands, NodeSpan cotangents) {
   switch (operation.routine) {
-    case Routine::Contraction:
-    case Routine::MatrixProduct:
-      if (operands[0])
-        return {nullptr,
-                scaling_product(transposed(operands[0]), cotangents[0], TangentSide::Right)};
-      return {scaling_product(cotangents[0], transposed(operands[1]), TangentSide::Left), nullptr};
     case Routine::Solve:
     case Routine::SolveTriangular:
       return {nullptr, transpose_solve(operation, operands[0], cotangents[0])};
+    case Routine::MatrixProduct:
+    case Routine::Contraction:
     case Routine::Cholesky:
     case Routine::Determinant:
     case Routine::Qr:

@@ -15,7 +15,7 @@ struct RoutineTangents {
 };
 
 /// The tangent of each result. At least one operand has a tangent. A rule may apply to tangents
-/// only what has a transpose: sums, `scale`, `select`, views, and the routines that
+/// only what has a transpose: sums, `scale`, `select`, views, contractions, and the routines that
 /// `transpose_routine` knows.
 RoutineTangents routine_tangents(const Operation& operation, NodeSpan operands, NodeSpan results,
                                  NodeSpan tangents);

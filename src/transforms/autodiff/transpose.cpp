@@ -3,7 +3,9 @@
 #include "base/fail.h"
 #include "base/interrupts.h"
 #include "base/shape_math.h"
+#include "graph/contraction.h"
 #include "graph/origin.h"
+#include "transforms/autodiff/contraction_rules.h"
 #include "transforms/autodiff/custom_call.h"
 #include "transforms/autodiff/reversed_branch.h"
 #include "transforms/autodiff/reversed_loop.h"
@@ -330,6 +332,11 @@ class Transposition::BackwardPass {
 
   void transpose_call(ValueId call) {
     const auto& [operation, type, operands] = program_[call];
+    if (graph::is_contraction(operation)) {
+      const ValueId linear = operands[is_linear(operands[0]) ? 0 : 1];
+      return add(linear, transpose_contraction(look_up(forward_.values_, operands),
+                                               result_sums_[call][0], program_.type(linear).shape));
+    }
     const auto rule =
         operation.primitive == Primitive::Library ? transpose_routine : transpose_custom_tangent;
     const NodeList cotangents =

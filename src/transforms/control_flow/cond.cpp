@@ -4,6 +4,7 @@
 #include "base/fail.h"
 #include "base/function_ref.h"
 #include "frit/elementwise.h"
+#include "graph/contraction.h"
 #include "transforms/control_flow/carries.h"
 #include "transforms/control_flow/guarded.h"
 #include "transforms/control_flow/loop_parts.h"
@@ -30,8 +31,16 @@ struct Branch : Traced {
     std::int64_t cost = 0;
     for (const auto& [operation, type, operands] : closure.program->instructions) {
       const Primitive primitive = operation.primitive;
+      if (graph::is_contraction(operation)) {
+        const double terms = graph::term_count(closure.program->type(operands[0]).shape,
+                                               operation.result_types()[0].shape);
+        cost += static_cast<std::int64_t>(std::min<double>(2 * terms, kCheapBranchCost + 1));
+        continue;
+      }
       if (graph::has_several_results(primitive)) return false;
-      if (operands.empty() || graph::is_view(primitive) || primitive == Primitive::Check) continue;
+      if (operands.empty() || graph::is_view(primitive) || primitive == Primitive::Check ||
+          primitive == Primitive::Result)
+        continue;
       const Type& read = primitive == Primitive::Reduce ? closure.program->type(operands[0]) : type;
       const int each = primitive == Primitive::Elementwise ? graph::info(operation.scalar).cost : 1;
       cost += each * std::min(read.size(), kCheapBranchCost + 1);

@@ -6,7 +6,7 @@
 #include "base/interrupts.h"
 #include "base/shape_math.h"
 #include "graph/origin.h"
-#include "graph/routine_calls.h"
+#include "graph/contraction.h"
 #include "transforms/autodiff/custom_call.h"
 #include "transforms/dataflow.h"
 #include "transforms/vmap/batch_branch.h"
@@ -187,28 +187,20 @@ Batched batch_instruction(const Instruction& instruction, const Batch& batch,
   internal_error("a primitive has no batching rule");
 }
 
-// With one matrix shared, the members' rows or columns together make a single product.
-Batched fold_into_product(const Batch& batch, const Batched& left, const Batched& right,
-                          graph::TangentSide side) {
-  const std::int64_t rows = left.member().shape[0];
-  const std::int64_t inner = left.member().shape[1];
-  const std::int64_t columns = right.member().shape[1];
-  if (left.varies()) {
-    const NodePtr tall = graph::reshape(batch.along(left, 0), {batch.size * rows, inner});
-    return {
-        graph::reshape(graph::matrix_product(tall, right.node, side), {batch.size, rows, columns}),
-        0};
-  }
-  const NodePtr wide = graph::reshape(batch.along(right, 1), {inner, batch.size * columns});
-  return {graph::reshape(graph::matrix_product(left.node, wide, side), {rows, batch.size, columns}),
-          1};
+Batched batch_contraction(const Operation& operation, const Batch& batch, BatchedSpan operands) {
+  const Type& result = operation.result_types()[0];
+  const int axis = leading_axis(operands, result.rank());
+  const auto with_axis = [&](const Batched& x) {
+    return x.varies() ? batch.along(x, axis)
+                      : graph::reshape(x.node, inserted(x.node->shape(), axis, 1));
+  };
+  return {graph::contraction(with_axis(operands[0]), with_axis(operands[1]),
+                             batch.shape_with(result.shape, axis), operation.tangent_side()),
+          axis};
 }
 
 BatchedList batch_library(const Operation& operation, const Batch& batch, BatchedSpan operands) {
-  if (operation.routine == graph::Routine::MatrixProduct && operands[0].member().rank() == 2 &&
-      operands[0].varies() != operands[1].varies()) {
-    return {fold_into_product(batch, operands[0], operands[1], operation.tangent_side())};
-  }
+  if (graph::is_contraction(operation)) return {batch_contraction(operation, batch, operands)};
   graph::Nodes nodes;
   for (const Batched& operand : operands) nodes.push_back(batch.along(operand, 0));
   std::vector<Type> types = operation.result_types();

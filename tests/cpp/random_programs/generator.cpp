@@ -1,6 +1,7 @@
 #include "random_programs/generator.h"
 
 #include "base/shape_math.h"
+#include "graph/contraction.h"
 #include "graph/routine_calls.h"
 
 #include <algorithm>
@@ -79,7 +80,8 @@ NodePtr Generator::step(const NodePtr& x) {
   if (share(5)) return gather(x);
   if (share(5)) return scatter(x);
   if (share(2)) return check(x);
-  return dice_.percent(50) ? matrix_product(x) : small_routine(x);
+  if (dice_.percent(40)) return contraction(x);
+  return dice_.percent(40) ? matrix_product(x) : small_routine(x);
 }
 
 NodePtr Generator::pick() {
@@ -225,9 +227,26 @@ NodePtr Generator::matrix_product(const NodePtr& x) {
   return graph::convert(product, DType::Int64);
 }
 
+// Only a small one has columns, so none goes to BLAS.
+NodePtr Generator::contraction(const NodePtr& x) {
+  constexpr std::int64_t kSmallSize = 500;
+  const DType dtype = is_float(x->dtype()) ? x->dtype() : DType::Float32;
+  const bool is_small = x->type.size() <= std::min(kSmallSize, max_elements_ / 3);
+  const Shape left = concatenated(x->shape(), {1});
+  Shape right = concatenated(x->shape(), {is_small ? dice_.between(1, 3) : 1});
+  Shape result = right;
+  for (int axis = 0; axis < x->type.rank(); ++axis) {
+    if (dice_.percent(80)) (dice_.percent(50) ? right : result)[axis] = 1;
+  }
+  using enum graph::TangentSide;
+  const NodePtr y = operand({dtype, right});
+  return graph::contraction(graph::reshape(graph::convert(x, dtype), left), y, result,
+                            dice_.one_of({Neither, Neither, Left, Right}));
+}
+
 // Each element of x scales a matrix of its own.
 NodePtr Generator::small_routine(const NodePtr& x) {
-  const std::int64_t side = dice_.one_of({1, 2, 2, 3, 4});
+  const std::int64_t side = dice_.one_of({1, 2, 2, 3, 4, 7});
   if (x->type.size() * side * side > max_elements_) return elementwise(x);
   const DType dtype = is_float(x->dtype()) ? x->dtype() : DType::Float32;
   const Shape shape = concatenated(x->shape(), {side, side});

@@ -45,6 +45,7 @@ class Generator {
   NodePtr reduce(const NodePtr& x);
   NodePtr check(const NodePtr& x);
   NodePtr matrix_product(const NodePtr& x);
+  NodePtr contraction(const NodePtr& x);
   NodePtr small_routine(const NodePtr& x);
 
   // generator_indexing.cpp

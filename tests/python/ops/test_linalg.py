@@ -10,7 +10,7 @@ from numpy.linalg import LinAlgError
 import frit
 from frit import linalg
 
-# frit solves and factors sides up to 6 itself.
+# Sides up to 6 are solved and factored inside kernels.
 SMALL = [(1, 1), (6, 6), (2, 3, 4, 4), (300, 3, 3)]
 SQUARE = [*SMALL, (2, 3, 7, 7), (70, 70), (300, 8, 8), (0, 0), (2, 0, 0), (0, 3, 3)]
 RECTANGULAR = [*SQUARE, (6, 3), (3, 6), (2, 40, 1), (2, 10, 20), (0, 3), (3, 0)]
