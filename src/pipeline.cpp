@@ -1,9 +1,8 @@
 #include "pipeline.h"
 
 #include "graph/verify.h"
+#include "lower/batches/choose_forms.h"
 #include "lower/buffers/make_plan.h"
-#include "lower/judge_loops.h"
-#include "lower/members/split_members.h"
 #include "passes/branches_to_loops.h"
 #include "passes/expand_contractions.h"
 #include "passes/expand_sequences.h"
@@ -43,14 +42,11 @@ Plan compile(const graph::Program& program, const Target& target) {
     current = simplify_fully(*split);
   }
   current = branches_to_loops(current);
-  LaneVerdicts verdicts;
-  judge_loops(*current, verdicts);
-  if (const graph::ProgramPtr split = split_members(current, verdicts, target); split != current) {
-    current = simplify_fully(*split);
-    judge_loops(*current, verdicts);
+  if (const graph::ProgramPtr tiled = tile_batches(current, target); tiled != current) {
+    current = simplify_fully(*tiled);
   }
   verify(*current);
-  return make_plan(current, verdicts, target);
+  return make_plan(current, choose_lane_layouts(*current, target), target);
 }
 
 }  // namespace frit::compiler

@@ -14,13 +14,6 @@ using loops::Ids;
 using loops::Index;
 using loops::kNoId;
 
-namespace {
-
-// Nothing in a lane-wise loop's body is stored, so recomputation could grow without bound.
-constexpr std::size_t kMaxLoopElements = 6000;
-
-}  // namespace
-
 ElementLowering::ElementLowering(const LoweringContext& context, int group,
                                  ReduceDomains& reduce_domains)
     : context_(context), group_(group), reduce_domains_(reduce_domains), top_{context.program} {}
@@ -63,7 +56,8 @@ Id ElementLowering::lower(Scope& scope, ValueId value, const Index& position) {
       elements[{request.value, request.position}] = id;
     }
     requests_.resize(top);
-    if (request.scope != &top_ && elements.size() > kMaxLoopElements) {
+    // Gathers of gathers can outgrow the estimate by which the layout was chosen.
+    if (request.scope != &top_ && std::ssize(elements) > 2 * kMaxLoopElements) {
       throw CannotInline{culprit(*request.scope, request.value), "its body is too large"};
     }
   }

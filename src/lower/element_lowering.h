@@ -64,7 +64,8 @@ class ElementLowering {
     const graph::Program& program;
     Scope* outer = nullptr;
     graph::ValueId loop = graph::kNoValue;
-    std::int64_t lanes = 0;
+    const LaneLayout* layout = nullptr;
+    loops::Index lane;
     std::map<Key, loops::Id> elements;
     /// By loop or routine, and by lane: the elements of each result.
     std::map<Key, std::vector<loops::Ids>> results;
@@ -107,7 +108,11 @@ class ElementLowering {
   const LaneLayout& layout_of(const Scope& scope, graph::ValueId loop) const;
   const std::vector<loops::Ids>* run_loop(Scope& scope, graph::ValueId loop,
                                           const loops::Index& lane);
-  void write_rows(Scope& body, const loops::Index& lane);
+  loops::Index carry_position(const LaneLayout& layout, std::size_t carry, const loops::Index& lane,
+                              std::int64_t element);
+  loops::Id any_in_lane(Scope& scope, graph::ValueId mask, const LaneLayout& layout,
+                        const loops::Index& lane);
+  void write_rows(Scope& body);
   loops::Ids loop_operands(Scope& scope, graph::ValueId loop, const loops::Index& lane);
 
   /// The value of the program itself that has to change if `value` cannot be lowered here.

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/shape_math.h"
 #include "lower/element_lowering.h"
 
 namespace frit::compiler {
@@ -10,55 +11,72 @@ using loops::Ids;
 using loops::Index;
 using loops::Kind;
 using loops::kNoId;
-using Share = LaneLayout::Share;
 
 namespace {
 
 // Beyond this, positions computed from a counter could overflow.
 constexpr std::int64_t kKnownCounterBound = std::int64_t{1} << 40;
 
-Index carry_position(const LaneLayout& layout, std::size_t carry, const Index& lane,
-                     std::int64_t k) {
-  const auto [share, count, is_written] = layout.carries[carry];
-  switch (share) {
-    case Share::Trailing: return (lane * count) + k;
-    case Share::Leading: return lane + (k * layout.lanes());
-    case Share::Common: break;
+// A carry's positions as axes, each of which counts either lanes or the elements of one lane.
+struct CarryAxes {
+  Shape shape;
+  Dims lane_strides;
+  Dims element_strides;
+
+  CarryAxes(const LaneLayout& layout, std::size_t carry) {
+    const Dims& strides = layout.carries[carry].strides;
+    const Dims among_lanes = row_major_strides(layout.shape);
+    Dims order = other_axes(static_cast<int>(strides.size()), {});
+    std::ranges::sort(order, {}, [&](std::int64_t axis) { return strides[axis]; });
+    std::int64_t elements = 1;
+    for (const std::int64_t axis : order) {
+      if (strides[axis] == 0) continue;
+      const std::int64_t between = strides[axis] / element_count(shape);
+      add_outer(between, 0, std::exchange(elements, elements * between));
+      add_outer(layout.shape[axis], among_lanes[axis], 0);
+    }
+    add_outer(layout.carries[carry].count / elements, 0, elements);
   }
-  return {.constant = k};
-}
+
+  void add_outer(std::int64_t length, std::int64_t lane_stride, std::int64_t element_stride) {
+    shape.insert(shape.begin(), length);
+    lane_strides.insert(lane_strides.begin(), lane_stride);
+    element_strides.insert(element_strides.begin(), element_stride);
+  }
+};
 
 loops::Range counter_range(const loops::Range& lower, const loops::Range& upper) {
   const loops::Range range{lower.low, std::max(upper.high, lower.low + 1) - 1};
   return range.is_within(-kKnownCounterBound, kKnownCounterBound) ? range : loops::Range{};
 }
 
-// A simpler name for `value` in a lane where `mask` is false. Such a lane's false is `mask` itself.
-Id when_masked(const loops::NestBuilder& builder, Id value, Id mask, int depth = 4) {
-  const loops::Statement& statement = builder[value];
-  if (statement.kind != Kind::Scalar || depth == 0) return value;
-  const auto operand = [&](int i) {
-    return when_masked(builder, statement.operands[i], mask, depth - 1);
-  };
-  if (statement.scalar == ScalarOp::Select && operand(0) == mask) return operand(2);
-  if (statement.scalar == ScalarOp::And && (operand(0) == mask || operand(1) == mask)) return mask;
-  if (statement.scalar == ScalarOp::Maximum && statement.dtype == DType::Int64 &&
-      builder[operand(1)].range.high == kNoFault) {
-    return operand(0);
-  }
-  return value;
-}
-
 }  // namespace
 
 const LaneLayout& ElementLowering::layout_of(const Scope& scope, ValueId loop) const {
-  const Instruction& source = scope.program[loop];
-  const auto& [layout, obstacle] = context_.verdicts.at(loop_key(source.operation));
-  if (!layout) throw CannotInline{culprit(scope, loop), "it holds a loop that is not lane-wise"};
-  if (layout->writes_rows() && &scope != &top_) {
-    throw CannotInline{culprit(scope, loop), "it holds a loop that fills an array"};
+  if (&scope != &top_) return scope.layout->loops.at(loop);
+  return *context_.verdicts.at(loop_key(scope.program[loop].operation)).layout;
+}
+
+Index ElementLowering::carry_position(const LaneLayout& layout, std::size_t carry,
+                                      const Index& lane, std::int64_t element) {
+  const CarryAxes axes(layout, carry);
+  std::int64_t offset = 0;
+  for (std::size_t axis = 0; axis < axes.shape.size(); ++axis) {
+    offset *= axes.shape[axis];
+    if (const std::int64_t stride = axes.element_strides[axis]; stride > 0)
+      offset += element / stride % axes.shape[axis];
   }
-  return *layout;
+  return positions_.through_strides(lane, layout.shape, layout.carries[carry].strides) + offset;
+}
+
+Id ElementLowering::any_in_lane(Scope& scope, ValueId mask, const LaneLayout& layout,
+                                const Index& lane) {
+  Id any = builder_.constant(DType::Bool, 0);
+  for (std::int64_t k = 0; k < layout.carries[*layout.mask].count; ++k) {
+    const Id each = lower(scope, mask, carry_position(layout, *layout.mask, lane, k));
+    any = builder_.scalar(ScalarOp::Or, DType::Bool, {any, each});
+  }
+  return any;
 }
 
 // The bounds, then each lane's elements of each initial carry. A masked loop's flag is the lane's.
@@ -76,22 +94,23 @@ Ids ElementLowering::loop_operands(Scope& scope, ValueId loop, const Index& lane
                                     carry_position(layout, carry, lane, k)));
     }
   }
-  const Id mask = layout.mask ? need(scope, operands[kFirstCarryOperand + *layout.mask], lane) : 0;
-  if (mask == kNoId || std::ranges::count(elements, kNoId) > 0) return {};
+  if (std::ranges::count(elements, kNoId) > 0) return {};
   if (layout.mask) {
+    const Id any = any_in_lane(scope, operands[kFirstCarryOperand + *layout.mask], layout, lane);
     Id& flag = elements[kFirstCarryOperand];
-    flag = builder_.scalar(ScalarOp::And, DType::Bool, {flag, mask});
+    flag = builder_.scalar(ScalarOp::And, DType::Bool, {flag, any});
   }
   return elements;
 }
 
-void ElementLowering::write_rows(Scope& body, const Index& lane) {
-  const LaneLayout& layout = layout_of(top_, body.loop);
+void ElementLowering::write_rows(Scope& body) {
+  const LaneLayout& layout = *body.layout;
   for (const ValueId result : context_.schedule.results[body.loop]) {
     const std::size_t carry = top_.program[result].operation.position();
     if (!layout.carries[carry].is_written) continue;
     for (std::int64_t k = 0; k < layout.carries[carry].count; ++k) {
-      scatter(body, body.program.outputs[carry], carry_position(layout, carry, lane, k), result);
+      scatter(body, body.program.outputs[carry], carry_position(layout, carry, body.lane, k),
+              result);
     }
   }
 }
@@ -114,33 +133,24 @@ const std::vector<Ids>* ElementLowering::run_loop(Scope& scope, ValueId loop, co
     }
   };
 
-  Scope body{.program = program, .outer = &scope, .loop = loop, .lanes = layout.lanes()};
+  Scope body{.program = program, .outer = &scope, .loop = loop, .layout = &layout, .lane = lane};
   builder_.open_block();
   const loops::Range counted =
       counter_range(builder_[operands[0]].range, builder_[operands[1]].range);
   body.elements[{program.inputs[0], builder_.number(0)}] = builder_.variable(DType::Int64, counted);
-  Ids variables;
   for_each_element([&](std::size_t carry, const Index& position) {
     const ValueId input = program.inputs[kFirstCarryInput + carry];
-    variables.push_back(builder_.variable(program.type(input).dtype));
-    if (carry != 0 || !layout.mask)
-      body.elements[{input, builder_.affine(position)}] = variables.back();
+    const Id variable = builder_.variable(program.type(input).dtype);
+    if (carry != 0 || !layout.mask) body.elements[{input, builder_.affine(position)}] = variable;
   });
 
   Ids yields;
-  const Id mask =
-      layout.mask ? lower(body, program.inputs[kFirstCarryInput + *layout.mask], lane) : 0;
   for_each_element([&](std::size_t carry, const Index& position) {
-    const bool is_lane_flag = carry == 0 && layout.mask;
-    yields.push_back(is_lane_flag ? lower(body, program.outputs[*layout.mask], lane)
-                                  : lower(body, program.outputs[carry], position));
-    if (layout.mask && layout.carries[carry].share != Share::Common &&
-        when_masked(builder_, yields.back(), mask) != variables[yields.size() - 1]) {
-      throw CannotInline{culprit(scope, loop),
-                         "its elements keep changing until the last one stops"};
-    }
+    yields.push_back(carry == 0 && layout.mask
+                         ? any_in_lane(body, program.outputs[*layout.mask], layout, lane)
+                         : lower(body, program.outputs[carry], position));
   });
-  if (layout.writes_rows()) write_rows(body, lane);
+  if (layout.writes_rows()) write_rows(body);
   const Ids results = builder_.close_block(
       {.kind = Kind::Loop, .number = operation.stops_early() ? 1 : 0, .operands = operands},
       yields);
@@ -157,18 +167,18 @@ Id ElementLowering::loop_result(const Request& request) {
   const ValueId loop = scope.program[request.value].operands[0];
   const LaneLayout& layout = layout_of(scope, loop);
   const std::size_t carry = scope.program[request.value].operation.position();
-  const auto [share, count, is_written] = layout.carries[carry];
+  const CarryAxes axes(layout, carry);
   const Index position = builder_.index(request.position);
-  Positions::Division lane_and_k{.remainder = position};
-  if (share == Share::Trailing) lane_and_k = positions_.divide(position, count);
-  if (share == Share::Leading) {
-    const auto [k, lane] = positions_.divide(position, layout.lanes());
-    lane_and_k = {lane, k};
-  }
-  const auto& [lane, k] = lane_and_k;
-  if (is_written || !k.is_constant() || (share == Share::Common && layout.mask)) {
+  const Index k = positions_.through_strides(position, axes.shape, axes.element_strides);
+  const Index lane = &scope != &top_
+                         ? scope.lane
+                         : positions_.through_strides(position, axes.shape, axes.lane_strides);
+  const bool is_own =
+      k.is_constant() &&
+      (&scope == &top_ ||
+       builder_.affine(carry_position(layout, carry, lane, k.constant)) == request.position);
+  if (!is_own || layout.carries[carry].is_written || (carry == 0 && layout.mask))
     throw CannotInline{culprit(scope, loop), "a result belongs to no one element"};
-  }
   const std::vector<Ids>* carries = run_loop(scope, loop, lane);
   return carries == nullptr ? kNoId : (*carries)[carry][k.constant];
 }
@@ -177,7 +187,7 @@ std::vector<std::pair<Id, Id>> ElementLowering::lane_results(ValueId result, con
   const ValueId loop = top_.program[result].operands[0];
   const LaneLayout& layout = layout_of(top_, loop);
   const std::size_t carry = top_.program[result].operation.position();
-  if (layout.carries[carry].share == Share::Common && layout.mask) {
+  if (layout.carries[carry].is_common() && layout.mask) {
     throw CannotInline{loop, "a result depends on when the last element stops"};
   }
   while (run_loop(top_, loop, lane) == nullptr) lower_requests();

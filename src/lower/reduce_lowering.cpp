@@ -46,13 +46,9 @@ Id ElementLowering::reduce(const Request& request) {
   const auto& [operation, type, operands] = scope.program[request.value];
   const Index position = builder_.index(request.position);
   const std::int64_t length = reduced_length(scope.program, request.value);
-  if (length > kUnrolledSize) {
-    if (&scope != &top_ && (scope.lanes == 1 || type.size() < scope.lanes)) {
-      throw CannotInline{culprit(scope, request.value),
-                         "its body has a reduction over many elements"};
-    }
-    return reduce_loop(scope, {&request.value, 1}, position, {}, nullptr)[0];
-  }
+  const bool is_unrolled =
+      &scope == &top_ ? length <= kUnrolledSize : scope.layout->unrolled.contains(request.value);
+  if (!is_unrolled) return reduce_loop(scope, {&request.value, 1}, position, {}, nullptr)[0];
   Ids elements;
   for (std::int64_t i = 0; i < length; ++i) {
     elements.push_back(

@@ -10,9 +10,6 @@ struct Target {
   int workers = 1;
   /// The work, in scalar operations, from which a nest is worth a parallel launch of its own.
   double parallel_work = 0;
-  /// The same for a loop whose batch members can each be a task, or 0 if the back end has no
-  /// `RepeatStep::tasks`.
-  double task_work = 0;
   /// Whether nests are arranged for one core's cache and vector loads: see pack_operands.h and
   /// strips.h.
   bool arranges_for_caches = false;

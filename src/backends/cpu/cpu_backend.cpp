@@ -21,8 +21,6 @@ using compiler::Plan;
 
 // About 15 us of vector code on one core. Handing out less gains nothing.
 constexpr double kParallelWork = 400e3;
-// In elements of the graph's operations, of which each takes a few instructions.
-constexpr double kTaskWork = 200e3;
 
 class CpuPlan final : public device::LoadedPlan {
  public:
@@ -144,7 +142,6 @@ class CpuBackend final : public device::Backend {
   compiler::Target target() const override {
     return {.workers = num_threads(),
             .parallel_work = kParallelWork,
-            .task_work = kTaskWork,
             .arranges_for_caches = true};
   }
 

@@ -187,7 +187,7 @@ class Planner {
     homes_[value] = {copy(original, !is_read), true};
   }
 
-  void house(ValueId value, const Group& group) {
+  void house(ValueId value) {
     if (!lowered_.schedule.is_stored[value]) return;
     if (const auto initial = lowered_.schedule.initial_values.find(value);
         initial != lowered_.schedule.initial_values.end()) {
@@ -196,7 +196,7 @@ class Planner {
     }
     const Type& type = program_.type(value);
     // Every lane stores a loop's common carries, so those may not overwrite what lanes read.
-    const bool is_written_once = group.size == 1 || type.size() > kUnrolledSize;
+    const bool is_written_once = !lowered_.schedule.common_results.contains(value);
     for (const ValueId read : lowered_.reads[now_]) {
       const Type& other = program_.type(read);
       if (is_written_once && is_finished(read) && other.dtype == type.dtype &&
@@ -211,7 +211,7 @@ class Planner {
   void plan_map(const Group& group) {
     std::vector<std::string> made;
     const auto add = [&](ValueId value) {
-      house(value, group);
+      house(value);
       if (lowered_.schedule.is_stored[value]) made.push_back(to_string(program_.type(value)));
     };
     bool reduces = false;
@@ -319,16 +319,13 @@ class Planner {
         reason + "; not one function, because a step calls a library or is worth several threads"};
   }
 
-  void report_lane_wise(const Operation& loop) {
-    const std::int64_t lanes =
-        planning_.verdicts.at(loop_key(loop)).layout.value_or(LaneLayout{}).lanes();
+  void report_lane_wise(const LaneLayout& layout) {
+    const std::int64_t lanes = layout.lanes();
     planning_.loops.push_back(
         lanes == 1
             ? LoopReport{LoopForm::SingleKernel, "its state fits in registers"}
             : LoopReport{LoopForm::LaneWise, concat("each of ", lanes, " elements evolves alone")});
-    for (const Instruction& inner : loop.body().instructions) {
-      if (inner.primitive() == Primitive::Loop) report_lane_wise(inner.operation);
-    }
+    for (const auto& [loop, inner] : layout.loops) report_lane_wise(inner);
   }
 
   void report_lane_wise_loops() {
@@ -337,7 +334,7 @@ class Planner {
       const int group = lowered_.schedule.group_of[value];
       if (group != kNoGroup && lowered_.schedule.groups[group].kind == Group::Kind::Repeat)
         continue;
-      report_lane_wise(program_[value].operation);
+      report_lane_wise(*planning_.verdicts.at(loop_key(program_[value].operation)).layout);
     }
   }
 

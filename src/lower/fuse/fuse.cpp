@@ -295,6 +295,8 @@ class Fuser {
   void place_written_carries(ValueId loop, const LaneLayout& layout) {
     for (const ValueId result : schedule_.results[loop]) {
       const std::size_t carry = program_[result].operation.position();
+      if (layout.lanes() > 1 && layout.carries[carry].is_common())
+        schedule_.common_results.insert(result);
       if (!layout.carries[carry].is_written) continue;
       schedule_.is_stored[result] = true;
       if (writes_every_row(program_, loop, carry)) continue;
@@ -310,8 +312,7 @@ class Fuser {
     Uses& uses = uses_[loop];
     const bool is_elementwise =
         !layout.writes_rows() && std::ranges::all_of(results, [&](ValueId result) {
-          return layout.carries[program_[result].operation.position()].count == 1 &&
-                 size(result) == lanes;
+          return layout.is_aligned[kFirstCarryOperand + program_[result].operation.position()];
         });
     const bool is_stored =
         std::ranges::any_of(results, [&](ValueId result) { return schedule_.is_stored[result]; });

@@ -44,6 +44,8 @@ struct Schedule {
   std::vector<graph::ValueIds> results;
   /// The Results of which a lane-wise loop may write only some rows, with what they start as.
   std::map<graph::ValueId, graph::ValueId> initial_values;
+  /// The Results that every lane of a loop stores, each with the same elements.
+  std::set<graph::ValueId> common_results;
 };
 
 /// What lowering has found out about an earlier schedule.

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -13,19 +15,21 @@ namespace frit::compiler {
 /// Arrays this small are worth handling element by element, in registers.
 inline constexpr std::int64_t kUnrolledSize = 16;
 
+/// The most elements that a lane-wise loop's body is written out for.
+inline constexpr std::int64_t kMaxLoopElements = 6000;
+
 /// How a loop's state divides among independent lanes, each of which runs the whole loop alone.
 struct LaneLayout {
-  enum class Share : std::uint8_t {
-    Trailing,  ///< Element k of lane p is at p * count + k.
-    Leading,   ///< It is at k * lanes + p.
-    Common,    ///< Every lane keeps a copy of the whole carry.
-  };
   struct Carry {
-    Share share;
-    std::int64_t count;
+    /// For each axis of the lanes, its stride in the carry, or 0 if those lanes keep equal copies.
+    Dims strides;
+    /// How many elements a lane keeps.
+    std::int64_t count = 0;
     /// Whether the body only writes one row of it at each step, as it does a scan's outputs. It
     /// then stays in memory, and it is that row which the lanes share.
     bool is_written = false;
+
+    bool is_common() const { return std::ranges::count(strides, 0) == std::ssize(strides); }
   };
 
   Shape shape;
@@ -35,6 +39,10 @@ struct LaneLayout {
   std::optional<std::size_t> mask;
   /// For each operand of the loop, whether a lane reads only the element at its own position.
   std::vector<bool> is_aligned;
+  /// The reductions of the body that are written out element by element.
+  std::set<graph::ValueId> unrolled;
+  /// The layouts of the loops in the body, which run in the same lanes.
+  std::map<graph::ValueId, LaneLayout> loops;
 
   std::int64_t lanes() const { return element_count(shape); }
   bool writes_rows() const { return std::ranges::any_of(carries, &Carry::is_written); }
@@ -51,9 +59,6 @@ struct LaneVerdict {
 using LaneVerdicts = std::unordered_map<Digest, LaneVerdict, DigestHash>;
 
 Digest loop_key(const graph::Operation& loop);
-
-/// The layouts that fit the carries' shapes, best first. Only lowering tells whether one works.
-std::vector<LaneLayout> candidate_layouts(const graph::Operation& loop);
 
 /// Whether a masked loop's initial flag only says that some lane is running.
 bool flag_follows_mask(const graph::Program& program, graph::ValueId loop,

@@ -72,9 +72,10 @@ NodePtr Generator::step(const NodePtr& x) {
   if (share(8)) return loop(x);
   if (share(2)) return branch(x);
   if (share(1)) return call(x);
-  if (share(17)) return view(x);
+  if (share(2)) return batched_loop(x);
+  if (share(15)) return view(x);
   if (share(12)) return reduce(x);
-  if (share(3)) return stencil(x);
+  if (share(3)) return dice_.percent(50) ? time_steps(x) : stencil(x);
   if (share(4)) return concatenate(x);
   if (share(5)) return update_slice(x);
   if (share(5)) return gather(x);

@@ -61,7 +61,7 @@ class Generator {
   NodePtr scatter(const NodePtr& x);
 
   // generator_loops.cpp
-  NodePtr loop(const NodePtr& x);
+  NodePtr loop(const NodePtr& x, std::int64_t least_trips = -2);
   NodePtr branch(const NodePtr& x);
   NodePtr call(const NodePtr& x);
   NodePtr write_row(const NodePtr& rows, const NodePtr& counter, const NodePtr& state);
@@ -69,6 +69,10 @@ class Generator {
   NodeList loop_body(const NodePtr& counter, std::span<const NodePtr> carries, bool stops_early);
   NodePtr next_carry(const NodePtr& carry);
   NodePtr condition(const NodePtr& counter, std::span<const NodePtr> old, std::span<NodePtr> next);
+
+  // generator_batches.cpp
+  NodePtr batched_loop(const NodePtr& x);
+  NodePtr time_steps(const NodePtr& x);
 
   Dice dice_;
   graph::Trace trace_;

@@ -17,7 +17,7 @@ constexpr std::int64_t kMaxLoopWork = 1'500'000;
 }  // namespace
 
 // The form that the compiler gives it follows from `lanewise_` and from the size of the state.
-NodePtr Generator::loop(const NodePtr& x) {
+NodePtr Generator::loop(const NodePtr& x, std::int64_t least_trips) {
   if (counters_.size() == kMaxNesting) return elementwise(x);
   const bool lanewise = lanewise_ || dice_.percent(40);
   const bool stops_early = dice_.percent(25);
@@ -37,9 +37,9 @@ NodePtr Generator::loop(const NodePtr& x) {
   if (stops_early) carries.insert(carries.begin(), graph::constant(DType::Bool, dice_.percent(90)));
 
   const std::int64_t affordable = kMaxLoopWork / ((max_elements_ + 1000) * repeats_);
-  const std::int64_t trips =
-      std::min<std::int64_t>(dice_.one_of({-2, 0, 1, 1, 2, 2, 3, 3, 4, 5, 7, 11, 40}),
-                             std::max<std::int64_t>(affordable, 2));
+  const std::int64_t trips = std::min(
+      std::max<std::int64_t>(dice_.one_of({-2, 0, 1, 1, 2, 2, 3, 3, 4, 5, 7, 11, 40}), least_trips),
+      std::max<std::int64_t>(affordable, 2));
   const std::int64_t first = dice_.one_of({0, 0, 0, 1, -3, 1000});
   const NodePtr lower = bound(first);
   NodePtr upper = bound(first + trips);
