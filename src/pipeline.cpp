@@ -1,6 +1,9 @@
 #include "pipeline.h"
 
+#include <array>
+
 #include "graph/verify.h"
+#include "loops/verify.h"
 #include "lower/batches/choose_forms.h"
 #include "lower/buffers/make_plan.h"
 #include "passes/branches_to_loops.h"
@@ -9,6 +12,11 @@
 #include "passes/reroll.h"
 #include "passes/simplify.h"
 #include "passes/split_components.h"
+#include "schedule/gpu/scatters.h"
+#include "schedule/launches.h"
+#include "schedule/parallelize.h"
+#include "schedule/poll.h"
+#include "schedule/protect_inputs.h"
 
 namespace frit::compiler {
 namespace {
@@ -24,6 +32,15 @@ graph::ProgramPtr simplify_fully(const graph::Program& program) {
   }
   return simpler;
 }
+
+// From loops to loops, in this order.
+constexpr std::array kSchedulePasses = {
+    gpu::settle_by_claims,  //
+    parallelize,            //
+    protect_inputs,         //
+    add_polls,              //
+    form_launches,
+};
 
 }  // namespace
 
@@ -46,7 +63,13 @@ Plan compile(const graph::Program& program, const Target& target) {
     current = simplify_fully(*tiled);
   }
   verify(*current);
-  return make_plan(current, choose_lane_layouts(*current, target), target);
+  Plan plan = make_plan(current, choose_lane_layouts(*current, target), target);
+  verify(plan);
+  for (const auto pass : kSchedulePasses) {
+    pass(plan, target);
+    verify(plan);
+  }
+  return plan;
 }
 
 }  // namespace frit::compiler

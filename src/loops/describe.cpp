@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "loops/plan.h"
+#include "loops/queries.h"
 
 namespace frit::compiler {
 namespace {
@@ -19,7 +20,7 @@ class Describer {
   explicit Describer(const Plan& plan) : plan_(plan) {}
 
   Report run() && {
-    add_steps(plan_.steps, 1, "");
+    add_steps(plan_.steps(), 1);
     close_kernel();
     for (const KernelReport& kernel : report_.kernels) {
       report_.launches += kernel.launches;
@@ -30,6 +31,7 @@ class Describer {
       report_.temporary_bytes += plan_.buffers[buffer].bytes;
     }
     report_.loops = plan_.loops;
+    report_.kernel_ir = to_string(plan_.control, titles_);
     report_.graph = to_string(*plan_.program);
     return std::move(report_);
   }
@@ -58,9 +60,9 @@ class Describer {
     if (hidden > 0) append(kernel.description, "; and ", hidden, " more");
   }
 
-  void open_kernel(std::int64_t launches, const std::string& indent) {
+  void open_kernel(loops::Id step, std::int64_t launches) {
     close_kernel();
-    append(report_.kernel_ir, indent, "kernel ", report_.kernels.size(), ":\n");
+    titles_[step] = concat("kernel ", report_.kernels.size(), ':');
     report_.kernels.push_back({.launches = launches});
   }
 
@@ -74,39 +76,36 @@ class Describer {
     }
   }
 
-  void add(const NestStep& step, std::int64_t runs, const std::string& indent) {
-    if (step.starts_launch) open_kernel(runs, indent);
-    if (parts_.empty() || parts_.back() != step.description) parts_.push_back(step.description);
+  void add_kernel(loops::Id step, std::int64_t runs) {
+    const Kernel& kernel = *plan_.kernel(step);
+    if (parts_.empty() || parts_.back() != kernel.description) parts_.push_back(kernel.description);
     const std::int64_t launches = std::max<std::int64_t>(report_.kernels.back().launches, 1);
-    count_traffic(step.nest, step.nest.blocks[0],
+    count_traffic(kernel.nest, kernel.nest.blocks[0],
                   static_cast<double>(runs) / static_cast<double>(launches));
-    append(report_.kernel_ir, indent, step.is_parallel ? "  parallel\n" : "  serial\n",
-           to_string(step.nest, indent + "    "));
+    titles_[step] = (kernel.is_parallel ? "parallel\n" : "serial\n") + to_string(kernel.nest);
+    titles_[step].pop_back();
   }
 
-  void add(const LibraryStep& step, std::int64_t runs, const std::string& indent) {
-    open_kernel(runs, indent);
+  void add_call(loops::Id step, std::int64_t runs) {
+    const LibraryCall& call = plan_.calls[plan_.control[step].number];
+    open_kernel(step, runs);
     parts_ = {
-        concat(name(step.operation.routine), " to ", join(step.operation.result_types(), ", "))};
-    append(report_.kernel_ir, indent, "  ", parts_[0], '\n');
-    for (const auto& operand : step.operands)
+        concat(name(call.operation.routine), " to ", join(call.operation.result_types(), ", "))};
+    append(titles_[step], '\n', parts_[0]);
+    for (const auto& operand : call.operands)
       reads_[operand.buffer] += static_cast<double>(operand.type.bytes());
-    for (const BufferId result : step.results) writes_[result] = kMaxCount;
+    for (const BufferId result : call.results) writes_[result] = kMaxCount;
   }
 
-  void add(const SwapStep& step, std::int64_t /*runs*/, const std::string& indent) {
-    append(report_.kernel_ir, indent, "  swap b", step.first, ", b", step.second, '\n');
-  }
-
-  void add(const RepeatStep& step, std::int64_t runs, const std::string& indent) {
-    if (step.starts_launch) open_kernel(runs, indent);
-    append(report_.kernel_ir, indent, "  repeat with counter b", step.counter, '\n');
-    add_steps(step.body, product(runs, step.known_trips()), indent + "    ");
-  }
-
-  void add_steps(const std::vector<Step>& steps, std::int64_t runs, const std::string& indent) {
-    for (const Step& step : steps)
-      std::visit([&](const auto& each) { add(each, runs, indent); }, step);
+  void add_steps(Steps steps, std::int64_t runs) {
+    for (const loops::Id step : steps) {
+      const loops::Kind kind = plan_.kind(step);
+      if (kind == loops::Kind::Launch) open_kernel(step, runs);
+      if (kind == loops::Kind::Kernel) add_kernel(step, runs);
+      if (kind == loops::Kind::Call) add_call(step, runs);
+      if (has_body(kind))
+        add_steps(plan_.body(step), product(runs, known_trips(plan_.control, step).value_or(1)));
+    }
   }
 
   const Plan& plan_;
@@ -114,14 +113,10 @@ class Describer {
   Traffic reads_;
   Traffic writes_;
   std::vector<std::string> parts_;
+  std::map<loops::Id, std::string> titles_;
 };
 
 }  // namespace
-
-std::int64_t RepeatStep::known_trips() const {
-  if (lower.buffer != kNoBuffer || upper.buffer != kNoBuffer || flag != kNoBuffer) return 1;
-  return upper.constant - lower.constant;
-}
 
 Report describe(const Plan& plan) { return Describer(plan).run(); }
 

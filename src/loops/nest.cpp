@@ -21,7 +21,8 @@ double block_work(const Nest& nest, const Block& block) {
 
 class Printer {
  public:
-  explicit Printer(const Nest& nest) : nest_(nest) {}
+  Printer(const Nest& nest, const std::map<Id, std::string>& titles)
+      : nest_(nest), titles_(titles) {}
 
   std::string print(const Block& block, const std::string& indent) const {
     std::string text;
@@ -29,9 +30,14 @@ class Printer {
       const Statement& statement = nest_[id];
       if (statement.kind == Kind::Constant || statement.kind == Kind::Affine) continue;
       text += indent;
-      if (statement.kind != Kind::Store && statement.kind != Kind::Map)
+      if (is_value(statement.kind) || (has_body(statement.kind) && !nest_.body(id).yields.empty()))
         append(text, 'v', id, " = ");
-      append(text, describe(id), '\n');
+      for (const char letter : describe(id)) {
+        text += letter;
+        if (letter == '\n') text += indent + "  ";
+      }
+      if (statement.poll_interval > 0) append(text, "; poll every ", statement.poll_interval);
+      text += '\n';
       if (has_body(statement.kind)) text += print(nest_.body(id), indent + "  ");
     }
     if (!block.yields.empty()) append(text, indent, "yield ", list(block.yields), '\n');
@@ -92,12 +98,19 @@ class Printer {
       case Kind::Loop:
         return concat(statement.number == 1 ? "while " : "loop ", list(nest_.body(id).variables),
                       " from ", list(operands));
+      case Kind::If: return "if " + list(operands);
       case Kind::Result: return concat(list(operands), '.', statement.number);
+      case Kind::Launch:
+      case Kind::Kernel:
+      case Kind::Call: return titles_.at(id);
+      case Kind::Swap: return concat("swap b", statement.buffer, ", b", statement.other_buffer);
+      case Kind::Alloc: return concat("alloc b", statement.buffer);
     }
     return {};
   }
 
   const Nest& nest_;
+  const std::map<Id, std::string>& titles_;
 };
 
 }  // namespace
@@ -134,15 +147,21 @@ int own_cost(const Statement& statement) {
     case Kind::Map:
     case Kind::Reduce:
     case Kind::Loop:
-    case Kind::Result: break;
+    case Kind::If:
+    case Kind::Result:
+    case Kind::Launch:
+    case Kind::Kernel:
+    case Kind::Call:
+    case Kind::Swap:
+    case Kind::Alloc: break;
   }
   return 0;
 }
 
 double estimate_work(const Nest& nest) { return block_work(nest, nest.blocks[0]); }
 
-std::string to_string(const Nest& nest, const std::string& indent) {
-  return Printer(nest).print(nest.blocks[0], indent);
+std::string to_string(const Nest& nest, const std::map<Id, std::string>& titles) {
+  return Printer(nest, titles).print(nest.blocks[0], "");
 }
 
 }  // namespace frit::loops

@@ -2,13 +2,14 @@
 
 #include <cstdint>
 #include <limits>
+#include <map>
 #include <string>
 #include <vector>
 
 #include "graph/operation.h"
 
-/// The kernel IR: structured SSA over single elements. It says what each element is, and leaves
-/// lanes, threads and blocks to the back ends.
+/// The loop IR: structured SSA over single elements. It describes both a kernel and the loops and
+/// branches around a plan's kernels.
 namespace frit::loops {
 
 /// The position of a statement in its nest, and so the name of its value.
@@ -46,7 +47,7 @@ enum class Kind : std::uint8_t {
   /// (position, value[, condition]) Brings the value into `buffer` by `combines[0]`.
   Store,
   /// () Runs `body` for each value in the range of its one variable, from 0. The runs are
-  /// independent, unless the nest `is_ordered`.
+  /// independent, unless the nest `is_ordered`. Between kernels, `number` of them happen at once.
   Map,
   /// ([first]) Joins the yields of `body` by `combines`, over its variables' ranges, in the order
   /// of reduction_order.h. With `first`, only over the `number` elements from that one on.
@@ -56,11 +57,31 @@ enum class Kind : std::uint8_t {
   /// carry is false. Where that differs between elements, further steps change no result, so
   /// lanes may run on until all of them have finished.
   Loop,
-  /// (x) Result `number` of a Reduce or a Loop.
+  /// (condition, otherwise...) Runs `body` if the Bool holds. The results are then its yields, and
+  /// else the other operands.
+  If,
+  /// (x) Result `number` of a Reduce, a Loop or an If.
   Result,
+
+  // The rest stand only between a plan's kernels. See plan.h.
+
+  /// () Runs `body` as one launch, which uses no value from outside.
+  Launch,
+  /// () Runs the plan's kernel `number`.
+  Kernel,
+  /// () Makes the plan's library call `number`.
+  Call,
+  /// () Exchanges the contents of `buffer` and `other_buffer`. Large ones exchange their addresses.
+  Swap,
+  /// () Gives each run of the Map around it a `buffer` of its own, which starts with nothing in it.
+  Alloc,
 };
 
-constexpr bool has_body(Kind kind) { return kind >= Kind::Map && kind <= Kind::Loop; }
+constexpr bool has_body(Kind kind) {
+  return (kind >= Kind::Map && kind <= Kind::If) || kind == Kind::Launch;
+}
+/// Whether the statement only computes a value.
+constexpr bool is_value(Kind kind) { return kind <= Kind::Load || kind == Kind::Result; }
 
 struct Statement {
   Kind kind = Kind::Constant;
@@ -70,7 +91,11 @@ struct Statement {
   bool joins_chunks = false;
   Bits bits = 0;
   std::int64_t number = 0;
+  /// For a Map, a Reduce or a Loop: after how many runs of its body it asks whether the program has
+  /// been interrupted, or 0 if it never does.
+  std::int64_t poll_interval = 0;
   BufferId buffer = -1;
+  BufferId other_buffer = -1;
   BlockId body = -1;
   Ids operands;
   Dims coefficients;
@@ -102,7 +127,7 @@ struct Nest {
   std::int64_t extent(Id variable) const { return statements[variable].range.high + 1; }
   /// The elements of a whole Reduce.
   std::int64_t reduced_length(Id reduce) const;
-  /// How often one run of a Map, Reduce or Loop runs its body; a guess for a loop with open bounds.
+  /// How often one run of a statement runs its body; a guess for a loop with open bounds.
   double trips(Id id) const;
 };
 
@@ -112,6 +137,7 @@ int own_cost(const Statement& statement);
 /// Scalar operations in one run of the nest.
 double estimate_work(const Nest& nest);
 
-std::string to_string(const Nest& nest, const std::string& indent);
+/// `titles` has the text of the statements that refer to a plan. It may run over several lines.
+std::string to_string(const Nest& nest, const std::map<Id, std::string>& titles = {});
 
 }  // namespace frit::loops

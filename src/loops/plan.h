@@ -1,10 +1,12 @@
 #pragma once
 
+#include <map>
 #include <optional>
+#include <span>
 #include <string>
-#include <variant>
 #include <vector>
 
+#include "base/function_ref.h"
 #include "frit/report.h"
 #include "graph/program.h"
 #include "loops/nest.h"
@@ -27,18 +29,20 @@ struct PlannedBuffer {
   bool is_small() const { return bytes <= kSmallBufferBytes; }
 };
 
-struct NestStep {
+/// What a Kernel statement runs. It exchanges values with the rest of the plan through buffers.
+struct Kernel {
   loops::Nest nest;
-  /// Whether it has enough independent work to spread over the device.
+  /// Whether its Maps are spread over the device. See schedule/parallelize.h.
   bool is_parallel = false;
-  /// False if it continues the launch of the step before.
-  bool starts_launch = true;
+  /// Whether it is a later part of the work of the kernel before. A CPU counts them as one launch.
+  bool continues_launch = false;
   /// For a plain copy, the source and the target. It is skipped if donation has made them one.
   std::optional<std::pair<BufferId, BufferId>> copies;
   std::string description;
 };
 
-struct LibraryStep {
+/// What a Call statement runs.
+struct LibraryCall {
   struct Operand {
     BufferId buffer;
     Type type;
@@ -50,59 +54,60 @@ struct LibraryStep {
   std::vector<BufferId> results;
 };
 
-/// Exchanges the contents of two buffers of one size. Large ones exchange their addresses.
-struct SwapStep {
-  BufferId first;
-  BufferId second;
-};
+/// Consecutive statements of a plan's `control`.
+using Steps = std::span<const loops::Id>;
 
-struct Step;
-
-/// Runs `body` for each value of the Int64 in `counter`, while the Bool in `flag`, if any, holds.
-struct RepeatStep {
-  struct Bound {
-    BufferId buffer = kNoBuffer;
-    std::int64_t constant = 0;
-  };
-  struct Tasks {
-    /// The buffers of which each task fills a row.
-    std::vector<BufferId> filled;
-    /// How many run at once.
-    std::int64_t workers = 1;
-  };
-  Bound lower;
-  Bound upper;
-  BufferId counter = kNoBuffer;
-  BufferId flag = kNoBuffer;
-  std::vector<Step> body;
-  /// Whether the whole loop is part of one launch, and if so whether it starts that launch.
-  bool is_one_kernel = false;
-  bool starts_launch = false;
-  /// Set if its steps run as independent tasks, in one launch. See task_buffers.h.
-  std::optional<Tasks> tasks;
-  /// Its entry in the plan's `loops`.
-  std::size_t report = 0;
-
-  /// The number of steps, or 1 if that depends on values.
-  std::int64_t known_trips() const;
-};
-
-struct Step : std::variant<NestStep, LibraryStep, SwapStep, RepeatStep> {
-  using variant::variant;
-};
-
-/// A program as steps over buffers, for any device. The first buffers are the inputs, which no
-/// step writes. All the others can be allocated before the first step runs.
+/// A program as loops over buffers, for any device. The first buffers are the inputs, which nothing
+/// writes. All the others can be allocated before the plan runs.
 struct Plan {
   std::vector<PlannedBuffer> buffers;
   BufferId input_count = 0;
-  std::vector<Step> steps;
+  /// The loops and branches around the kernels. Its statements are called steps. It loads and
+  /// stores only scalars, and its only carries are the flags of loops that stop early.
+  loops::Nest control{.blocks = {{}}};
+  /// One step runs each of these.
+  std::vector<Kernel> kernels;
+  std::vector<LibraryCall> calls;
   /// Where each output is at the end. It may be an input, or another output's buffer.
   std::vector<BufferId> outputs;
+  /// The first step that may write into a donated input. From there on, a run with such an input
+  /// must not be stopped.
+  loops::Id first_overwrite = loops::kNoId;
   std::vector<LoopReport> loops;
+  /// For each step that is a loop of the program's, its place in `loops`.
+  std::map<loops::Id, std::size_t> reports;
   /// The program after the passes over graphs.
   graph::ProgramPtr program;
+
+  Steps steps() const { return control.blocks[0].statements; }
+  Steps body(loops::Id step) const { return control.body(step).statements; }
+  loops::Kind kind(loops::Id step) const { return control[step].kind; }
+  /// Null if the step is no Kernel.
+  const Kernel* kernel(loops::Id step) const {
+    return kind(step) == loops::Kind::Kernel ? &kernels[control[step].number] : nullptr;
+  }
+  Kernel* kernel(loops::Id step) {
+    return kind(step) == loops::Kind::Kernel ? &kernels[control[step].number] : nullptr;
+  }
+
+  BufferId add_buffer(DType dtype, std::int64_t count);
 };
+
+using UseVisitor = FunctionRef<void(BufferId, bool is_written)>;
+
+/// Visits each place where the step reads or writes a buffer, leaving out its body.
+void visit_own_uses(const Plan& plan, loops::Id step, UseVisitor visit);
+/// The same with the bodies.
+void visit_uses(const Plan& plan, Steps steps, UseVisitor visit);
+
+/// The buffers of which each run of a Map has a copy of its own.
+std::vector<BufferId> private_buffers(const Plan& plan, loops::Id map);
+
+/// How many steps at the front are pieces of one nest, which are independent. It is at least 1.
+std::size_t count_pieces(const Plan& plan, Steps steps);
+
+/// Runs, in place of each kernel, those that `replace` makes of it. `replace` may add buffers.
+void replace_kernels(Plan& plan, FunctionRef<std::vector<Kernel>(Kernel)> replace);
 
 /// Everything in a report that does not depend on the device.
 Report describe(const Plan& plan);

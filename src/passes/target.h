@@ -1,8 +1,25 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 namespace frit::compiler {
+
+/// What the schedule needs to know about a GPU. Only `keeps_scatter_order` can change a result.
+struct GpuLimits {
+  bool has_int64_atomics = true;
+  /// Whether a floating-point scatter-add runs in order, on one thread, and not with atomics.
+  bool keeps_scatter_order = false;
+  int compute_units = 1;
+  /// The largest block that is launched: a power of two.
+  int block_threads = 256;
+  /// How many parameters of 8 bytes a kernel may have.
+  int max_parameters = 128;
+  /// The `block_work` that one block does in the time of a launch, a few microseconds.
+  double launch_work = 1e6;
+  /// The operations, one after another, that a thread does in about a tenth of a second.
+  double strip_work = 2e7;
+};
 
 /// What the compiler needs to know about a device. It changes speed, never results.
 struct Target {
@@ -25,6 +42,7 @@ struct Target {
   /// Whether sorts and running totals must become kernels, because the device has no routine for
   /// them.
   bool expands_sequence_routines = false;
+  std::optional<GpuLimits> gpu;
 };
 
 }  // namespace frit::compiler

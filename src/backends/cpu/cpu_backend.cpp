@@ -29,7 +29,7 @@ class CpuPlan final : public device::LoadedPlan {
         buffers_(plan.buffers),
         outputs_(plan.outputs),
         swept_nests_(std::move(swept_nests)),
-        library_steps_(library_steps(plan)),
+        library_calls_(plan.calls),
         task_memory_bytes_(task_memory_bytes(plan)) {
     const std::vector<bool> is_on_stack = stack_buffers(plan);
     for (BufferId id = plan.input_count; id < std::ssize(buffers_); ++id) {
@@ -94,7 +94,7 @@ class CpuPlan final : public device::LoadedPlan {
     const StandardFloatMode mode;
     // Not an aggregate initialiser, which would clear the room for a sweep on every call.
     Call call;
-    call.library_steps = library_steps_;
+    call.library_calls = library_calls_;
     call.swept_nests = swept_nests_;
     call.overwrites_input = overwrites_input;
     const auto entry = reinterpret_cast<std::int64_t (*)(std::byte**, Call*)>(object_.entry());
@@ -121,7 +121,7 @@ class CpuPlan final : public device::LoadedPlan {
   std::vector<BufferId> allocated_;
   std::vector<BufferId> outputs_;
   std::vector<SweptNest> swept_nests_;
-  std::vector<compiler::LibraryStep> library_steps_;
+  std::vector<compiler::LibraryCall> library_calls_;
   std::int64_t task_memory_bytes_;
 };
 

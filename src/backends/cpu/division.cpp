@@ -23,11 +23,11 @@ Division divide_into_units(const loops::Nest& nest, const LaneWidths& widths) {
   }
 }
 
-std::int64_t worthwhile_shares(const compiler::NestStep& step, const compiler::Target& target) {
+std::int64_t worthwhile_shares(const compiler::Kernel& kernel, const compiler::Target& target) {
   constexpr double kMostShares = 1e6;
-  if (!step.is_parallel) return 1;
+  if (!kernel.is_parallel) return 1;
   return static_cast<std::int64_t>(
-      std::min(2 * estimate_work(step.nest) / target.parallel_work, kMostShares));
+      std::min(2 * estimate_work(kernel.nest) / target.parallel_work, kMostShares));
 }
 
 std::vector<loops::BufferId> buffers_of(const loops::Nest& nest) {

@@ -20,7 +20,7 @@ struct Division {
 Division divide_into_units(const loops::Nest& nest, const LaneWidths& widths);
 
 /// The most tasks that would each still be worth their overhead.
-std::int64_t worthwhile_shares(const compiler::NestStep& step, const compiler::Target& target);
+std::int64_t worthwhile_shares(const compiler::Kernel& kernel, const compiler::Target& target);
 
 /// The buffers of a nest, in the order of its task's table.
 std::vector<loops::BufferId> buffers_of(const loops::Nest& nest);

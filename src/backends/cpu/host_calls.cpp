@@ -35,9 +35,9 @@ std::int64_t finish_sweep(Call* call) {
   return poll();
 }
 
-// Here the task's arguments are its number and its worker's. Members may take very different times,
-// so they are handed out in small runs.
-std::int64_t run_members(Task task, std::byte** buffers, std::int64_t count, std::int64_t workers) {
+// Here the task's arguments are its number and its worker's. The runs may take very different
+// times, so they are handed out a few at a time.
+std::int64_t run_map(Task task, std::byte** buffers, std::int64_t count, std::int64_t workers) {
   const std::int64_t run = std::max<std::int64_t>(count / (workers * 4 * kTasksPerThread), 1);
   parallel_for(divide_rounding_up(count, run), static_cast<int>(workers),
                [&](std::int64_t index, int worker) {
@@ -51,7 +51,7 @@ std::int64_t run_members(Task task, std::byte** buffers, std::int64_t count, std
 std::int64_t call_library(Call* call, std::byte** buffers, std::int64_t index) noexcept {
   try {
     raise_if_interrupted();
-    const compiler::LibraryStep& step = call->library_steps[index];
+    const compiler::LibraryCall& step = call->library_calls[index];
     SmallVector<StridedView, 2> operands;
     for (const auto& [buffer, type, offset, strides] : step.operands) {
       operands.push_back({buffers[buffer] + (offset * item_size(type.dtype)), type, strides});
@@ -95,7 +95,7 @@ void* host_function(std::string_view name) {
       {"frit_should_stop", address_of(poll)},
       {"frit_commit", address_of(commit)},
       {"frit_run_tasks", address_of(run_tasks)},
-      {"frit_run_members", address_of(run_members)},
+      {"frit_run_map", address_of(run_map)},
       {"frit_add_to_sweep", address_of(add_to_sweep)},
       {"frit_finish_sweep", address_of(finish_sweep)},
       {"frit_call_library", address_of(call_library)},

@@ -13,7 +13,7 @@ namespace frit::cpu {
 
 /// What the functions that generated code calls need to know about one run of a plan.
 struct Call {
-  std::span<const compiler::LibraryStep> library_steps;
+  std::span<const compiler::LibraryCall> library_calls;
   std::span<const SweptNest> swept_nests;
   std::optional<Sweep> sweep;
   /// An exception cannot pass through generated code, so it waits here.

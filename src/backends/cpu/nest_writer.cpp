@@ -6,6 +6,7 @@
 #include "backends/cpu/arithmetic.h"
 #include "backends/cpu/lane_strides.h"
 #include "backends/cpu/sums_as_fma.h"
+#include "base/fail.h"
 
 namespace frit::cpu {
 
@@ -90,6 +91,12 @@ void NestWriter::write_statement(Id id) {
     case Kind::Reduce: write_reduce(id); break;
     case Kind::Loop: write_loop(id); break;
     case Kind::Result: values_[id] = results_[operands[0]][statement.number]; break;
+    case Kind::If:
+    case Kind::Launch:
+    case Kind::Kernel:
+    case Kind::Call:
+    case Kind::Swap:
+    case Kind::Alloc: internal_error("a kernel has a statement that belongs between kernels");
   }
 }
 
@@ -174,7 +181,7 @@ Value NestWriter::write_scalar(Id id) {
   return write_scalar_op(function_, statement.scalar, statement.dtype, operands);
 }
 
-void NestWriter::sweep(Id owner, const Span& span, const Pace& pace,
+void NestWriter::sweep(Id owner, const Span& span, std::int64_t poll_interval,
                        FunctionRef<void(const Value&, int)> body) {
   const Id variable = nest_.body(owner).variables.back();
   const int width = width_of(owner);
@@ -186,7 +193,7 @@ void NestWriter::sweep(Id owner, const Span& span, const Pace& pace,
     body(first, count);
   };
   if (width == 1) {
-    count_polling(function_, span.begin, span.end, 1, pace,
+    count_polling(function_, span.begin, span.end, 1, poll_interval,
                   [&](const Value& index) { write_copy(index, 1); });
     return;
   }
@@ -197,8 +204,8 @@ void NestWriter::sweep(Id owner, const Span& span, const Pace& pace,
   const auto tail = static_cast<int>(extent % width);
   const Value tail_start = number(extent - tail);
   if (extent >= width) {
-    count_polling(function_, span.begin, function_.minimum(span.end, tail_start), width, pace,
-                  [&](const Value& first) { write_copy(first, width); });
+    count_polling(function_, span.begin, function_.minimum(span.end, tail_start), width,
+                  poll_interval, [&](const Value& first) { write_copy(first, width); });
   }
   if (tail > 0) {
     function_.when(function_.binary("icmp sgt", span.end, tail_start),
@@ -216,7 +223,7 @@ void NestWriter::write_map(Id id) {
     span = {function_.binary("mul", units_.begin, width),
             function_.binary("mul", units_.end, width)};
   }
-  sweep(id, span, pace_of(nest_, id), [](const Value&, int) {});
+  sweep(id, span, nest_[id].poll_interval, [](const Value&, int) {});
 }
 
 void NestWriter::write_loop(Id id) {
@@ -243,7 +250,7 @@ void NestWriter::write_loop(Id id) {
     if (flag.width > 1) flag = padded(function_, flag, lanes_.count, flag.width, 0);
     return function_.binary("and", has_steps, function_.any(flag));
   };
-  repeat_polling(function_, counter, values_[operands[1]], pace_of(nest_, id), goes_on, [&] {
+  repeat_polling(function_, counter, values_[operands[1]], nest_[id].poll_interval, goes_on, [&] {
     const Value step = values_[body.variables[0]] = function_.get(counter);
     for (std::size_t i = 0; i < carries.size(); ++i)
       values_[body.variables[i + 1]] = function_.get(carries[i]);

@@ -56,7 +56,7 @@ class NestWriter {
 
   /// Runs the last variable of `owner` over the span, which starts at a multiple of its width, and
   /// calls `body` for each copy of the code: the whole vectors, and the tail.
-  void sweep(loops::Id owner, const Span& span, const Pace& pace,
+  void sweep(loops::Id owner, const Span& span, std::int64_t poll_interval,
              FunctionRef<void(const Value& first, int count)> body);
 
   // reduce_writer.cpp

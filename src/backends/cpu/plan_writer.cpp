@@ -2,31 +2,27 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
+#include "backends/cpu/arithmetic.h"
 #include "backends/cpu/nest_writer.h"
 #include "backends/cpu/sweep/swept_nest.h"
+#include "base/fail.h"
 #include "base/shape_math.h"
-#include "loops/interruptible.h"
-#include "loops/task_buffers.h"
+#include "loops/queries.h"
 
 namespace frit::cpu {
 namespace {
 
 using namespace compiler;
+using loops::Id;
+using loops::Kind;
 
 // Threads may have small stacks.
 constexpr std::int64_t kMaxStackBytes = 64 << 10;
 // LLVM's time grows faster than a function's length.
 constexpr std::size_t kMaxInlinedStatements = 4000;
 constexpr std::string_view kTaskType = "i64 (i8**, i64, i64)*";
-
-void collect_library_steps(const std::vector<Step>& steps, std::vector<LibraryStep>& found) {
-  for (const Step& step : steps) {
-    if (const auto* library = std::get_if<LibraryStep>(&step)) found.push_back(*library);
-    if (const auto* repeat = std::get_if<RepeatStep>(&step))
-      collect_library_steps(repeat->body, found);
-  }
-}
 
 std::string table_entry(FunctionWriter& function, std::string_view table, std::int64_t index) {
   return function.define("getelementptr i8*, i8** ", table, ", i64 ", index);
@@ -39,19 +35,26 @@ std::string load_pointer(FunctionWriter& function, std::string_view table, std::
 // Keeps vectors aligned, and the workers off each other's cache lines.
 std::int64_t padded_bytes(const PlannedBuffer& buffer) { return round_up(buffer.bytes, 128); }
 
-std::int64_t worker_bytes(const Plan& plan, const TaskBuffers& buffers) {
+std::int64_t worker_bytes(const Plan& plan, Id map) {
   std::int64_t bytes = 0;
-  for (const BufferId id : buffers.own) bytes += padded_bytes(plan.buffers[id]);
+  for (const BufferId id : private_buffers(plan, map)) bytes += padded_bytes(plan.buffers[id]);
   return bytes;
 }
 
-// Writes one function: the entry, or the task of a loop whose steps are independent.
+std::set<BufferId> shared_buffers(const Plan& plan, Id map) {
+  std::set<BufferId> buffers;
+  visit_uses(plan, plan.body(map), [&](BufferId buffer, bool) { buffers.insert(buffer); });
+  for (const BufferId own : private_buffers(plan, map)) buffers.erase(own);
+  return buffers;
+}
+
+// Writes one function: the entry, or one run of a Map.
 class PlanWriter {
  public:
   PlanWriter(const Plan& plan, ModuleWriter& module, const Target& target,
              const std::vector<bool>& is_on_stack)
       : plan_(plan), target_(target), module_(module), launches_(entry_.slot(number(0))) {
-    for (const NestStep* step : swept_steps(plan)) swept_.emplace(step, swept_.size());
+    for (const Id step : swept_steps(plan)) swept_.emplace(step, swept_.size());
     for (BufferId id = 0; id < std::ssize(is_on_stack); ++id) {
       if (!is_on_stack[id]) continue;
       const PlannedBuffer& buffer = plan.buffers[id];
@@ -63,13 +66,7 @@ class PlanWriter {
   }
 
   std::string write() && {
-    const std::size_t committed_from = first_overwrite(plan_);
-    write_steps(std::span(plan_.steps).first(committed_from));
-    if (committed_from < plan_.steps.size()) {
-      const std::array<std::pair<std::string, std::string>, 1> arguments = {{{"i8*", "%call"}}};
-      leave_unless_zero(entry_, entry_.call("i64", "@frit_commit", arguments));
-    }
-    write_steps(std::span(plan_.steps).subspan(committed_from));
+    write_steps(plan_.steps());
     const std::string name = concat('@', kEntryName);
     const std::string last_line = "ret " + entry_.get(launches_).typed();
     module_.require(name, [&] {
@@ -79,7 +76,7 @@ class PlanWriter {
   }
 
   // Its table is its own, and points into the worker's part of the task memory.
-  std::string write_task_of(const RepeatStep& step, const TaskBuffers& buffers) && {
+  std::string write_run_of(Id map) && {
     const std::string table_type = concat('[', plan_.buffers.size(), " x i8*]");
     entry_.line("%buffers = bitcast ", table_type, "* ", entry_.allocate(table_type), " to i8**");
     const auto set_address = [&](BufferId id, const std::string& pointer) {
@@ -88,17 +85,18 @@ class PlanWriter {
     const auto advanced = [&](const std::string& pointer, const Value& bytes) {
       return entry_.define("getelementptr i8, i8* ", pointer, ", ", bytes.typed());
     };
-    for (const BufferId id : buffers.shared) set_address(id, load_pointer(entry_, "%shared", id));
+    for (const BufferId id : shared_buffers(plan_, map))
+      set_address(id, load_pointer(entry_, "%shared", id));
     std::string next =
         advanced(load_pointer(entry_, "%shared", std::ssize(plan_.buffers)),
-                 entry_.binary("mul", {"%worker"}, number(worker_bytes(plan_, buffers))));
-    for (const BufferId id : buffers.own) {
+                 entry_.binary("mul", {"%worker"}, number(worker_bytes(plan_, map))));
+    for (const BufferId id : private_buffers(plan_, map)) {
       set_address(id, next);
       next = advanced(next, number(padded_bytes(plan_.buffers[id])));
     }
-    entry_.store(elements(step.counter), {"%task"});
-    write_steps(step.body);
-    std::string name = module_.fresh_name("members");
+    values_[plan_.control.body(map).variables[0]] = {"%task"};
+    write_steps(plan_.body(map));
+    std::string name = module_.fresh_name("run");
     module_.require(name, [&] {
       return entry_.finish(concat("internal i64 ", name, "(i8** %shared, i64 %task, i64 %worker)"),
                            "ret i64 0");
@@ -121,46 +119,79 @@ class PlanWriter {
     entry_.set(launches_, entry_.binary("add", entry_.get(launches_), number(1)));
   }
 
-  void write_steps(std::span<const Step> steps) {
+  void write_steps(Steps steps) {
     write_into_sweep(steps);
     finish_sweep();
   }
 
-  // A sweep notes the addresses of its nests' buffers, so it goes on past a swap of addresses.
-  void write_into_sweep(std::span<const Step> steps) {
-    for (const Step& step : steps) {
-      const auto* swap = std::get_if<SwapStep>(&step);
-      const bool goes_on = swap != nullptr ? !plan_.buffers[swap->first].is_small()
-                                           : swept_.contains(std::get_if<NestStep>(&step));
-      if (!goes_on) finish_sweep();
-      std::visit([&](const auto& each) { write_step(each); }, step);
+  void write_into_sweep(Steps steps) {
+    for (const Id step : steps) {
+      if (step == plan_.first_overwrite) {
+        finish_sweep();
+        call_host("@frit_commit");
+      }
+      if (!swept_.contains(step) && !lets_sweep_go_on(plan_, step)) finish_sweep();
+      write_step(step);
     }
+  }
+
+  void call_host(const std::string& function) {
+    const std::array<std::pair<std::string, std::string>, 1> arguments = {{{"i8*", "%call"}}};
+    leave_unless_zero(entry_, entry_.call("i64", function, arguments));
   }
 
   void finish_sweep() {
-    if (!std::exchange(is_sweeping_, false)) return;
-    const std::array<std::pair<std::string, std::string>, 1> arguments = {{{"i8*", "%call"}}};
-    leave_unless_zero(entry_, entry_.call("i64", "@frit_finish_sweep", arguments));
+    if (std::exchange(is_sweeping_, false)) call_host("@frit_finish_sweep");
   }
 
-  void write_step(const NestStep& step) {
-    if (step.starts_launch) count_launch();
-    if (!step.copies || !plan_.buffers[step.copies->second].may_reuse) {
-      write_nest(step);
-      return;
+  void write_step(Id id) {
+    const loops::Statement& step = plan_.control[id];
+    switch (step.kind) {
+      case Kind::Constant: values_[id] = scalar_constant(step.dtype, step.bits); return;
+      case Kind::Scalar: values_[id] = write_scalar(step); return;
+      case Kind::Load: values_[id] = entry_.load(elements(step.buffer), step.dtype); return;
+      case Kind::Store: return entry_.store(elements(step.buffer), values_.at(step.operands[1]));
+      case Kind::Map: return write_map(id);
+      case Kind::Loop: return write_loop(id);
+      case Kind::If:
+        return entry_.when(values_.at(step.operands[0]), [&] { write_steps(plan_.body(id)); });
+      case Kind::Launch: count_launch(); return write_into_sweep(plan_.body(id));
+      case Kind::Kernel: return write_kernel(id);
+      case Kind::Call: return write_call(step);
+      case Kind::Swap: return write_swap(step);
+      case Kind::Alloc: return;
+      case Kind::Variable:
+      case Kind::Affine:
+      case Kind::Quotient:
+      case Kind::Remainder:
+      case Kind::Reduce:
+      case Kind::Result: break;
     }
-    const std::string source = address(step.copies->first);
-    const Value differ{entry_.define("icmp ne i8* ", source, ", ", address(step.copies->second)),
-                       DType::Bool};
-    entry_.when(differ, [&] { write_nest(step); });
+    internal_error("a plan has a step that belongs in a kernel");
   }
 
-  void write_nest(const NestStep& step) {
+  Value write_scalar(const loops::Statement& step) {
+    std::vector<Operand> operands;
+    for (const Id operand : step.operands) operands.push_back({values_.at(operand)});
+    return write_scalar_op(entry_, step.scalar, step.dtype, operands);
+  }
+
+  void write_kernel(Id id) {
+    const auto& copies = plan_.kernel(id)->copies;
+    if (!copies || !plan_.buffers[copies->second].may_reuse) return write_nest(id);
+    const std::string source = address(copies->first);
+    const Value differ{entry_.define("icmp ne i8* ", source, ", ", address(copies->second)),
+                       DType::Bool};
+    entry_.when(differ, [&] { write_nest(id); });
+  }
+
+  void write_nest(Id id) {
+    const Kernel& step = *plan_.kernel(id);
     const std::vector<BufferId> buffers = buffers_of(step.nest);
-    const bool is_task = step.is_parallel || swept_.contains(&step);
+    const bool is_task = step.is_parallel || swept_.contains(id);
     inlined_statements_ += is_task ? 0 : step.nest.statements.size();
     if (is_task || inlined_statements_ > kMaxInlinedStatements) {
-      write_task(step, buffers);
+      write_task(id, buffers);
       return;
     }
     BufferAddresses addresses;
@@ -168,7 +199,8 @@ class PlanWriter {
     NestWriter(entry_, step.nest, std::move(addresses)).write_whole();
   }
 
-  void write_task(const NestStep& step, const std::vector<BufferId>& buffers) {
+  void write_task(Id id, const std::vector<BufferId>& buffers) {
+    const Kernel& step = *plan_.kernel(id);
     const std::string table_type = concat('[', buffers.size(), " x i8*]");
     const std::string table =
         entry_.define("bitcast ", table_type, "* ", entry_.allocate(table_type), " to i8**");
@@ -186,10 +218,10 @@ class PlanWriter {
       return task.finish(concat("internal i64 ", name, "(i8** %buffers, i64 %begin, i64 %end)"),
                          "ret i64 0");
     });
-    if (swept_.contains(&step)) {
+    if (swept_.contains(id)) {
       const std::array<std::pair<std::string, std::string>, 4> arguments = {
           {{"i8*", "%call"},
-           {"i64", concat(swept_.at(&step))},
+           {"i64", concat(swept_.at(id))},
            {std::string(kTaskType), name},
            {"i8**", table}}};
       leave_unless_zero(entry_, entry_.call("i64", "@frit_add_to_sweep", arguments));
@@ -204,62 +236,58 @@ class PlanWriter {
     leave_unless_zero(entry_, entry_.call("i64", "@frit_run_tasks", arguments));
   }
 
-  void write_step(const LibraryStep& /*step*/) {
+  void write_call(const loops::Statement& step) {
     count_launch();
     const std::array<std::pair<std::string, std::string>, 3> arguments = {
-        {{"i8*", "%call"}, {"i8**", "%buffers"}, {"i64", concat(library_calls_++)}}};
+        {{"i8*", "%call"}, {"i8**", "%buffers"}, {"i64", concat(step.number)}}};
     leave_unless_zero(entry_, entry_.call("i64", "@frit_call_library", arguments));
   }
 
-  void write_step(const SwapStep& step) {
-    const PlannedBuffer& buffer = plan_.buffers[step.first];
+  void write_swap(const loops::Statement& step) {
+    const PlannedBuffer& buffer = plan_.buffers[step.buffer];
     if (!buffer.is_small()) {
-      const std::string first = address(step.first);
-      const std::string second = address(step.second);
-      entry_.line("store i8* ", first, ", i8** ", table_entry(entry_, "%buffers", step.second));
-      entry_.line("store i8* ", second, ", i8** ", table_entry(entry_, "%buffers", step.first));
+      const std::string first = address(step.buffer);
+      const std::string second = address(step.other_buffer);
+      entry_.line("store i8* ", first, ", i8** ",
+                  table_entry(entry_, "%buffers", step.other_buffer));
+      entry_.line("store i8* ", second, ", i8** ", table_entry(entry_, "%buffers", step.buffer));
       return;
     }
     const int count = static_cast<int>(buffer.bytes) / item_size(buffer.dtype);
-    const std::string first = elements(step.first);
-    const std::string second = elements(step.second);
+    const std::string first = elements(step.buffer);
+    const std::string second = elements(step.other_buffer);
     const Value held = entry_.load(first, buffer.dtype, count);
     entry_.store(first, entry_.load(second, buffer.dtype, count));
     entry_.store(second, held);
   }
 
-  void write_tasks(const RepeatStep& step) {
-    const TaskBuffers buffers = task_buffers(step);
+  void write_map(Id map) {
     std::vector<bool> is_on_stack(plan_.buffers.size());
-    for (const BufferId id : buffers.own) is_on_stack[id] = on_stack_.contains(id);
+    for (const BufferId id : private_buffers(plan_, map)) is_on_stack[id] = on_stack_.contains(id);
     const std::array<std::pair<std::string, std::string>, 4> arguments = {
         {{std::string(kTaskType),
-          PlanWriter(plan_, module_, target_, is_on_stack).write_task_of(step, buffers)},
+          PlanWriter(plan_, module_, target_, is_on_stack).write_run_of(map)},
          {"i8**", "%buffers"},
-         {"i64", concat(step.known_trips())},
-         {"i64", concat(step.tasks->workers)}}};
-    leave_unless_zero(entry_, entry_.call("i64", "@frit_run_members", arguments));
+         {"i64", concat(*known_trips(plan_.control, map))},
+         {"i64", concat(plan_.control[map].number)}}};
+    leave_unless_zero(entry_, entry_.call("i64", "@frit_run_map", arguments));
   }
 
-  void write_step(const RepeatStep& step) {
-    if (step.starts_launch) count_launch();
-    if (step.tasks) return write_tasks(step);
-    const auto bound = [&](const RepeatStep::Bound& which) {
-      return which.buffer == kNoBuffer ? number(which.constant)
-                                       : entry_.load(elements(which.buffer), DType::Int64);
-    };
-    const Slot counter = entry_.slot(bound(step.lower));
-    const Value upper = bound(step.upper);
+  void write_loop(Id id) {
+    const loops::Statement& loop = plan_.control[id];
+    const loops::Block& body = plan_.control.body(id);
+    const Slot counter = entry_.slot(values_.at(loop.operands[0]));
+    std::optional<Slot> flag;
+    if (loop.number == 1) flag = entry_.slot(values_.at(loop.operands[graph::kFirstCarryOperand]));
     const auto goes_on = [&](const Value& limit) {
-      Value has_steps = entry_.binary("icmp slt", entry_.get(counter), limit);
-      if (step.flag == kNoBuffer) return has_steps;
-      return entry_.binary("and", has_steps, entry_.load(elements(step.flag), DType::Bool));
+      const Value has_steps = entry_.binary("icmp slt", entry_.get(counter), limit);
+      return flag ? entry_.binary("and", has_steps, entry_.get(*flag)) : has_steps;
     };
-    repeat_polling(entry_, counter, upper, pace_of(step), goes_on, [&] {
-      const Value now = entry_.get(counter);
-      entry_.store(elements(step.counter), now);
-      write_into_sweep(step.body);
-      if (!is_swept_across_steps(plan_, step)) finish_sweep();
+    repeat_polling(entry_, counter, values_.at(loop.operands[1]), loop.poll_interval, goes_on, [&] {
+      const Value now = values_[body.variables[0]] = entry_.get(counter);
+      write_into_sweep(body.statements);
+      if (!is_swept_across_steps(plan_, id)) finish_sweep();
+      if (flag) entry_.set(*flag, values_.at(body.yields[0]));
       entry_.set(counter, entry_.binary("add nsw", now, number(1)));
     });
   }
@@ -270,11 +298,11 @@ class PlanWriter {
   FunctionWriter entry_{module_};
   Slot launches_;
   BufferAddresses on_stack_;
+  std::map<Id, Value> values_;
   /// With their numbers.
-  std::map<const NestStep*, std::size_t> swept_;
+  std::map<Id, std::size_t> swept_;
   bool is_sweeping_ = false;
   std::size_t inlined_statements_ = 0;
-  int library_calls_ = 0;
 };
 
 }  // namespace
@@ -286,8 +314,8 @@ std::string write_plan(const Plan& plan, const Machine& machine, const Target& t
 
 std::int64_t task_memory_bytes(const Plan& plan) {
   std::int64_t bytes = 0;
-  for (const RepeatStep* loop : task_loops(plan))
-    bytes = std::max(bytes, loop->tasks->workers * worker_bytes(plan, task_buffers(*loop)));
+  for (const Id map : find_all(plan.control, Kind::Map))
+    bytes = std::max(bytes, plan.control[map].number * worker_bytes(plan, map));
   return bytes;
 }
 
@@ -300,20 +328,14 @@ std::vector<bool> stack_buffers(const Plan& plan) {
     if (is_on_stack[id]) bytes += plan.buffers[id].bytes;
   }
   for (const BufferId output : plan.outputs) is_on_stack[output] = false;
-  for (const RepeatStep* loop : task_loops(plan)) {
-    for (const BufferId shared : task_buffers(*loop).shared) is_on_stack[shared] = false;
+  for (const Id map : find_all(plan.control, Kind::Map)) {
+    for (const BufferId shared : shared_buffers(plan, map)) is_on_stack[shared] = false;
   }
-  for (const LibraryStep& step : library_steps(plan)) {
-    for (const LibraryStep::Operand& operand : step.operands) is_on_stack[operand.buffer] = false;
+  for (const LibraryCall& step : plan.calls) {
+    for (const LibraryCall::Operand& operand : step.operands) is_on_stack[operand.buffer] = false;
     for (const BufferId result : step.results) is_on_stack[result] = false;
   }
   return is_on_stack;
-}
-
-std::vector<LibraryStep> library_steps(const Plan& plan) {
-  std::vector<LibraryStep> found;
-  collect_library_steps(plan.steps, found);
-  return found;
 }
 
 }  // namespace frit::cpu

@@ -21,13 +21,10 @@ inline constexpr std::string_view kEntryName = "frit_entry";
 std::string write_plan(const compiler::Plan& plan, const Machine& machine,
                        const compiler::Target& target);
 
-/// The size of one more buffer, after the plan's, in which independent steps have their own arrays.
+/// The size of one more buffer, after the plan's, in which the runs of a Map have their own arrays.
 std::int64_t task_memory_bytes(const compiler::Plan& plan);
 
 /// The buffers that the function keeps on its stack, and so needs no address for.
 std::vector<bool> stack_buffers(const compiler::Plan& plan);
-
-/// In the order in which the function numbers them.
-std::vector<compiler::LibraryStep> library_steps(const compiler::Plan& plan);
 
 }  // namespace frit::cpu

@@ -1,5 +1,6 @@
 #include "backends/cpu/lane_strides.h"
 #include "backends/cpu/nest_writer.h"
+#include "base/shape_math.h"
 #include "graph/reduction_order.h"
 
 namespace frit::cpu {
@@ -63,14 +64,14 @@ NestWriter::Accumulators NestWriter::reduce_in_blocks(Id id, const Span& span) {
     for (std::size_t i = 0; i < accumulators.size(); ++i)
       accumulators[i]->add(value(body.yields[i]), first, count);
   };
-  const Pace pace = pace_of(nest_, id);
-  const Pace block_pace = needs_blocks ? Pace{graph::kBlockLength, pace.step_work} : pace;
+  const std::int64_t polls = nest_[id].poll_interval;
+  const std::int64_t block_polls = needs_blocks && polls >= graph::kBlockLength ? 0 : polls;
   const auto write_one_block = [&](const Span& block) {
     for (const auto& accumulator : accumulators) accumulator->begin_block();
     if (width_of(id) > 1) {
-      sweep(id, block, block_pace, add);
+      sweep(id, block, block_polls, add);
     } else {
-      count_polling(function_, block.begin, block.end, 1, block_pace, [&](const Value& position) {
+      count_polling(function_, block.begin, block.end, 1, block_polls, [&](const Value& position) {
         set_variables(body.variables, position);
         write_block(body);
         add(position, 1);
@@ -82,7 +83,7 @@ NestWriter::Accumulators NestWriter::reduce_in_blocks(Id id, const Span& span) {
     write_one_block(span);
     return accumulators;
   }
-  count_polling(function_, span.begin, span.end, graph::kBlockLength, pace,
+  count_polling(function_, span.begin, span.end, graph::kBlockLength, polls,
                 [&](const Value& start) {
                   const Value limit = function_.binary("add", start, number(graph::kBlockLength));
                   write_one_block({start, function_.minimum(limit, span.end)});
@@ -107,13 +108,13 @@ NestWriter::Accumulators NestWriter::reduce_in_rows(Id id, const Span& span) {
             ? in_stream(function_, layout, skipped, function_.binary("sub", span.end, span.begin))
             : any_order(function_, layout));
   }
-  const Pace pace = pace_of(nest_, id);
-  const Pace row_pace{static_cast<double>(nest_.extent(body.variables.back())), pace.step_work};
+  const std::int64_t polls = nest_[id].poll_interval;
+  const std::int64_t columns = nest_.extent(body.variables.back());
   const auto write_row = [&](const Value& row) {
     set_variables(std::span(body.variables).first(body.variables.size() - 1), row);
     const Value row_start = function_.binary("mul", row, row_length);
     const Value begin = function_.binary("sub", start, function_.minimum(row_start, start));
-    sweep(id, {begin, function_.binary("sub", span.end, row_start)}, row_pace,
+    sweep(id, {begin, function_.binary("sub", span.end, row_start)}, polls < columns ? polls : 0,
           [&](const Value& column, int count) {
             const Value first = function_.binary("add", row_start, column);
             for (std::size_t i = 0; i < accumulators.size(); ++i) {
@@ -129,8 +130,8 @@ NestWriter::Accumulators NestWriter::reduce_in_rows(Id id, const Span& span) {
   const Value last_row =
       function_.binary("udiv", function_.binary("sub", span.end, number(1)), row_length);
   count_polling(function_, function_.binary("udiv", span.begin, row_length),
-                function_.binary("add", last_row, number(1)), 1,
-                {pace.most_trips / row_pace.most_trips, row_pace.unpolled_work()}, write_row);
+                function_.binary("add", last_row, number(1)), 1, divide_rounding_up(polls, columns),
+                write_row);
   return accumulators;
 }
 

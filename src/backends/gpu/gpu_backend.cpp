@@ -1,9 +1,9 @@
 #include "backends/gpu/gpu_backend.h"
 
-#include "backends/gpu/arrange.h"
 #include "backends/gpu/run.h"
 #include "backends/gpu/source/module_writer.h"
 #include "base/text.h"
+#include "loops/queries.h"
 
 namespace frit::gpu {
 namespace {
@@ -39,20 +39,21 @@ class GpuPlan final : public device::LoadedPlan {
 // Adds to a report what only this back end knows. Its kernels are in the order of the steps.
 class Annotator {
  public:
-  Annotator(Report& report, const device::Driver& driver) : report_(report), driver_(driver) {}
+  Annotator(Report& report, const Plan& plan, const device::Driver& driver)
+      : report_(report), plan_(plan), driver_(driver) {}
 
-  void annotate(std::span<const compiler::Step> steps, std::int64_t runs) {
-    for (std::size_t i = 0; i < steps.size(); ++i) {
-      const auto* loop = std::get_if<compiler::RepeatStep>(&steps[i]);
-      if (const auto* call = std::get_if<compiler::LibraryStep>(&steps[i])) {
+  void annotate(compiler::Steps steps, std::int64_t runs) {
+    for (const loops::Id step : steps) {
+      const loops::Kind kind = plan_.kind(step);
+      if (kind == loops::Kind::Call) {
         KernelReport& kernel = report_.kernels[next_++];
-        if (!driver_.has_library_for(call->operation.routine))
+        if (!driver_.has_library_for(plan_.calls[plan_.control[step].number].operation.routine))
           kernel.description += ", on the host";
-      } else if (!first_launch(steps.subspan(i)).empty()) {
+      } else if (kind == loops::Kind::Launch) {
         ++next_;
-      } else if (loop != nullptr && !loop->is_one_kernel) {
-        annotate(loop->body, runs * loop->known_trips());
-        if (has_gate(*loop)) add_gate(runs);
+      } else if (has_body(kind)) {
+        annotate(plan_.body(step), runs * known_trips(plan_.control, step).value_or(1));
+        if (has_gate(plan_, step)) add_gate(runs);
       }
     }
   }
@@ -64,6 +65,7 @@ class Annotator {
   }
 
   Report& report_;
+  const Plan& plan_;
   const device::Driver& driver_;
   std::size_t next_ = 0;
 };
@@ -83,9 +85,8 @@ class GpuBackend final : public device::Backend {
   compiler::Target target() const override { return target_for(settings_); }
 
   Report describe(const Plan& plan) const override {
-    const Plan arranged = arrange(plan, settings_);
-    Report report = compiler::describe(arranged);
-    Annotator(report, driver_).annotate(arranged.steps, 1);
+    Report report = compiler::describe(plan);
+    Annotator(report, plan, driver_).annotate(plan.steps(), 1);
     return report;
   }
 
@@ -102,8 +103,8 @@ class GpuBackend final : public device::Backend {
 
   std::unique_ptr<device::LoadedPlan> load(const Plan& plan,
                                            std::string_view binary) const override {
-    return std::make_unique<GpuPlan>(
-        driver_, make_schedule(arrange(plan, settings_), settings_, /*fast_math=*/false), binary);
+    return std::make_unique<GpuPlan>(driver_, make_schedule(plan, settings_, /*fast_math=*/false),
+                                     binary);
   }
 
  private:
@@ -118,11 +119,12 @@ compiler::Target target_for(const Settings& settings) {
   return {.workers = kBlocksPerUnit * settings.compute_units,
           .parallel_work = launch_work,
           .joins_chunks = true,
-          .expands_sequence_routines = true};
+          .expands_sequence_routines = true,
+          .gpu = static_cast<const compiler::GpuLimits&>(settings)};
 }
 
 std::string write_source(const Plan& plan, const Settings& settings, bool fast_math) {
-  return make_schedule(arrange(plan, settings), settings, fast_math).source;
+  return make_schedule(plan, settings, fast_math).source;
 }
 
 std::unique_ptr<device::Backend> make_backend(device::Driver& driver) {

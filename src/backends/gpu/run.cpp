@@ -4,15 +4,18 @@
 
 #include "backends/gpu/buffer_table.h"
 #include "base/counters.h"
+#include "base/fail.h"
 #include "base/float_mode.h"
 #include "base/interrupts.h"
+#include "math/element_loop.h"
 #include "routines/run.h"
 
 namespace frit::gpu {
 namespace {
 
-using compiler::LibraryStep;
-using compiler::SwapStep;
+using compiler::LibraryCall;
+using loops::Id;
+using loops::Kind;
 
 // The steps that are queued before the first look at a gate. Later batches double.
 constexpr std::int64_t kFirstGatedSteps = 4;
@@ -22,19 +25,53 @@ class Run {
   Run(const Schedule& schedule, device::Driver& driver,
       std::span<const device::Kernel* const> kernels, std::span<const device::Argument> arguments)
       : schedule_(schedule),
+        control_(schedule.control),
         kernels_(kernels),
         buffers_(schedule, driver, arguments),
-        queue_(buffers_.queue()) {}
+        queue_(buffers_.queue()),
+        values_(control_.statements.size()) {}
 
   device::Outputs finish() && {
-    perform(schedule_.actions);
+    perform(control_.blocks[0]);
     return buffers_.outputs();
   }
 
  private:
-  void perform(const std::vector<Action>& actions) {
-    for (const Action& action : actions)
-      std::visit([&](const auto& each) { perform(each); }, action);
+  void perform(const loops::Block& block) {
+    for (const Id step : block.statements) perform(step);
+  }
+
+  void perform(Id id) {
+    const loops::Statement& step = control_[id];
+    switch (step.kind) {
+      case Kind::Constant: values_[id] = step.bits; return;
+      case Kind::Scalar: values_[id] = evaluate(step); return;
+      case Kind::Load: values_[id] = buffers_.read(step.buffer); return;
+      case Kind::Store: return buffers_.set_literal(step.buffer, values_[step.operands[1]]);
+      case Kind::Loop: return schedule_.gates.contains(id) ? perform_gated(id) : perform_loop(id);
+      case Kind::If:
+        if (values_[step.operands[0]] != 0) perform(control_.body(id));
+        return;
+      case Kind::Launch: return perform(schedule_.launches.at(id));
+      case Kind::Call: return perform(schedule_.calls[step.number]);
+      case Kind::Swap: return buffers_.swap(step.buffer, step.other_buffer);
+      case Kind::Variable:
+      case Kind::Affine:
+      case Kind::Quotient:
+      case Kind::Remainder:
+      case Kind::Map:
+      case Kind::Reduce:
+      case Kind::Result:
+      case Kind::Kernel:
+      case Kind::Alloc: break;
+    }
+    internal_error("the host met a step that belongs in a launch");
+  }
+
+  Bits evaluate(const loops::Statement& step) const {
+    SmallVector<Bits, 4> operands;
+    for (const Id operand : step.operands) operands.push_back(values_[operand]);
+    return math::evaluate(step.scalar, control_[step.operands.back()].dtype, step.dtype, operands);
   }
 
   device::KernelArgument argument(const Parameter& parameter) const {
@@ -73,9 +110,7 @@ class Run {
     }
   }
 
-  void perform(const SwapStep& step) { buffers_.swap(step.first, step.second); }
-
-  void perform(const LibraryStep& step) {
+  void perform(const LibraryCall& step) {
     std::vector<device::DeviceView> operands;
     operands.reserve(step.operands.size());
     for (const auto& [buffer, type, offset, strides] : step.operands) {
@@ -88,7 +123,7 @@ class Run {
     counters.launches.fetch_add(1, std::memory_order_relaxed);
   }
 
-  void call_on_host(const LibraryStep& step) {
+  void call_on_host(const LibraryCall& step) {
     std::vector<Storage> copies;
     SmallVector<StridedView, 2> operands;
     for (const auto& [buffer, type, offset, strides] : step.operands) {
@@ -109,57 +144,66 @@ class Run {
       queue_.upload(buffers_.address(step.results[i]), results[i], types[i].bytes());
   }
 
-  std::int64_t bound(const compiler::RepeatStep::Bound& which) {
-    return which.buffer == kNoBuffer ? which.constant
-                                     : from_bits<std::int64_t>(buffers_.read(which.buffer));
+  std::int64_t bound(Id loop, int which) const {
+    return from_bits<std::int64_t>(values_[control_[loop].operands[which]]);
   }
 
-  void begin_step(const HostLoop& loop, std::int64_t step) {
+  void perform_step(const loops::Block& body, std::int64_t step) {
     raise_if_interrupted();
-    buffers_.set_literal(loop.counter, to_bits(step));
+    values_[body.variables[0]] = to_bits(step);
+    perform(body);
   }
 
-  void perform(const HostLoop& loop) {
-    const std::int64_t lower = bound(loop.lower);
-    const std::int64_t upper = bound(loop.upper);
-    if (loop.gate != kNoBuffer) return perform_gated(loop, lower, upper);
+  // The host stays at most two intervals ahead of the device, so that it can stop soon.
+  void perform_loop(Id id) {
+    const loops::Statement& loop = control_[id];
+    const loops::Block& body = control_.body(id);
+    const std::int64_t lower = bound(id, 0);
     std::shared_ptr<device::Event> last_batch;
-    for (std::int64_t step = lower; step < upper; ++step) {
-      if (loop.flag != kNoBuffer && buffers_.read(loop.flag) == 0) return;
-      begin_step(loop, step);
-      perform(loop.body);
-      if ((step - lower + 1) % loop.batch != 0) continue;
+    for (std::int64_t step = lower; step < bound(id, 1); ++step) {
+      if (loop.number == 1 &&
+          values_[step == lower ? loop.operands[graph::kFirstCarryOperand] : body.yields[0]] == 0) {
+        return;
+      }
+      perform_step(body, step);
+      if ((step - lower + 1) % loop.poll_interval != 0) continue;
       if (const auto before = std::exchange(last_batch, queue_.record())) before->wait();
     }
   }
 
-  void perform_gated(const HostLoop& loop, std::int64_t step, std::int64_t upper) {
-    queue_.upload(buffers_.address(loop.gate), reinterpret_cast<const std::byte*>(&kOpenGate),
+  void perform_gated(Id loop) {
+    const Gate& gate = schedule_.gates.at(loop);
+    const std::int64_t longest = control_[loop].poll_interval;
+    const std::int64_t upper = bound(loop, 1);
+    std::int64_t step = bound(loop, 0);
+    queue_.upload(buffers_.address(gate.state), reinterpret_cast<const std::byte*>(&kOpenGate),
                   sizeof kOpenGate);
-    for (std::int64_t batch = std::min(kFirstGatedSteps, loop.batch); step < upper;
-         batch = std::min(2 * batch, loop.batch)) {
+    for (std::int64_t batch = std::min(kFirstGatedSteps, longest); step < upper;
+         batch = std::min(2 * batch, longest)) {
       for (std::int64_t left = batch; left > 0 && step < upper; --left, ++step) {
-        begin_step(loop, step);
-        perform(loop.close_gate);
-        perform(loop.body);
+        buffers_.set_literal(gate.step, to_bits(step));
+        perform(gate.close);
+        perform_step(control_.body(loop), step);
       }
-      const auto stopped_at = from_bits<std::int64_t>(buffers_.read(loop.gate));
+      const auto stopped_at = from_bits<std::int64_t>(buffers_.read(gate.state));
       if (stopped_at == kOpenGate) continue;
-      for (; step > stopped_at; --step) undo_swaps(loop.body);
+      for (; step > stopped_at; --step) undo_swaps(control_.body(loop).statements);
       return;
     }
   }
 
-  void undo_swaps(const std::vector<Action>& body) {
+  void undo_swaps(compiler::Steps body) {
     for (std::size_t i = body.size(); i-- > 0;) {
-      if (const auto* swap = std::get_if<SwapStep>(&body[i])) perform(*swap);
+      if (control_[body[i]].kind == Kind::Swap) perform(body[i]);
     }
   }
 
   const Schedule& schedule_;
+  const loops::Nest& control_;
   std::span<const device::Kernel* const> kernels_;
   BufferTable buffers_;
   device::Queue& queue_;
+  std::vector<Bits> values_;
   std::optional<Uninterruptible> commitment_;
 };
 

@@ -2,11 +2,9 @@
 
 #include <algorithm>
 
-#include "backends/gpu/arrange.h"
 #include "backends/gpu/kernels/block_kernel.h"
 #include "backends/gpu/kernels/grid_kernel.h"
-#include "backends/gpu/steps.h"
-#include "backends/gpu/strips.h"
+#include "schedule/gpu/nest_shape.h"
 
 namespace frit::gpu {
 namespace {
@@ -18,7 +16,10 @@ class Scheduler {
   Scheduler(const Plan& plan, const Settings& settings, bool fast_math)
       : plan_(plan),
         module_(settings, fast_math),
-        schedule_{.input_count = plan.input_count, .outputs = plan.outputs},
+        schedule_{.control = plan.control,
+                  .calls = plan.calls,
+                  .input_count = plan.input_count,
+                  .outputs = plan.outputs},
         has_been_used_(plan.buffers.size()),
         uses_left_(plan.buffers.size()) {
     for (const PlannedBuffer& buffer : plan.buffers) schedule_.buffers.push_back({buffer});
@@ -26,7 +27,7 @@ class Scheduler {
       schedule_.buffers[input].may_be_literal = schedule_.buffers[input].is_one_element();
       has_been_used_[input] = true;
     }
-    visit_uses(plan.steps, [&](BufferId buffer, bool) { ++uses_left_[buffer]; });
+    visit_uses(plan, plan.steps(), [&](BufferId buffer, bool) { ++uses_left_[buffer]; });
     for (const BufferId output : plan.outputs) {
       ++uses_left_[output];
       schedule_.buffers[output].needs_memory = true;
@@ -34,7 +35,7 @@ class Scheduler {
   }
 
   Schedule run() && {
-    schedule_.actions = schedule(plan_.steps, {.gate = kNoBuffer, .is_in_loop = false});
+    schedule(plan_.steps(), {.gate = kNoBuffer, .is_in_loop = false});
     schedule_.source = module_.finish();
     return std::move(schedule_);
   }
@@ -45,28 +46,28 @@ class Scheduler {
     bool is_in_loop;
   };
 
-  std::vector<Action> schedule(std::span<const Step> steps, const Context& context) {
-    std::vector<Action> actions;
-    while (!steps.empty()) {
-      const std::span<const Step> launch = first_launch(steps);
-      actions.push_back(launch.empty() ? on_host(steps[0]) : as_kernel(launch, context));
-      steps = steps.subspan(std::max<std::size_t>(launch.size(), 1));
+  void schedule(Steps steps, const Context& context) {
+    for (const Id step : steps) {
+      if (plan_.kind(step) == Kind::Launch) {
+        schedule_.launches[step] = write_launch(plan_.body(step), context);
+      } else {
+        leave_to_host(step, context);
+      }
     }
-    return actions;
   }
 
-  Action as_kernel(std::span<const Step> steps, const Context& context) {
+  Launch write_launch(Steps steps, const Context& context) {
     const Destination destination{module_, schedule_, context.gate};
     const Liveness liveness = pass_over(steps, context.is_in_loop);
-    const auto* nest = std::get_if<NestStep>(steps.data());
-    if (nest != nullptr && nest->is_parallel) return write_grid_kernel(destination, steps);
-    return write_block_kernel(destination, steps, liveness);
+    const Kernel* last = plan_.kernel(steps.back());
+    if (last != nullptr && last->is_parallel) return write_grid_kernel(destination, plan_, steps);
+    return write_block_kernel(destination, plan_, steps, liveness);
   }
 
   // In a loop, the steps before a kernel also come after it.
-  Liveness pass_over(std::span<const Step> steps, bool is_in_loop) {
+  Liveness pass_over(Steps steps, bool is_in_loop) {
     std::set<BufferId> used;
-    visit_uses(steps, [&](BufferId buffer, bool is_written) {
+    visit_uses(plan_, steps, [&](BufferId buffer, bool is_written) {
       // What it reads first may be its own work of the step before.
       if (used.insert(buffer).second && !is_written) has_been_used_[buffer] = true;
       --uses_left_[buffer];
@@ -82,32 +83,37 @@ class Scheduler {
     return liveness;
   }
 
-  Action on_host(const Step& step) {
-    visit_own_uses(step, [&](BufferId buffer, bool) {
+  void leave_to_host(Id step, Context context) {
+    const Kind kind = plan_.kind(step);
+    visit_own_uses(plan_, step, [&](BufferId buffer, bool) {
       has_been_used_[buffer] = schedule_.buffers[buffer].needs_memory = true;
+      schedule_.buffers[buffer].may_be_literal |= kind == Kind::Store;
       --uses_left_[buffer];
     });
-    if (const auto* call = std::get_if<LibraryStep>(&step)) return *call;
-    if (const auto* swap = std::get_if<SwapStep>(&step)) return *swap;
-    const auto& repeat = std::get<RepeatStep>(step);
-    schedule_.buffers[repeat.counter].may_be_literal = true;
-    HostLoop loop{repeat.lower, repeat.upper, repeat.counter, repeat.flag,
-                  steps_in_batch(repeat, module_.settings())};
-    if (has_gate(repeat)) {
-      loop.gate = schedule_.add_buffer(DType::Int64, sizeof kOpenGate);
-      loop.close_gate = write_close_gate(loop);
-    }
-    loop.body = schedule(repeat.body, {.gate = loop.gate, .is_in_loop = true});
-    return loop;
+    if (!has_body(kind)) return;
+    context.is_in_loop |= kind == Kind::Loop;
+    if (has_gate(plan_, step)) context.gate = add_gate(step);
+    schedule(plan_.body(step), context);
   }
 
-  Launch write_close_gate(const HostLoop& loop) {
-    KernelWriter kernel({module_, schedule_, loop.gate}, 1);
-    const Value flag = kernel.load(kernel.home(loop.flag, false), DType::Bool, "0");
+  BufferId add_gate(Id loop) {
+    Gate& gate = schedule_.gates[loop];
+    gate.state = schedule_.add_buffer(DType::Int64, sizeof kOpenGate);
+    gate.step = schedule_.add_buffer(DType::Int64, sizeof kOpenGate);
+    schedule_.buffers[gate.step].may_be_literal = true;
+
+    const Id first_flag = plan_.control[loop].operands[graph::kFirstCarryOperand];
+    KernelWriter kernel({module_, schedule_, gate.state}, 1);
+    const Value flag =
+        kernel.load(kernel.home(plan_.control[first_flag].buffer, false), DType::Bool, "0");
     kernel.code().when(concat('!', flag), [&] {
-      kernel.store(kernel.home(loop.gate, true), "0", kernel.place(loop.counter, false).name);
+      kernel.store(kernel.home(gate.state, true), "0", kernel.place(gate.step, false).name);
     });
-    return kernel.finish();
+    gate.close = kernel.finish();
+    // A load would make the host wait for the device.
+    for (const Id load : {first_flag, plan_.control.body(loop).yields[0]})
+      schedule_.control.statements[load] = {.dtype = DType::Bool, .bits = 1};
+    return gate.state;
   }
 
   const Plan& plan_;
@@ -119,13 +125,13 @@ class Scheduler {
 
 }  // namespace
 
-bool has_gate(const RepeatStep& loop) {
-  const auto can_be_skipped = [](const Step& step) {
-    const auto* inner = std::get_if<RepeatStep>(&step);
-    return inner != nullptr ? inner->is_one_kernel : !std::holds_alternative<LibraryStep>(step);
+bool has_gate(const Plan& plan, Id step) {
+  const auto can_be_skipped = [&](Id inner) {
+    const Kind kind = plan.kind(inner);
+    return kind != Kind::Call && kind != Kind::Loop && kind != Kind::If;
   };
-  return !loop.is_one_kernel && loop.flag != kNoBuffer &&
-         std::ranges::all_of(loop.body, can_be_skipped);
+  return plan.kind(step) == Kind::Loop && plan.control[step].number == 1 &&
+         std::ranges::all_of(plan.body(step), can_be_skipped);
 }
 
 Schedule make_schedule(const Plan& plan, const Settings& settings, bool fast_math) {

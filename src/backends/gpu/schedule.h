@@ -1,9 +1,9 @@
 #pragma once
 
 #include <limits>
+#include <map>
 #include <optional>
 #include <string>
-#include <variant>
 #include <vector>
 
 #include "backends/gpu/settings.h"
@@ -52,44 +52,37 @@ struct Launch {
   std::vector<Packed> packed;
   /// Whether it writes a buffer that may be a donated input's.
   bool may_overwrite_input = false;
-  /// As in NestStep.
+  /// As in the plan's Kernel.
   std::optional<std::pair<BufferId, BufferId>> copies;
 };
 
 /// A gate's value until its loop has stopped. After that it holds the first step that did not run.
 inline constexpr std::int64_t kOpenGate = std::numeric_limits<std::int64_t>::max();
 
-struct Action;
-
-/// A RepeatStep whose body the host queues at each step.
-struct HostLoop {
-  compiler::RepeatStep::Bound lower;
-  compiler::RepeatStep::Bound upper;
-  BufferId counter = kNoBuffer;
-  BufferId flag = kNoBuffer;
-  /// The host stays at most two batches of this many steps ahead, so that it can stop soon.
-  std::int64_t batch = 1;
-  /// With a gate, the host queues steps before it knows the flag. `close_gate` then starts each
-  /// step, and the body's kernels do nothing once the gate is closed.
-  BufferId gate = kNoBuffer;
-  Launch close_gate;
-  std::vector<Action> body;
+/// Lets the host queue a loop's steps before it knows the flag. `close` starts each step, and the
+/// body's kernels do nothing once the gate is closed.
+struct Gate {
+  BufferId state = kNoBuffer;
+  /// The number of the step, as a literal.
+  BufferId step = kNoBuffer;
+  Launch close;
 };
 
-/// Whether the host can queue the loop's steps before it knows the flag.
-bool has_gate(const compiler::RepeatStep& loop);
+/// Whether the step is a loop of the host's that gets a gate.
+bool has_gate(const compiler::Plan& plan, loops::Id step);
 
-struct Action : std::variant<Launch, compiler::LibraryStep, compiler::SwapStep, HostLoop> {
-  using variant::variant;
-};
-
-/// A plan as kernels, and what the host does to run them.
+/// A plan as source code, and what the host does to run it.
 struct Schedule {
   std::string source;
   std::vector<std::string> kernel_names;
   /// The plan's buffers, then the back end's own.
   std::vector<ScheduledBuffer> buffers;
-  std::vector<Action> actions;
+  /// The plan's, but a loop with a gate does not load its flag.
+  loops::Nest control;
+  std::vector<compiler::LibraryCall> calls;
+  /// By their steps.
+  std::map<loops::Id, Launch> launches;
+  std::map<loops::Id, Gate> gates;
   BufferId input_count = 0;
   std::vector<BufferId> outputs;
 
@@ -102,8 +95,7 @@ struct Schedule {
   }
 };
 
-/// For a plan that `arrange` has returned. Only the source depends on `fast_math`. Raises a device
-/// error if the device lacks a type.
+/// Only the source depends on `fast_math`. Raises a device error if the device lacks a type.
 Schedule make_schedule(const compiler::Plan& plan, const Settings& settings, bool fast_math);
 
 }  // namespace frit::gpu

@@ -23,16 +23,17 @@ constexpr int kOpenClParameters = 128;
 Settings settings_for(const device::DriverInfo& info) {
   const unsigned threads = std::min<unsigned>(info.max_block_threads, kMaxBlockThreads);
   const bool is_cuda = info.dialect == device::Dialect::Cuda;
-  return {.dialect = info.dialect,
-          .device_name = info.name,
-          .has_float64 = info.has_float64,
-          .has_int64_atomics = info.has_int64_atomics,
-          .keeps_scatter_order = !info.is_gpu,
-          .unrolls = info.is_gpu,
-          .compute_units = std::max(info.compute_units, kMinComputeUnits),
-          .block_threads = static_cast<int>(std::bit_floor(threads)),
-          .shared_bytes = std::min(info.shared_bytes, kMaxSharedBytes) - kReservedSharedBytes,
-          .max_parameters = is_cuda ? kCudaParameters : kOpenClParameters};
+  Settings settings{{.has_int64_atomics = info.has_int64_atomics,
+                     .keeps_scatter_order = !info.is_gpu,
+                     .compute_units = std::max(info.compute_units, kMinComputeUnits),
+                     .block_threads = static_cast<int>(std::bit_floor(threads)),
+                     .max_parameters = is_cuda ? kCudaParameters : kOpenClParameters}};
+  settings.dialect = info.dialect;
+  settings.device_name = info.name;
+  settings.has_float64 = info.has_float64;
+  settings.unrolls = info.is_gpu;
+  settings.shared_bytes = std::min(info.shared_bytes, kMaxSharedBytes) - kReservedSharedBytes;
+  return settings;
 }
 
 }  // namespace frit::gpu

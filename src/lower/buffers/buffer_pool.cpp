@@ -53,7 +53,7 @@ void BufferPool::reclaim(BufferId buffer) {
   if (!buffers_[buffer].is_small()) std::erase(idle_[size_class(buffers_[buffer].bytes)], buffer);
 }
 
-void BufferPool::finish(Plan& plan, bool allows_donation) && {
+void BufferPool::finish(Plan& plan) && {
   const std::span<PlannedBuffer> own = std::span(buffers_).subspan(input_count_);
   std::map<std::int64_t, std::int64_t> largest;
   for (const PlannedBuffer& buffer : own) {
@@ -64,10 +64,8 @@ void BufferPool::finish(Plan& plan, bool allows_donation) && {
   for (PlannedBuffer& buffer : own) {
     if (buffer.is_small()) continue;
     buffer.bytes = largest[size_class(buffer.bytes)];
-    if (buffer.may_reuse &&
-        (!allows_donation || buffers_[*buffer.may_reuse].bytes != buffer.bytes)) {
+    if (buffer.may_reuse && buffers_[*buffer.may_reuse].bytes != buffer.bytes)
       buffer.may_reuse.reset();
-    }
   }
   plan.buffers = std::move(buffers_);
   plan.input_count = input_count_;

@@ -21,7 +21,7 @@ class BufferPool {
   bool is_input(BufferId buffer) const { return buffer < input_count_; }
 
   /// The buffers that may have been swapped end up with one size.
-  void finish(Plan& plan, bool allows_donation) &&;
+  void finish(Plan& plan) &&;
 
  private:
   BufferId add(const PlannedBuffer& buffer);

@@ -1,11 +1,12 @@
 #include "lower/buffers/make_plan.h"
 
 #include <algorithm>
+#include <limits>
+#include <set>
 
 #include "base/function_ref.h"
 #include "base/text.h"
-#include "loops/interruptible.h"
-#include "loops/launches.h"
+#include "loops/step_builder.h"
 #include "lower/buffers/buffer_pool.h"
 #include "lower/lower_program.h"
 #include "lower/views.h"
@@ -14,14 +15,15 @@ namespace frit::compiler {
 namespace {
 
 using namespace graph;
+using loops::Id;
+using loops::Kind;
 
 // What the program and the bodies of its loops share.
 struct Planning {
   Target target;
   const LaneVerdicts& verdicts;
   BufferPool pool;
-  std::vector<LoopReport> loops;
-  bool calls_library = false;
+  Plan plan;
 };
 
 struct Home {
@@ -34,18 +36,17 @@ struct Home {
 bool can_overwrite(const LoweredGroup& code, ValueId read, ValueId written) {
   for (const loops::Nest& nest : code.nests) {
     const loops::Block* innermost = nest.blocks.data();
-    while (!innermost->statements.empty() &&
-           nest[innermost->statements.back()].kind == loops::Kind::Map) {
+    while (!innermost->statements.empty() && nest[innermost->statements.back()].kind == Kind::Map) {
       innermost = &nest.body(innermost->statements.back());
     }
     loops::Ids stored_at;
-    for (const loops::Id id : innermost->statements) {
+    for (const Id id : innermost->statements) {
       const loops::Statement& store = nest[id];
-      if (store.kind == loops::Kind::Store && store.buffer == written)
+      if (store.kind == Kind::Store && store.buffer == written)
         stored_at.push_back(store.operands[0]);
     }
     for (const loops::Statement& load : nest.statements) {
-      if (load.kind != loops::Kind::Load || load.buffer != read) continue;
+      if (load.kind != Kind::Load || load.buffer != read) continue;
       if (std::ranges::count(stored_at, load.operands[0]) == 0) return false;
     }
   }
@@ -55,11 +56,18 @@ bool can_overwrite(const LoweredGroup& code, ValueId read, ValueId written) {
 // Such as the border of a grid that is updated in place.
 bool changes_nothing(const loops::Nest& nest, FunctionRef<BufferId(BufferId)> renumber) {
   return std::ranges::all_of(nest.statements, [&](const loops::Statement& store) {
-    if (store.kind != loops::Kind::Store) return true;
+    if (store.kind != Kind::Store) return true;
     const loops::Statement& load = nest[store.operands[1]];
-    return store.combines[0] == Combine::Replace && load.kind == loops::Kind::Load &&
+    return store.combines[0] == Combine::Replace && load.kind == Kind::Load &&
            load.operands[0] == store.operands[0] && renumber(load.buffer) == renumber(store.buffer);
   });
+}
+
+// What is left of a device inside one run of a Map: nothing is worth spreading further.
+Target within_map(Target target) {
+  target.workers = 1;
+  target.parallel_work = std::numeric_limits<double>::infinity();
+  return target;
 }
 
 class Planner {
@@ -70,7 +78,8 @@ class Planner {
         program_(program),
         lowered_(lower_program(program, planning.verdicts, planning.target, ranges)),
         homes_(program.size()),
-        last_read_(program.size(), kNoGroup) {
+        last_read_(program.size(), kNoGroup),
+        steps_(planning.plan) {
     for (std::size_t i = 0; i < inputs.size(); ++i) homes_[program.inputs[i]] = inputs[i];
     for (int group = 0; group < std::ssize(lowered_.reads); ++group) {
       for (const ValueId value : lowered_.reads[group]) last_read_[value] = group;
@@ -78,7 +87,7 @@ class Planner {
     for (const ValueId output : program.outputs) last_read_[source(output)] = kForEver;
   }
 
-  std::vector<Step> plan() {
+  void plan() {
     for (const Group& group : lowered_.schedule.groups) {
       switch (group.kind) {
         case Group::Kind::Map: plan_map(group); break;
@@ -92,14 +101,14 @@ class Planner {
       ++now_;
     }
     report_lane_wise_loops();
-    return std::move(steps_);
   }
+
+  std::vector<Id> take_steps() { return steps_.take(); }
 
   BufferId buffer(ValueId value) const { return homes_[source(value)].buffer; }
 
   // Leaves the outputs of a loop's body in the buffers of its carries.
-  void return_to(std::span<const BufferId> carries, std::vector<Step>& steps) {
-    steps_ = std::move(steps);
+  void return_to(std::span<const BufferId> carries) {
     std::vector<BufferId> places;
     for (const ValueId output : program_.outputs) {
       Home& home = homes_[source(output)];
@@ -109,14 +118,13 @@ class Planner {
     for (std::size_t i = 0; i < carries.size(); ++i) {
       const BufferId place = places[i];
       if (place == carries[i]) continue;
-      steps_.emplace_back(SwapStep{carries[i], place});
+      steps_.swap_buffers(carries[i], place);
       std::ranges::replace(places, carries[i], place);
     }
     for (const BufferId place : borrowed) {
       if (std::ranges::count(carries, place) == 0) planning_.pool.give_back(place);
     }
     for (const BufferId carry : carries) planning_.pool.reclaim(carry);
-    steps = std::move(steps_);
   }
 
  private:
@@ -149,16 +157,13 @@ class Planner {
     return to;
   }
 
-  NestStep& add_nest(loops::Nest nest, FunctionRef<BufferId(BufferId)> renumber,
-                     std::string description) {
+  Kernel& add_nest(loops::Nest nest, FunctionRef<BufferId(BufferId)> renumber,
+                   std::string description) {
     for (loops::Statement& statement : nest.statements) {
       if (statement.buffer != kNoBuffer) statement.buffer = renumber(statement.buffer);
     }
-    const bool is_parallel =
-        !nest.is_ordered && estimate_work(nest) >= planning_.target.parallel_work;
-    return std::get<NestStep>(steps_.emplace_back(NestStep{.nest = std::move(nest),
-                                                           .is_parallel = is_parallel,
-                                                           .description = std::move(description)}));
+    return *planning_.plan.kernel(
+        steps_.kernel({.nest = std::move(nest), .description = std::move(description)}));
   }
 
   void add_code(const std::string& description) {
@@ -175,8 +180,8 @@ class Planner {
       starts_pass |= !nest.is_further_piece;
       if (changes_nothing(nest, renumber)) continue;
       nest.is_further_piece = !std::exchange(starts_pass, false);
-      add_nest(std::move(nest), renumber, description).starts_launch =
-          std::exchange(is_first, false);
+      add_nest(std::move(nest), renumber, description).continues_launch =
+          !std::exchange(is_first, false);
     }
     for (const BufferId each : scratch) planning_.pool.give_back(each);
   }
@@ -242,8 +247,7 @@ class Planner {
   }
 
   void plan_library(ValueId call) {
-    planning_.calls_library = true;
-    LibraryStep step{.operation = program_[call].operation};
+    LibraryCall step{.operation = program_[call].operation};
     for (const ValueId operand : program_[call].operands) {
       const auto [stored, offset, strides] = strided_source(program_, operand);
       step.operands.push_back({buffer(stored), program_.type(operand), offset, strides});
@@ -251,77 +255,122 @@ class Planner {
     for (const Type& type : step.operation.result_types())
       step.results.push_back(planning_.pool.take(type));
     house_results(call, step.results);
-    steps_.emplace_back(std::move(step));
+    steps_.call(std::move(step));
   }
 
-  RepeatStep::Bound bound(ValueId value) const {
+  std::optional<std::int64_t> constant(ValueId value) const {
     const Operation& operation = program_[value].operation;
-    if (operation.primitive != Primitive::Constant) return {.buffer = buffer(value)};
-    return {.constant = from_bits<std::int64_t>(operation.bits())};
+    if (operation.primitive != Primitive::Constant) return std::nullopt;
+    return from_bits<std::int64_t>(operation.bits());
   }
 
-  void plan_repeat(ValueId loop) {
-    const auto& [operation, type, operands] = program_[loop];
-    const Program& body = operation.body();
-    RepeatStep step{.lower = bound(operands[0]),
-                    .upper = bound(operands[1]),
-                    .counter = planning_.pool.take({.dtype = DType::Int64})};
-    std::vector<Home> inputs = {{step.counter}};
+  // Where a loop's body finds its inputs.
+  struct BodyBuffers {
+    BufferId counter;
     std::vector<BufferId> carries;
+    std::vector<Home> inputs;
+  };
+
+  BodyBuffers enter_body(ValueId loop) {
+    const auto& [operation, type, operands] = program_[loop];
+    BodyBuffers buffers{.counter = planning_.pool.take({.dtype = DType::Int64})};
+    buffers.inputs = {{buffers.counter}};
     for (const ValueId operand : std::span(operands).subspan(kFirstCarryOperand)) {
-      if (carries.size() == body.outputs.size()) {
-        inputs.push_back({buffer(operand)});
+      if (buffers.carries.size() == operation.body().outputs.size()) {
+        buffers.inputs.push_back({buffer(operand)});
         continue;
       }
       const auto is_same = [&](ValueId other) { return source(other) == source(operand); };
-      carries.push_back(copy(operand, std::ranges::count_if(operands, is_same) == 1));
-      inputs.push_back({carries.back(), true});
+      buffers.carries.push_back(copy(operand, std::ranges::count_if(operands, is_same) == 1));
+      buffers.inputs.push_back({buffers.carries.back(), true});
     }
-    if (operation.stops_early()) step.flag = carries[0];
-
-    std::map<ValueId, loops::Range> ranges;
-    if (step.lower.buffer == kNoBuffer && step.upper.buffer == kNoBuffer) {
-      ranges[body.inputs[0]] = {step.lower.constant, step.upper.constant - 1};
-    }
-    step.report = planning_.loops.size();
-    const Target whole = planning_.target;
-    if (operation.loop_traits().has_independent_steps) {
-      step.tasks = {carries, std::min<std::int64_t>(whole.workers, step.known_trips())};
-      planning_.target = within_task(whole);
-    } else {
-      planning_.loops.emplace_back();
-    }
-    Planner inner(planning_, body, inputs, ranges);
-    step.body = inner.plan();
-    inner.return_to(carries, step.body);
-    step.is_one_kernel = fits_in_one_kernel(step.body, planning_.target);
-    planning_.target = whole;
-    if (!step.tasks) {
-      planning_.loops[step.report] = report_repeat(loop, step);
-    } else if (step.report < planning_.loops.size()) {
-      append(planning_.loops[step.report].reason, "; its members run as ", step.upper.constant,
-             " independent tasks");
-    }
-    house_results(loop, carries);
-    steps_.emplace_back(std::move(step));
+    return buffers;
   }
 
-  LoopReport report_repeat(ValueId loop, const RepeatStep& step) const {
+  // The kernels find the counter in a buffer.
+  std::vector<Id> plan_body(const Program& body, const BodyBuffers& buffers, Id counter) {
+    Plan& plan = planning_.plan;
+    Planner inner(planning_, body, buffers.inputs, {{body.inputs[0], plan.control[counter].range}});
+    inner.plan();
+    inner.return_to(buffers.carries);
+    const std::vector<Id> planned = inner.take_steps();
+    bool reads_counter = false;
+    visit_uses(plan, planned,
+               [&](BufferId used, bool) { reads_counter |= used == buffers.counter; });
+    StepBuilder steps(plan);
+    if (reads_counter) steps.store(buffers.counter, counter);
+    for (const Id step : planned) steps.keep(step);
+    return steps.take();
+  }
+
+  // Each run fills a row of the carries. Whatever else it writes is its own.
+  void plan_independent_steps(ValueId loop, const BodyBuffers& buffers) {
+    const auto& [operation, type, operands] = program_[loop];
+    Plan& plan = planning_.plan;
+    const std::int64_t runs = *constant(operands[1]);
+    const Id counter = steps_.variable(DType::Int64, {0, runs - 1});
+    const std::size_t report = plan.loops.size();
+    const Target whole = std::exchange(planning_.target, within_map(planning_.target));
+    const std::vector<Id> planned = plan_body(operation.body(), buffers, counter);
+    planning_.target = whole;
+    std::set<BufferId> own;
+    visit_uses(plan, planned, [&](BufferId used, bool is_written) {
+      if (is_written && std::ranges::count(buffers.carries, used) == 0) own.insert(used);
+    });
+    StepBuilder body(plan);
+    for (const BufferId each : own) body.add({.kind = Kind::Alloc, .buffer = each});
+    for (const Id step : planned) body.keep(step);
+    steps_.enclose({.kind = Kind::Map}, {.variables = {counter}, .statements = body.take()});
+    if (report < plan.loops.size())
+      append(plan.loops[report].reason, "; its members run as ", runs, " independent tasks");
+  }
+
+  void plan_serial_steps(ValueId loop, const BodyBuffers& buffers) {
+    const auto& [operation, type, operands] = program_[loop];
+    Plan& plan = planning_.plan;
+    const std::array limits = {constant(operands[0]), constant(operands[1])};
+    loops::Statement owner{.kind = Kind::Loop, .number = operation.stops_early() ? 1 : 0};
+    for (std::size_t i = 0; i < limits.size(); ++i) {
+      owner.operands.push_back(limits[i] ? steps_.number(*limits[i])
+                                         : steps_.load(buffer(operands[i]), DType::Int64));
+    }
+    const Id counter = steps_.variable(DType::Int64, limits[0] && limits[1]
+                                                         ? loops::Range{*limits[0], *limits[1] - 1}
+                                                         : loops::Range{});
+    const std::size_t report = plan.loops.size();
+    plan.loops.push_back({.reason = "not lane-wise, because " + obstacle_to_lanes(loop)});
+    StepBuilder steps(plan);
+    for (const Id step : plan_body(operation.body(), buffers, counter)) steps.keep(step);
+    loops::Block body{.variables = {counter}};
+    if (operation.stops_early()) {
+      owner.operands.push_back(steps_.load(buffers.carries[0], DType::Bool));
+      body.variables.push_back(steps.variable(DType::Bool));
+      body.yields = {steps.load(buffers.carries[0], DType::Bool)};
+    }
+    body.statements = steps.take();
+    plan.reports[steps_.enclose(std::move(owner), std::move(body))] = report;
+  }
+
+  void plan_repeat(ValueId loop) {
+    const BodyBuffers buffers = enter_body(loop);
+    if (program_[loop].operation.loop_traits().has_independent_steps) {
+      plan_independent_steps(loop, buffers);
+    } else {
+      plan_serial_steps(loop, buffers);
+    }
+    house_results(loop, buffers.carries);
+  }
+
+  std::string obstacle_to_lanes(ValueId loop) const {
     const auto failure = lowered_.constraints.repeated.find(loop);
-    const std::string reason =
-        concat("not lane-wise, because ",
-               failure != lowered_.constraints.repeated.end()
-                   ? failure->second
-                   : planning_.verdicts.at(loop_key(program_[loop].operation)).obstacle);
-    if (step.is_one_kernel) return {LoopForm::SingleKernel, reason};
-    return {
-        LoopForm::KernelPerStep,
-        reason + "; not one function, because a step calls a library or is worth several threads"};
+    return failure != lowered_.constraints.repeated.end()
+               ? failure->second
+               : planning_.verdicts.at(loop_key(program_[loop].operation)).obstacle;
   }
 
   void report_lane_wise(const LaneLayout& layout) {
     const std::int64_t lanes = layout.lanes();
-    planning_.loops.push_back(
+    planning_.plan.loops.push_back(
         lanes == 1
             ? LoopReport{LoopForm::SingleKernel, "its state fits in registers"}
             : LoopReport{LoopForm::LaneWise, concat("each of ", lanes, " elements evolves alone")});
@@ -345,7 +394,7 @@ class Planner {
   /// For each value, the last group that reads it.
   std::vector<int> last_read_;
   int now_ = 0;
-  std::vector<Step> steps_;
+  StepBuilder steps_;
 };
 
 }  // namespace
@@ -357,14 +406,13 @@ Plan make_plan(const ProgramPtr& program, const LaneVerdicts& verdicts, const Ta
     inputs.push_back({planning.pool.add_input(program->type(input)), true});
   }
   Planner planner(planning, *program, inputs, {});
-  Plan plan{.steps = planner.plan(), .program = program};
+  planner.plan();
+  Plan& plan = planning.plan;
+  plan.control.blocks[0].statements = planner.take_steps();
+  plan.program = program;
   for (const ValueId output : program->outputs) plan.outputs.push_back(planner.buffer(output));
-  plan.loops = std::move(planning.loops);
-  // A library can fail half-way, and the inputs must then still be whole.
-  std::move(planning.pool).finish(plan, !planning.calls_library);
-  keep_inputs_while_interruptible(plan);
-  merge_small_launches(plan.steps, target);
-  return plan;
+  std::move(planning.pool).finish(plan);
+  return std::move(plan);
 }
 
 }  // namespace frit::compiler

@@ -4,7 +4,6 @@
 #include <cstring>
 #include <thread>
 
-#include "backends/gpu/arrange.h"
 #include "backends/gpu/gpu_backend.h"
 #include "base/counters.h"
 #include "device/allocation.h"
@@ -14,13 +13,14 @@
 #include "gpu/examples.h"
 #include "gpu/on_device.h"
 #include "gpu/workloads.h"
+#include "loops/plan.h"
 #include "raises.h"
 
 namespace frit::gpu {
 namespace {
 
 Report report_of(const graph::ProgramPtr& program) {
-  return compiler::describe(arrange(plan_of(program, h100_settings()), h100_settings()));
+  return compiler::describe(plan_of(program, h100_settings()));
 }
 
 Arrays halve_often(const Arrays& x, const Array& steps) {

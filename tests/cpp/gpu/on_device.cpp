@@ -7,6 +7,7 @@
 #include "base/environment.h"
 #include "base/text.h"
 #include "device/allocation.h"
+#include "loops/queries.h"
 #include "passes/lift_checks.h"
 #include "pipeline.h"
 #include "random_programs/compare.h"
@@ -41,15 +42,15 @@ device::Outputs run_reference(const graph::Program& program, const Example& exam
   return reference::run(program, arguments);
 }
 
-double work_of(const std::vector<compiler::Step>& steps) {
+double work_of(const compiler::Plan& plan, compiler::Steps steps) {
   constexpr std::int64_t kGuessedTrips = 8;
   double work = 0;
-  for (const compiler::Step& step : steps) {
-    if (const auto* each = std::get_if<compiler::NestStep>(&step))
-      work += estimate_work(each->nest);
-    if (const auto* loop = std::get_if<compiler::RepeatStep>(&step))
-      work +=
-          static_cast<double>(std::max(loop->known_trips(), kGuessedTrips)) * work_of(loop->body);
+  for (const loops::Id step : steps) {
+    if (const compiler::Kernel* kernel = plan.kernel(step)) work += estimate_work(kernel->nest);
+    if (!has_body(plan.kind(step))) continue;
+    const std::int64_t least = plan.kind(step) == loops::Kind::Launch ? 1 : kGuessedTrips;
+    work += static_cast<double>(std::max(known_trips(plan.control, step).value_or(1), least)) *
+            work_of(plan, plan.body(step));
   }
   return work;
 }
@@ -98,7 +99,8 @@ std::string source_of(const graph::ProgramPtr& program, const Settings& settings
 }
 
 double work_of(const graph::ProgramPtr& program, const Settings& settings) {
-  return work_of(plan_of(program, settings).steps);
+  const compiler::Plan plan = plan_of(program, settings);
+  return work_of(plan, plan.steps());
 }
 
 std::unique_ptr<device::LoadedPlan> load_on(device::Driver& driver,

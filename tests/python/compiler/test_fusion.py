@@ -201,4 +201,4 @@ def test_what_a_loop_does_not_change_is_computed_once(x):
         return frit.fori_loop(0, 10, lambda _, total: total + (total * frit.exp(v)).mean(), 1.0)
 
     kernel_ir = checked_report(drift, (x[0] - 9).block_until_ready()).kernel_ir
-    assert kernel_ir.index("exp.") < kernel_ir.index("repeat")
+    assert kernel_ir.index("exp.") < kernel_ir.index("loop ")

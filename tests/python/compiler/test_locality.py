@@ -93,7 +93,7 @@ def test_a_border_that_is_updated_in_place_is_not_copied():
         return u
 
     compiled_source(damp, normals(40, 50))
-    loop = frit.explain(damp, normals(40, 50)).kernel_ir.partition("repeat")[2]
+    loop = frit.explain(damp, normals(40, 50)).kernel_ir.partition("loop ")[2]
     assert loop.count("map v0") == 1
 
 

@@ -16,38 +16,48 @@ using loops::Nest;
 // Smaller arrays stay in a core's own cache from one nest to the next.
 constexpr std::int64_t kSweptBytes = 256 << 10;
 
-bool can_be_swept(const Plan& plan, const Step& step) {
-  if (const auto* swap = std::get_if<SwapStep>(&step)) return !plan.buffers[swap->first].is_small();
-  const auto* each = std::get_if<NestStep>(&step);
-  if (each == nullptr || each->nest.is_ordered) return false;
-  const std::vector<BufferId> buffers = buffers_of(each->nest);
+bool can_be_swept(const Plan& plan, Id step) {
+  if (lets_sweep_go_on(plan, step)) return true;
+  const Kernel* kernel = plan.kernel(step);
+  if (kernel == nullptr || kernel->nest.is_ordered) return false;
+  const std::vector<BufferId> buffers = buffers_of(kernel->nest);
   return buffers.size() <= kMaxSweptBuffers && std::ranges::any_of(buffers, [&](BufferId buffer) {
            return plan.buffers[buffer].bytes >= kSweptBytes;
          });
 }
 
-bool is_parallel_nest(const Step& step) {
-  return std::holds_alternative<NestStep>(step) && std::get<NestStep>(step).is_parallel;
+std::vector<Id> without_launches(const Plan& plan, Steps steps) {
+  std::vector<Id> flat;
+  for (const Id& step : steps) {
+    const Steps inner = plan.kind(step) == Kind::Launch ? plan.body(step) : Steps(&step, 1);
+    flat.insert(flat.end(), inner.begin(), inner.end());
+  }
+  return flat;
 }
 
-void add_nests(std::span<const Step> steps, std::vector<const NestStep*>& found) {
-  for (const Step& step : steps) {
-    if (const auto* nest = std::get_if<NestStep>(&step)) found.push_back(nest);
+std::int64_t count_parallel_kernels(const Plan& plan, Steps steps) {
+  return std::ranges::count_if(steps, [&](Id step) {
+    return plan.kind(step) == Kind::Kernel && plan.kernel(step)->is_parallel;
+  });
+}
+
+void add_kernels(const Plan& plan, Steps steps, std::vector<Id>& found) {
+  for (const Id step : steps) {
+    if (plan.kind(step) == Kind::Kernel) found.push_back(step);
   }
 }
 
-void add_swept(const Plan& plan, std::span<const Step> steps, std::vector<const NestStep*>& found) {
+void add_swept(const Plan& plan, Steps block, std::vector<Id>& found) {
+  const std::vector<Id> steps = without_launches(plan, block);
   for (auto first = steps.begin(); first != steps.end();) {
-    const auto end = std::find_if(first, steps.end(),
-                                  [&](const Step& step) { return !can_be_swept(plan, step); });
-    if (std::count_if(first, end, is_parallel_nest) > 1) add_nests({first, end}, found);
+    const auto end =
+        std::find_if(first, steps.end(), [&](Id step) { return !can_be_swept(plan, step); });
+    if (count_parallel_kernels(plan, {first, end}) > 1) add_kernels(plan, {first, end}, found);
     if (end == steps.end()) return;
-    if (const auto* loop = std::get_if<RepeatStep>(&*end)) {
-      if (is_swept_across_steps(plan, *loop)) {
-        add_nests(loop->body, found);
-      } else {
-        add_swept(plan, loop->body, found);
-      }
+    if (plan.kind(*end) == Kind::Loop && is_swept_across_steps(plan, *end)) {
+      add_kernels(plan, without_launches(plan, plan.body(*end)), found);
+    } else if (has_body(plan.kind(*end))) {
+      add_swept(plan, plan.body(*end), found);
     }
     first = end + 1;
   }
@@ -93,7 +103,7 @@ void add_footprint(std::vector<Footprint>& footprints, const Footprint& added) {
   alike->high = std::max(alike->high, added.high);
 }
 
-SweptNest describe(const Plan& plan, const NestStep& step, const Machine& machine,
+SweptNest describe(const Plan& plan, const Kernel& step, const Machine& machine,
                    const Target& target) {
   const Nest& nest = step.nest;
   const Division division = divide_into_units(nest, choose_lanes(nest, machine.vector_bytes));
@@ -120,26 +130,28 @@ SweptNest describe(const Plan& plan, const NestStep& step, const Machine& machin
 
 }  // namespace
 
-bool is_swept_across_steps(const Plan& plan, const RepeatStep& loop) {
-  const auto can_wait = [&](const Step& step) {
-    const auto* each = std::get_if<NestStep>(&step);
-    return can_be_swept(plan, step) &&
-           (each == nullptr || std::ranges::count(buffers_of(each->nest), loop.counter) == 0);
-  };
-  return loop.flag == kNoBuffer && std::ranges::all_of(loop.body, can_wait) &&
-         std::ranges::any_of(loop.body, is_parallel_nest);
+bool lets_sweep_go_on(const Plan& plan, Id step) {
+  const Kind kind = plan.kind(step);
+  if (kind == Kind::Swap) return !plan.buffers[plan.control[step].buffer].is_small();
+  return kind == Kind::Constant || kind == Kind::Launch;
 }
 
-std::vector<const NestStep*> swept_steps(const Plan& plan) {
-  std::vector<const NestStep*> found;
-  add_swept(plan, plan.steps, found);
+bool is_swept_across_steps(const Plan& plan, Id loop) {
+  const std::vector<Id> body = without_launches(plan, plan.body(loop));
+  return std::ranges::all_of(body, [&](Id step) { return can_be_swept(plan, step); }) &&
+         count_parallel_kernels(plan, body) > 0;
+}
+
+std::vector<Id> swept_steps(const Plan& plan) {
+  std::vector<Id> found;
+  add_swept(plan, plan.steps(), found);
   return found;
 }
 
 std::vector<SweptNest> swept_nests(const Plan& plan, const Machine& machine, const Target& target) {
   std::vector<SweptNest> nests;
-  for (const NestStep* step : swept_steps(plan))
-    nests.push_back(describe(plan, *step, machine, target));
+  for (const Id step : swept_steps(plan))
+    nests.push_back(describe(plan, *plan.kernel(step), machine, target));
   return nests;
 }
 

@@ -35,10 +35,14 @@ struct SweptNest {
 inline constexpr std::size_t kMaxSweptBuffers = 64;
 
 /// The nests that are worth sweeping: neighbours that pass over large arrays.
-std::vector<const compiler::NestStep*> swept_steps(const compiler::Plan& plan);
+std::vector<loops::Id> swept_steps(const compiler::Plan& plan);
+
+/// Whether the step can run while nests wait in a sweep. A sweep notes the addresses of its nests'
+/// buffers, so it goes on past a swap of addresses.
+bool lets_sweep_go_on(const compiler::Plan& plan, loops::Id step);
 
 /// Whether one sweep can take several steps of the loop.
-bool is_swept_across_steps(const compiler::Plan& plan, const compiler::RepeatStep& loop);
+bool is_swept_across_steps(const compiler::Plan& plan, loops::Id loop);
 
 /// One for each of the `swept_steps`.
 std::vector<SweptNest> swept_nests(const compiler::Plan& plan, const Machine& machine,

@@ -2,33 +2,30 @@
 
 #include <algorithm>
 
+#include "backends/gpu/kernels/element_writer.h"
 #include "backends/gpu/kernels/nest_writer.h"
-#include "backends/gpu/scatters.h"
-#include "backends/gpu/steps.h"
-#include "base/fail.h"
+#include "schedule/gpu/scatters.h"
 
 namespace frit::gpu {
 namespace {
 
 using namespace compiler;
 
-// Blocks beyond those that fill the device may take this much memory for their tasks' arrays.
+// Blocks beyond those that fill the device may take this much memory for their runs' arrays.
 constexpr std::int64_t kMostOwnBytes = 64 << 20;
 
 // Barriers take longer with more warps, so a loop gets no more threads than it can use. Elsewhere
 // one size lets more shapes share a kernel.
-int choose_threads(std::span<const Step> steps, const Settings& settings) {
+int choose_threads(const Plan& plan, Steps steps, const Settings& settings) {
   std::int64_t useful = 1;
   bool has_loop = false;
-  for (const Step& outer : steps) {
-    visit_steps(outer, [&](const Step& step) {
-      has_loop |= std::holds_alternative<RepeatStep>(step);
-      const auto* each = std::get_if<NestStep>(&step);
-      if (each == nullptr || runs_in_turn(each->nest, settings)) return;
-      const std::int64_t runs = std::min<std::int64_t>(runs_of(each->nest), settings.block_threads);
-      useful = std::max(useful, runs * useful_threads(each->nest));
-    });
-  }
+  visit_statements(plan.control, steps, [&](Id step) {
+    has_loop |= has_body(plan.kind(step));
+    const Kernel* each = plan.kernel(step);
+    if (each == nullptr || runs_in_turn(each->nest, settings)) return;
+    const std::int64_t runs = std::min<std::int64_t>(runs_of(each->nest), settings.block_threads);
+    useful = std::max(useful, runs * useful_threads(each->nest));
+  });
   if (useful == 1) return 1;
   const std::int64_t wanted =
       has_loop ? std::max<std::int64_t>(useful, kWarpThreads) : settings.block_threads;
@@ -36,35 +33,40 @@ int choose_threads(std::span<const Step> steps, const Settings& settings) {
       std::min<std::int64_t>(power_of_two_above(wanted), settings.block_threads));
 }
 
-std::int64_t choose_blocks(const RepeatStep& loop, const KernelWriter& kernel,
+std::int64_t choose_blocks(const Nest& control, Id map, const KernelWriter& kernel,
                            std::int64_t own_bytes) {
   const std::int64_t resident =
       resident_threads(kernel.module().settings()) / std::max(kernel.threads(), 2 * kWarpThreads);
   const std::int64_t affordable =
-      std::max(kMostOwnBytes / std::max<std::int64_t>(own_bytes, 1), loop.tasks->workers);
-  return std::max<std::int64_t>(std::min({loop.known_trips(), resident, affordable}), 1);
+      std::max(kMostOwnBytes / std::max<std::int64_t>(own_bytes, 1), control[map].number);
+  return std::max<std::int64_t>(std::min({*known_trips(control, map), resident, affordable}), 1);
 }
 
 class StepWriter {
  public:
-  explicit StepWriter(KernelWriter& kernel) : kernel_(kernel), code_(kernel.code()) {}
+  StepWriter(KernelWriter& kernel, const Plan& plan, ElementWriter::Store write_effect)
+      : kernel_(kernel),
+        code_(kernel.code()),
+        plan_(plan),
+        elements_(kernel, plan.control, {}, write_effect) {}
 
-  void write(std::span<const Step> steps) {
+  void write(Steps steps) {
     while (!steps.empty()) {
-      const std::span<const Step> pieces = steps.first(count_pieces(steps));
-      const Step& step = steps[0];
+      const Steps pieces = steps.first(count_pieces(plan_, steps));
+      const Id step = steps[0];
       steps = steps.subspan(pieces.size());
-      if (std::holds_alternative<NestStep>(step)) {
-        const Uses uses = uses_of(pieces);
-        if (conflicts_with(uses)) barrier();
-        remember(uses);
-        for (const Step& piece : pieces) write_step(std::get<NestStep>(piece).nest);
-      } else if (const auto* swap = std::get_if<SwapStep>(&step)) {
-        write_step(*swap);
-      } else {
-        ensure(std::holds_alternative<RepeatStep>(step), "a kernel calls a library");
-        write_step(std::get<RepeatStep>(step), uses_of(pieces));
+      if (plan_.kind(step) == Kind::Swap) {
+        write_swap(plan_.control[step]);
+        continue;
       }
+      const Uses uses = uses_of(pieces);
+      if (conflicts_with(uses)) barrier();
+      if (has_body(plan_.kind(step))) {
+        write_with_body(step, uses);
+        continue;
+      }
+      remember(uses);
+      for (const Id piece : pieces) write_plain(piece);
     }
   }
 
@@ -76,9 +78,10 @@ class StepWriter {
     if (kernel_.place(buffer, is_written).space != Space::Register)
       uses[kernel_.schedule().owner(buffer)] |= is_written;
   }
-  Uses uses_of(std::span<const Step> steps) const {
+  Uses uses_of(Steps steps) const {
     Uses uses;
-    visit_uses(steps, [&](BufferId buffer, bool is_written) { add_use(uses, buffer, is_written); });
+    visit_uses(plan_, steps,
+               [&](BufferId buffer, bool is_written) { add_use(uses, buffer, is_written); });
     return uses;
   }
   bool conflicts_with(const Uses& uses) const {
@@ -95,7 +98,7 @@ class StepWriter {
     unsettled_.clear();
   }
 
-  void write_step(const Nest& nest) {
+  void write_kernel(const Nest& nest) {
     const int threads = kernel_.threads();
     const Spread spread = choose_teams(nest, {.runs = std::max<std::int64_t>(runs_of(nest), 1),
                                               .block_threads = threads,
@@ -104,73 +107,77 @@ class StepWriter {
     write_nest(kernel_, nest, spread, {.count = is_one_turn ? "" : "1"});
   }
 
-  void write_step(const SwapStep& step) {
-    const Place first = kernel_.place(step.first, true);
-    const Place second = kernel_.place(step.second, true);
+  void write_swap(const loops::Statement& step) {
+    const Place first = kernel_.place(step.buffer, true);
+    const Place second = kernel_.place(step.other_buffer, true);
     const std::string held = code_.fresh_name("held");
     code_.line(first.space == Space::Register ? std::string(value_type(first.name.dtype))
                                               : kernel_.pointer_type(first.space, first.name.dtype),
                ' ', held, " = ", first.name, ';');
     code_.assign(first.name, second.name);
     code_.assign(second.name, {held});
-    const BufferId one = kernel_.schedule().owner(step.first);
-    const BufferId other = kernel_.schedule().owner(step.second);
+    const BufferId one = kernel_.schedule().owner(step.buffer);
+    const BufferId other = kernel_.schedule().owner(step.other_buffer);
     Uses swapped;
     for (const auto& [buffer, is_written] : unsettled_)
       swapped[buffer == one ? other : buffer == other ? one : buffer] = is_written;
     unsettled_ = std::move(swapped);
   }
 
-  Value bound(const RepeatStep::Bound& which) {
-    if (which.buffer == kNoBuffer)
-      return kernel_.arithmetic().constant(DType::Int64, to_bits(which.constant));
-    return kernel_.load(kernel_.place(which.buffer, false), DType::Int64, "0");
+  void write_plain(Id step) {
+    if (const Kernel* each = plan_.kernel(step)) return write_kernel(each->nest);
+    elements_.write_statement(step);
   }
 
-  // Nothing that the loop uses is unsettled when a step begins, so all the steps are alike.
-  void write_step(const RepeatStep& step, const Uses& uses) {
-    if (conflicts_with(uses)) barrier();
-    Uses of_head;
-    for (const BufferId read : {step.lower.buffer, step.upper.buffer, step.flag}) {
-      if (read != kNoBuffer) add_use(of_head, read, false);
-    }
-    remember(of_head);
+  // Nothing that the body uses is unsettled when it begins or ends, so all its runs are alike.
+  void write_with_body(Id step, const Uses& uses) {
     const Uses before = unsettled_;
-    const Value counter = kernel_.place(step.counter, true).name;
-    const Value lower = bound(step.lower);
-    std::string goes_on = concat(counter, " < ", bound(step.upper));
-    if (step.flag != kNoBuffer) {
-      const Place flag = kernel_.place(step.flag, false);
-      goes_on = both(goes_on, kernel_.element(flag, DType::Bool, "0"));
-    }
-    kernel_.unroll(1);
-    const std::string head =
-        concat("for (", counter, " = ", lower, step.tasks ? " + block; " : "; ", goes_on, "; ",
-               counter, step.tasks ? " += blocks)" : "++)");
-    kernel_.loop(head, [&] {
-      write(step.body);
+    const auto write_body = [&] {
+      write(plan_.body(step));
       if (conflicts_with(uses)) barrier();
-    });
+    };
+    if (plan_.kind(step) == Kind::Loop) {
+      elements_.write_loop(step, 1, write_body);
+    } else if (plan_.kind(step) == Kind::If) {
+      elements_.write_if(step, write_body);
+    } else {
+      const Value run{code_.fresh_name("run"), DType::Int64};
+      elements_.set(variable_of(plan_.control, step), run);
+      kernel_.unroll(1);
+      kernel_.loop(concat("for (i64 ", run, " = block; ", run, " < ",
+                          *known_trips(plan_.control, step), "; ", run, " += blocks)"),
+                   write_body);
+    }
     remember(before);
   }
 
   KernelWriter& kernel_;
   Code& code_;
+  const Plan& plan_;
+  ElementWriter elements_;
   /// What some thread may have used since the last barrier.
   Uses unsettled_;
 };
 
 }  // namespace
 
-Launch write_block_kernel(const Destination& destination, std::span<const Step> steps,
+Launch write_block_kernel(const Destination& destination, const Plan& plan, Steps steps,
                           const Liveness& liveness) {
-  KernelWriter kernel(destination, choose_threads(steps, destination.module.settings()));
-  BlockMemory memory(kernel, steps, liveness);
-  const std::int64_t blocks = has_tasks(steps[0]) ? choose_blocks(std::get<RepeatStep>(steps[0]),
-                                                                  kernel, memory.own_bytes())
-                                                  : 1;
+  KernelWriter kernel(destination, choose_threads(plan, steps, destination.module.settings()));
+  BlockMemory memory(kernel, plan, steps, liveness);
+  const std::int64_t blocks =
+      plan.kind(steps.back()) == Kind::Map
+          ? choose_blocks(plan.control, steps.back(), kernel, memory.own_bytes())
+          : 1;
   memory.move_in(blocks);
-  StepWriter(kernel).write(steps);
+  // Every thread stores a counter, in a register of its own.
+  const auto store = [&](ElementWriter& elements, Id step) {
+    const loops::Statement& statement = plan.control[step];
+    if (statement.kind == Kind::Store)
+      kernel.store(kernel.place(statement.buffer, true), "0",
+                   elements.value(statement.operands[1]));
+  };
+  StepWriter(kernel, plan, store).write(steps);
   memory.move_out();
   return blocks == 1 ? kernel.finish() : kernel.finish(blocks);
 }

@@ -2,10 +2,9 @@
 
 #include <algorithm>
 
-#include "backends/gpu/kernels/nest_shape.h"
 #include "backends/gpu/kernels/reduce_writer.h"
-#include "backends/gpu/steps.h"
 #include "base/shape_math.h"
+#include "schedule/gpu/nest_shape.h"
 
 namespace frit::gpu {
 namespace {
@@ -24,44 +23,44 @@ std::vector<BufferId> among(const std::vector<BufferId>& buffers,
 
 }  // namespace
 
-BlockMemory::BlockMemory(KernelWriter& kernel, std::span<const Step> steps, Liveness liveness)
-    : kernel_(kernel), liveness_(std::move(liveness)), has_tasks_(has_tasks(steps[0])) {
-  find_families(steps);
-  if (has_tasks_) keep_own_only(std::get<RepeatStep>(steps[0]).tasks->filled);
+BlockMemory::BlockMemory(KernelWriter& kernel, const Plan& plan, Steps steps, Liveness liveness)
+    : kernel_(kernel),
+      liveness_(std::move(liveness)),
+      is_map_(plan.kind(steps.back()) == Kind::Map) {
+  find_families(plan, steps);
+  if (is_map_) keep_own_only(private_buffers(plan, steps.back()));
   std::int64_t for_folds = 0;
-  for (const Step& outer : steps) {
-    visit_steps(outer, [&](const Step& step) {
-      if (const auto* nest = std::get_if<NestStep>(&step))
-        for_folds = std::max(for_folds, fold_bytes(nest->nest, kernel.threads()));
-    });
-  }
+  visit_statements(plan.control, steps, [&](Id step) {
+    if (const Kernel* each = plan.kernel(step))
+      for_folds = std::max(for_folds, fold_bytes(each->nest, kernel.threads()));
+  });
   choose_spaces(kernel.module().settings().shared_bytes - for_folds);
 }
 
-void BlockMemory::find_families(std::span<const Step> steps) {
+void BlockMemory::find_families(const Plan& plan, Steps steps) {
   std::map<BufferId, std::size_t> family_of;
-  visit_uses(steps, [&](BufferId buffer, bool) {
+  visit_uses(plan, steps, [&](BufferId buffer, bool) {
     if (family_of.try_emplace(buffer, families_.size()).second) families_.push_back({{buffer}});
   });
-  const auto join_swapped = [&](const Step& step) {
-    const auto* swap = std::get_if<SwapStep>(&step);
-    if (swap == nullptr) return;
-    const std::size_t kept = family_of[swap->first];
-    for (const BufferId member : std::exchange(families_[family_of[swap->second]].members, {})) {
+  visit_statements(plan.control, steps, [&](Id step) {
+    const loops::Statement& swap = plan.control[step];
+    if (swap.kind != Kind::Swap) return;
+    const std::size_t kept = family_of[swap.buffer];
+    for (const BufferId member :
+         std::exchange(families_[family_of[swap.other_buffer]].members, {})) {
       families_[kept].members.push_back(member);
       family_of[member] = kept;
     }
-  };
-  for (const Step& outer : steps) visit_steps(outer, join_swapped);
-  for (const Step& outer : steps) {
-    visit_steps(outer, [&](const Step& step) {
-      const auto* nest = std::get_if<NestStep>(&step);
-      const bool has_maps = nest != nullptr && !maps_of(nest->nest).empty();
-      visit_own_uses(step, [&](BufferId buffer, bool is_written) {
+  });
+  for (const Id& outer : steps) {
+    visit_statements(plan.control, {&outer, 1}, [&](Id step) {
+      const Kernel* each = plan.kernel(step);
+      const bool has_maps = each != nullptr && !maps_of(each->nest).empty();
+      visit_own_uses(plan, step, [&](BufferId buffer, bool is_written) {
         Family& family = families_[family_of[buffer]];
         family.is_written |= is_written;
         family.is_written_apart |= is_written && has_maps;
-        family.is_used_in_loop |= &step != &outer;
+        family.is_used_in_loop |= step != outer;
       });
     });
   }
@@ -70,10 +69,10 @@ void BlockMemory::find_families(std::span<const Step> steps) {
   });
 }
 
-// What the tasks share stays where it is, and the rest holds nothing before or after them.
-void BlockMemory::keep_own_only(std::span<const BufferId> filled) {
+// What the runs share stays where it is, and the rest holds nothing before or after them.
+void BlockMemory::keep_own_only(std::span<const BufferId> own) {
   std::erase_if(families_, [&](const Family& family) {
-    return !family.is_written || std::ranges::count(filled, family.members[0]) > 0;
+    return std::ranges::count(own, family.members[0]) == 0;
   });
   liveness_ = {};
 }
@@ -86,7 +85,7 @@ std::int64_t BlockMemory::bytes_of(const Family& family, std::int64_t alignment)
 std::int64_t BlockMemory::own_bytes() const {
   std::int64_t bytes = 0;
   for (const Family& family : families_) {
-    if (has_tasks_ && family.space == Space::Global) bytes += bytes_of(family, kLineBytes);
+    if (is_map_ && family.space == Space::Global) bytes += bytes_of(family, kLineBytes);
   }
   return bytes;
 }
@@ -111,7 +110,7 @@ void BlockMemory::choose_spaces(std::int64_t shared_bytes) {
 }
 
 bool BlockMemory::is_moved(const Family& family) const {
-  return family.space != Space::Global || family.members.size() > 1 || has_tasks_;
+  return family.space != Space::Global || family.members.size() > 1 || is_map_;
 }
 
 // The members of a family are reached through variables, which a swap exchanges.
@@ -128,7 +127,7 @@ Place BlockMemory::declare(const Family& family, BufferId buffer, std::int64_t b
   if (family.space == Space::Shared) {
     memory = kernel_.shared_array(declared.bytes);
     if (family.members.size() == 1) return memory;
-  } else if (has_tasks_) {
+  } else if (is_map_) {
     const std::int64_t stride = round_up(declared.bytes, kLineBytes);
     memory = kernel_.home(kernel_.schedule().add_buffer(DType::UInt8, blocks * stride), true);
     memory.name.text = concat('(', memory.name, " + (i64)block * ", stride, ')');

@@ -17,11 +17,12 @@ struct Liveness {
 };
 
 /// Keeps the buffers of one block's steps as near to its threads as they fit: scalars in registers,
-/// and arrays in shared memory. If the one step is a loop with tasks, each of several blocks gets
-/// its own copy of what a task writes.
+/// and arrays in shared memory. If the one step is a Map, each of several blocks gets its own copy
+/// of what a run allocates.
 class BlockMemory {
  public:
-  BlockMemory(KernelWriter& kernel, std::span<const compiler::Step> steps, Liveness liveness);
+  BlockMemory(KernelWriter& kernel, const compiler::Plan& plan, compiler::Steps steps,
+              Liveness liveness);
 
   /// The device memory that each block needs for itself.
   std::int64_t own_bytes() const;
@@ -41,9 +42,9 @@ class BlockMemory {
     Space space = Space::Global;
   };
 
-  void find_families(std::span<const compiler::Step> steps);
+  void find_families(const compiler::Plan& plan, compiler::Steps steps);
   void choose_spaces(std::int64_t shared_bytes);
-  void keep_own_only(std::span<const BufferId> filled);
+  void keep_own_only(std::span<const BufferId> own);
   std::int64_t bytes_of(const Family& family, std::int64_t alignment) const;
   Place declare(const Family& family, BufferId buffer, std::int64_t blocks);
   bool is_moved(const Family& family) const;
@@ -51,7 +52,7 @@ class BlockMemory {
 
   KernelWriter& kernel_;
   Liveness liveness_;
-  bool has_tasks_;
+  bool is_map_;
   std::vector<Family> families_;
 };
 

@@ -87,9 +87,17 @@ void ElementWriter::write_statement(Id id) {
     case Kind::Load:
       return set(id, kernel_.load(kernel_.place(statement.buffer, false), statement.dtype,
                                   index(statement.operands[0]).text));
-    case Kind::Store: return store_(*this, id);
+    case Kind::Store:
+    case Kind::Launch:
+    case Kind::Kernel:
+    case Kind::Call:
+    case Kind::Swap:
+    case Kind::Alloc: return store_(*this, id);
     case Kind::Reduce: results_[id] = write_reduce(*this, id); return;
-    case Kind::Loop: results_[id] = write_loop(id); return;
+    case Kind::Loop:
+      results_[id] = write_loop(id, unrolling(id), [&] { write_block(nest_.body(id)); });
+      return;
+    case Kind::If: results_[id] = write_if(id, [&] { write_block(nest_.body(id)); }); return;
     case Kind::Result: return set(id, results_.at(statement.operands[0])[statement.number]);
   }
 }
@@ -112,7 +120,28 @@ Value ElementWriter::write_scalar(Id id) {
   return kernel_.arithmetic().apply(statement.scalar, statement.dtype, operands);
 }
 
-std::vector<Value> ElementWriter::write_loop(Id id) {
+int ElementWriter::unrolling(Id loop) const {
+  const double copies =
+      std::min<double>(kUnrolledCost / (cost_of(nest_, nest_.body(loop)) + 1), kMaxUnrolling);
+  if (nest_[loop].number == 1 || copies < 2) return 1;
+  return static_cast<int>(power_of_two_above(static_cast<int>(copies) + 1) / 2);
+}
+
+std::vector<Value> ElementWriter::write_if(Id id, Code::Body write_body) {
+  const loops::Ids& operands = nest_[id].operands;
+  std::vector<Value> results;
+  for (const Id otherwise : std::span(operands).subspan(1))
+    results.push_back(code_.variable("result", value(otherwise)));
+  // A barrier in a branch needs the same care as one in a loop.
+  kernel_.loop(concat("if (", value(operands[0]), ')'), [&] {
+    write_body();
+    for (std::size_t i = 0; i < results.size(); ++i)
+      code_.assign(results[i], value(nest_.body(id).yields[i]));
+  });
+  return results;
+}
+
+std::vector<Value> ElementWriter::write_loop(Id id, int copies, Code::Body write_body) {
   const loops::Ids& operands = nest_[id].operands;
   const loops::Block& body = nest_.body(id);
   std::vector<Value> carries;
@@ -122,21 +151,18 @@ std::vector<Value> ElementWriter::write_loop(Id id) {
       dtype_for(std::max(magnitude(nest_[operands[0]].range), magnitude(nest_[operands[1]].range)));
   const Value counter{code_.fresh_name("step"), dtype};
   const bool stops_early = nest_[id].number == 1;
-  const double copies = std::min<double>(kUnrolledCost / (cost_of(nest_, body) + 1), kMaxUnrolling);
-  kernel_.unroll(stops_early || copies < 2
-                     ? 1
-                     : static_cast<int>(power_of_two_above(static_cast<int>(copies) + 1) / 2));
   const std::string goes_on = both(concat(counter, " < ", cast(index(operands[1]), dtype)),
                                    stops_early ? carries[0].text : "");
   const std::string head =
       concat("for (", value_type(dtype), ' ', counter, " = ", cast(index(operands[0]), dtype), "; ",
              goes_on, "; ++", counter, ')');
+  kernel_.unroll(copies);
   kernel_.loop(head, [&] {
     set(body.variables[0], counter);
     // Copies, since a carry's next value may be another's old one.
     for (std::size_t i = 0; i < carries.size(); ++i)
       set(body.variables[i + 1], code_.define(carries[i].dtype, carries[i]));
-    write_block(body);
+    write_body();
     for (std::size_t i = 0; i < carries.size(); ++i)
       code_.assign(carries[i], value(body.yields[i]));
   });

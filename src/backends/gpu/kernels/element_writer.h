@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "backends/gpu/kernels/kernel_writer.h"
-#include "backends/gpu/kernels/nest_shape.h"
+#include "schedule/gpu/nest_shape.h"
 
 namespace frit::gpu {
 
@@ -22,7 +22,7 @@ struct Team {
 };
 
 /// Writes the statements of one run. Its caller sets the variables of the Maps, and does the
-/// Stores.
+/// Stores, and whatever stands only between kernels.
 class ElementWriter {
  public:
   using Store = FunctionRef<void(ElementWriter&, Id store)>;
@@ -49,12 +49,16 @@ class ElementWriter {
   void write_block(const loops::Block& block);
   /// The same, where the members of the team have different elements.
   void write_block_apart(const loops::Block& block);
+  void write_statement(Id id);
+
+  /// These two leave the statements of the body to `write_body`, and return the results.
+  std::vector<Value> write_loop(Id id, int copies, Code::Body write_body);
+  std::vector<Value> write_if(Id id, Code::Body write_body);
 
  private:
-  void write_statement(Id id);
+  int unrolling(Id loop) const;
   Value write_division(Id id);
   Value write_scalar(Id id);
-  std::vector<Value> write_loop(Id id);
 
   KernelWriter& kernel_;
   Code& code_;

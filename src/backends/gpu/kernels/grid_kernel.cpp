@@ -7,15 +7,12 @@
 namespace frit::gpu {
 namespace {
 
-using compiler::NestStep;
-using compiler::Step;
+using compiler::Kernel;
 
 // Beyond this, blocks take several turns. The blocks of all the pieces can be counted in 31 bits.
 constexpr std::int64_t kMaxBlocks = 1 << 21;
 // A block has to make this many updates for each bin to pay for clearing and merging them.
 constexpr std::int64_t kUpdatesPerBin = 4;
-
-const Nest& nest_of(const Step& step) { return std::get<NestStep>(step).nest; }
 
 Room room_for(const Nest& nest, const Settings& settings, int block_threads) {
   return {.runs = std::max<std::int64_t>(runs_of(nest), 1),
@@ -99,12 +96,12 @@ std::int64_t write_alone(KernelWriter& kernel, const Nest& nest) {
   return std::min(needed, kMaxBlocks);
 }
 
-std::int64_t write_side_by_side(KernelWriter& kernel, std::span<const Step> pieces) {
+std::int64_t write_side_by_side(KernelWriter& kernel, std::span<const Kernel* const> pieces) {
   Code& code = kernel.code();
   std::int64_t blocks = 0;
   std::string first = "0";
-  for (const Step& piece : pieces) {
-    const Nest& nest = nest_of(piece);
+  for (const Kernel* piece : pieces) {
+    const Nest& nest = piece->nest;
     const Spread spread = spread_of(kernel, nest);
     const std::int64_t needed = blocks_needed(nest, spread, kernel.threads());
     blocks += std::min(needed, kMaxBlocks);
@@ -122,17 +119,22 @@ std::int64_t write_side_by_side(KernelWriter& kernel, std::span<const Step> piec
 
 }  // namespace
 
-Launch write_grid_kernel(const Destination& destination, std::span<const Step> pieces) {
+Launch write_grid_kernel(const Destination& destination, const compiler::Plan& plan,
+                         compiler::Steps steps) {
+  std::vector<const Kernel*> pieces;
+  for (const Id step : steps) {
+    if (const Kernel* piece = plan.kernel(step)) pieces.push_back(piece);
+  }
   const Settings& settings = destination.module.settings();
   int threads = 1;
-  for (const Step& piece : pieces) {
-    const Room room = room_for(nest_of(piece), settings, settings.block_threads);
-    threads = std::max(threads, choose_block_threads(nest_of(piece), room));
+  for (const Kernel* piece : pieces) {
+    const Room room = room_for(piece->nest, settings, settings.block_threads);
+    threads = std::max(threads, choose_block_threads(piece->nest, room));
   }
   KernelWriter kernel(destination, threads);
   if (pieces.size() > 1) return kernel.finish(write_side_by_side(kernel, pieces));
-  Launch launch = kernel.finish(write_alone(kernel, nest_of(pieces[0])));
-  launch.copies = std::get<NestStep>(pieces[0]).copies;
+  Launch launch = kernel.finish(write_alone(kernel, pieces[0]->nest));
+  launch.copies = pieces[0]->copies;
   return launch;
 }
 

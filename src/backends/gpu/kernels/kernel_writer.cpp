@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "backends/gpu/kernels/nest_shape.h"
 #include "backends/gpu/source/atomics.h"
 #include "base/shape_math.h"
 #include "device/source_notes.h"
+#include "schedule/gpu/nest_shape.h"
 
 namespace frit::gpu {
 namespace {

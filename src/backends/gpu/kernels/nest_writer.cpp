@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "backends/gpu/kernels/element_writer.h"
-#include "backends/gpu/scatters.h"
 #include "base/shape_math.h"
+#include "schedule/gpu/scatters.h"
 
 namespace frit::gpu {
 namespace {

@@ -3,13 +3,10 @@
 #include <algorithm>
 
 #include "base/shape_math.h"
-#include "graph/reduction_order.h"
 
 namespace frit::gpu {
 namespace {
 
-// Folding across threads costs about as much as this many elements in each.
-constexpr std::int64_t kMinElementsPerThread = 8;
 // Memory is fetched in sectors of 32 bytes, which this many neighbouring threads fill.
 constexpr std::int64_t kSectorThreads = 8;
 // Small blocks spread a few long loops over more of the device.
@@ -73,21 +70,6 @@ bool is_contiguous(const Nest& nest, Id access, const std::vector<Id>& maps, int
 }
 
 }  // namespace
-
-std::int64_t useful_threads(const Nest& nest, Id reduce) {
-  const std::int64_t span = power_of_two_above(span_of(nest, reduce));
-  const std::int64_t threads = std::max<std::int64_t>(span / kMinElementsPerThread, 1);
-  if (nest[reduce].joins_chunks) return threads;
-  const std::int64_t blocks = divide_rounding_up(span, graph::kBlockLength);
-  return keeps_order(nest, reduce) ? std::min(threads, blocks * graph::kPartialCount) : threads;
-}
-
-std::int64_t useful_threads(const Nest& nest) {
-  std::int64_t threads = 1;
-  for (const Id reduce : find_all(nest, Kind::Reduce))
-    threads = std::max(threads, useful_threads(nest, reduce));
-  return nest.is_ordered ? 1 : threads;
-}
 
 int choose_block_threads(const Nest& nest, const Room& room) {
   const int team = ideal_teams(nest, room).team;

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "backends/gpu/kernels/nest_shape.h"
+#include "schedule/gpu/nest_shape.h"
 
 namespace frit::gpu {
 
@@ -33,11 +33,6 @@ struct Room {
   /// How many it takes to keep the hardware busy.
   std::int64_t threads = 1;
 };
-
-/// The most threads that are worth sharing a Reduce among.
-std::int64_t useful_threads(const Nest& nest, Id reduce);
-/// The same for a whole run.
-std::int64_t useful_threads(const Nest& nest);
 
 /// The best size of block for a kernel of this nest alone. `room` has the largest.
 int choose_block_threads(const Nest& nest, const Room& room);

@@ -1,8 +1,8 @@
-#include "backends/gpu/nest_editor.h"
+#include "schedule/gpu/nest_editor.h"
 
 #include <algorithm>
 
-#include "backends/gpu/kernels/nest_shape.h"
+#include "schedule/gpu/nest_shape.h"
 
 namespace frit::gpu {
 

@@ -2,10 +2,9 @@
 
 #include <vector>
 
-#include "base/function_ref.h"
-#include "loops/index.h"
+#include "loops/queries.h"
 
-/// Questions about a nest. A "run" is one run of the body of its innermost Map.
+/// Questions about a nest on a GPU. A "run" is one run of the body of its innermost Map.
 namespace frit::gpu {
 
 using loops::Id;
@@ -19,25 +18,15 @@ inline Id variable_of(const Nest& nest, Id map) { return nest.body(map).variable
 loops::BlockId innermost_block(const Nest& nest);
 std::int64_t runs_of(const Nest& nest);
 
-/// Visits what the block runs, at any depth.
-void visit_statements(const Nest& nest, const loops::Block& block, FunctionRef<void(Id)> visit);
-/// The statements of one kind in a block, at any depth, or in the whole nest.
-std::vector<Id> find_all(const Nest& nest, const loops::Block& block, Kind kind);
-inline std::vector<Id> find_all(const Nest& nest, Kind kind) {
-  return find_all(nest, nest.blocks[0], kind);
-}
-
-loops::Index index_of(const Nest& nest, Id id);
-/// The position that a Load or a Store accesses.
-inline loops::Index position_of(const Nest& nest, Id access) {
-  return index_of(nest, nest[access].operands[0]);
-}
-std::int64_t coefficient(const loops::Index& position, Id variable);
-
 /// How many elements one run of a Reduce joins, at most.
 std::int64_t span_of(const Nest& nest, Id reduce);
 /// Whether the order in which it joins them can change a result.
 bool keeps_order(const Nest& nest, Id reduce);
+
+/// The most threads that are worth sharing a Reduce among.
+std::int64_t useful_threads(const Nest& nest, Id reduce);
+/// The same for a whole run.
+std::int64_t useful_threads(const Nest& nest);
 
 /// The cost of one run of a block, in machine instructions.
 double cost_of(const Nest& nest, const loops::Block& block);

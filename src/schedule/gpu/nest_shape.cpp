@@ -1,11 +1,16 @@
-#include "backends/gpu/kernels/nest_shape.h"
+#include "schedule/gpu/nest_shape.h"
 
 #include <algorithm>
 #include <bit>
 
+#include "base/shape_math.h"
+#include "graph/reduction_order.h"
+
 namespace frit::gpu {
 namespace {
 
+// Folding across threads costs about as much as this many elements in each.
+constexpr std::int64_t kMinElementsPerThread = 8;
 constexpr double kLoadLatency = 64;
 constexpr std::int64_t kMaxNarrowIndex = std::int64_t{1} << 29;
 
@@ -34,36 +39,6 @@ std::int64_t runs_of(const Nest& nest) {
   return runs;
 }
 
-void visit_statements(const Nest& nest, const loops::Block& block, FunctionRef<void(Id)> visit) {
-  for (const Id id : block.statements) {
-    visit(id);
-    if (has_body(nest[id].kind)) visit_statements(nest, nest.body(id), visit);
-  }
-}
-
-std::vector<Id> find_all(const Nest& nest, const loops::Block& block, Kind kind) {
-  std::vector<Id> found;
-  visit_statements(nest, block, [&](Id id) {
-    if (nest[id].kind == kind) found.push_back(id);
-  });
-  return found;
-}
-
-loops::Index index_of(const Nest& nest, Id id) {
-  const loops::Statement& position = nest[id];
-  if (position.kind == Kind::Constant) return {.constant = from_bits<std::int64_t>(position.bits)};
-  if (position.kind != Kind::Affine) return loops::Index::of(id);
-  loops::Index index{.constant = position.number};
-  for (std::size_t i = 0; i < position.operands.size(); ++i)
-    index.terms.push_back({position.operands[i], position.coefficients[i]});
-  return index;
-}
-
-std::int64_t coefficient(const loops::Index& position, Id variable) {
-  const auto* term = std::ranges::find(position.terms, variable, &loops::Index::Term::value);
-  return term == position.terms.end() ? 0 : term->coefficient;
-}
-
 std::int64_t span_of(const Nest& nest, Id reduce) {
   return nest[reduce].operands.empty() ? nest.reduced_length(reduce) : nest[reduce].number;
 }
@@ -74,6 +49,21 @@ bool keeps_order(const Nest& nest, Id reduce) {
     if (is_ordered(nest[reduce].combines[i], nest[yields[i]].dtype)) return true;
   }
   return false;
+}
+
+std::int64_t useful_threads(const Nest& nest, Id reduce) {
+  const std::int64_t span = power_of_two_above(span_of(nest, reduce));
+  const std::int64_t threads = std::max<std::int64_t>(span / kMinElementsPerThread, 1);
+  if (nest[reduce].joins_chunks) return threads;
+  const std::int64_t blocks = divide_rounding_up(span, graph::kBlockLength);
+  return keeps_order(nest, reduce) ? std::min(threads, blocks * graph::kPartialCount) : threads;
+}
+
+std::int64_t useful_threads(const Nest& nest) {
+  std::int64_t threads = 1;
+  for (const Id reduce : find_all(nest, Kind::Reduce))
+    threads = std::max(threads, useful_threads(nest, reduce));
+  return nest.is_ordered ? 1 : threads;
 }
 
 double cost_of(const Nest& nest, const loops::Block& block) {
