@@ -11,12 +11,18 @@
 #include "passes/expand_sequences.h"
 #include "passes/reroll.h"
 #include "passes/simplify.h"
-#include "passes/split_components.h"
+#include "schedule/distribute.h"
 #include "schedule/gpu/scatters.h"
 #include "schedule/launches.h"
+#include "schedule/pack.h"
 #include "schedule/parallelize.h"
 #include "schedule/poll.h"
 #include "schedule/protect_inputs.h"
+#include "schedule/search.h"
+#include "schedule/split_reductions.h"
+#include "schedule/tile.h"
+#include "schedule/unroll.h"
+#include "schedule/vectorize.h"
 
 namespace frit::compiler {
 namespace {
@@ -33,9 +39,40 @@ graph::ProgramPtr simplify_fully(const graph::Program& program) {
   return simpler;
 }
 
+template <auto kPass>
+graph::ProgramPtr for_any_target(const graph::ProgramPtr& program, const Target& /*target*/) {
+  return kPass(program);
+}
+
+// From graph to graph, in this order. What a pass changes is simplified again.
+constexpr std::array<graph::ProgramPtr (*)(const graph::ProgramPtr&, const Target&), 5>
+    kGraphPasses = {
+        for_any_target<expand_contractions>,  //
+        for_any_target<reroll>,               //
+        expand_sequences,                     //
+        for_any_target<branches_to_loops>,    //
+        tile_batches,
+};
+
+// Each proposes other orders for the work of one kernel, and the cost model chooses among them.
+constexpr std::array<schedule::KernelPass, 6> kKernelPasses = {
+    schedule::distribute,        //
+    schedule::unroll,            //
+    schedule::tile,              //
+    schedule::pack,              //
+    schedule::split_reductions,  //
+    schedule::unroll_and_jam,
+};
+
+void reorder_kernels(Plan& plan, const Target& target) {
+  schedule::schedule_kernels(plan, target, kKernelPasses);
+}
+
 // From loops to loops, in this order.
-constexpr std::array kSchedulePasses = {
+constexpr std::array kPlanPasses = {
+    reorder_kernels,        //
     gpu::settle_by_claims,  //
+    schedule::vectorize,    //
     parallelize,            //
     protect_inputs,         //
     add_polls,              //
@@ -46,26 +83,14 @@ constexpr std::array kSchedulePasses = {
 
 Plan compile(const graph::Program& program, const Target& target) {
   graph::ProgramPtr current = simplify_fully(program);
-  if (const graph::ProgramPtr expanded = expand_contractions(current); expanded != current) {
-    current = simplify_fully(*expanded);
-  }
-  if (const graph::ProgramPtr rolled = reroll(current); rolled != current) {
-    current = simplify_fully(*rolled);
-  }
-  if (const graph::ProgramPtr expanded = expand_sequences(current, target); expanded != current) {
-    current = simplify_fully(*expanded);
-  }
-  if (const graph::ProgramPtr split = split_components(current); split != current) {
-    current = simplify_fully(*split);
-  }
-  current = branches_to_loops(current);
-  if (const graph::ProgramPtr tiled = tile_batches(current, target); tiled != current) {
-    current = simplify_fully(*tiled);
+  for (const auto pass : kGraphPasses) {
+    if (const graph::ProgramPtr changed = pass(current, target); changed != current)
+      current = simplify_fully(*changed);
   }
   verify(*current);
   Plan plan = make_plan(current, choose_lane_layouts(*current, target), target);
   verify(plan);
-  for (const auto pass : kSchedulePasses) {
+  for (const auto pass : kPlanPasses) {
     pass(plan, target);
     verify(plan);
   }

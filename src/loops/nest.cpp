@@ -36,6 +36,7 @@ class Printer {
         text += letter;
         if (letter == '\n') text += indent + "  ";
       }
+      if (statement.lanes > 1) append(text, " in ", statement.lanes, " lanes");
       if (statement.poll_interval > 0) append(text, "; poll every ", statement.poll_interval);
       text += '\n';
       if (has_body(statement.kind)) text += print(nest_.body(id), indent + "  ");
@@ -129,8 +130,10 @@ double Nest::trips(Id id) const {
   const Statement& lower = statements[statement.operands[0]];
   const Statement& upper = statements[statement.operands[1]];
   if (statement.number == 1) return kGuessedEarlyTrips;
-  if (lower.kind != Kind::Constant || upper.kind != Kind::Constant) return kGuessedTrips;
-  return std::max(static_cast<double>(upper.range.low) - static_cast<double>(lower.range.low), 0.0);
+  const double most =
+      std::max(static_cast<double>(upper.range.high) - static_cast<double>(lower.range.low), 0.0);
+  const bool is_known = lower.kind == Kind::Constant && upper.kind == Kind::Constant;
+  return is_known ? most : std::min(most, kGuessedTrips);
 }
 
 int own_cost(const Statement& statement) {

@@ -9,7 +9,8 @@
 #include "graph/operation.h"
 
 /// The loop IR: structured SSA over single elements. It describes both a kernel and the loops and
-/// branches around a plan's kernels.
+/// branches around a plan's kernels. Lowering says what each element is, and the schedule passes
+/// say in which order and in which lanes they are computed.
 namespace frit::loops {
 
 /// The position of a statement in its nest, and so the name of its value.
@@ -83,12 +84,19 @@ constexpr bool has_body(Kind kind) {
 /// Whether the statement only computes a value.
 constexpr bool is_value(Kind kind) { return kind <= Kind::Load || kind == Kind::Result; }
 
+/// The elements of a Reduce that is this short are kept, and then folded in registers.
+inline constexpr std::int64_t kShortReduction = 8;
+
 struct Statement {
   Kind kind = Kind::Constant;
   DType dtype = DType::Int64;
   graph::ScalarOp scalar = graph::ScalarOp::Convert;
   /// For a Reduce: its elements are the results of chunks, and join as a tree of neighbours.
   bool joins_chunks = false;
+  /// For a Map or a Reduce: how many values of its last variable run side by side in vector lanes,
+  /// with all that is inside it. That is often several registers' worth. It is a power of two
+  /// unless the lanes run loops alone.
+  int lanes = 1;
   Bits bits = 0;
   std::int64_t number = 0;
   /// For a Map, a Reduce or a Loop: after how many runs of its body it asks whether the program has

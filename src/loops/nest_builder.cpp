@@ -224,6 +224,7 @@ Range NestBuilder::range(const Index& index) const {
 
 Id NestBuilder::divide(Kind kind, Id value, std::int64_t divisor) {
   const auto [low, high] = nest_[value].range;
+  if (low == high) return number(kind == Kind::Quotient ? low / divisor : low % divisor);
   return intern({.kind = kind,
                  .number = divisor,
                  .operands = {value},

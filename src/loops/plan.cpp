@@ -13,7 +13,7 @@ using loops::Kind;
 namespace {
 
 void replace_in_block(Plan& plan, loops::BlockId block, std::vector<Kernel>& originals,
-                      FunctionRef<std::vector<Kernel>(Kernel)> replace) {
+                      KernelReplacer replace) {
   StepBuilder steps(plan);
   for (const Id step : std::exchange(plan.control.blocks[block].statements, {})) {
     if (has_body(plan.kind(step)))
@@ -22,7 +22,7 @@ void replace_in_block(Plan& plan, loops::BlockId block, std::vector<Kernel>& ori
       steps.keep(step);
       continue;
     }
-    std::vector<Kernel> parts = replace(std::move(originals[plan.control[step].number]));
+    std::vector<Kernel> parts = replace(step, std::move(originals[plan.control[step].number]));
     if (parts.empty()) continue;
     plan.control.statements[step].number = std::ssize(plan.kernels);
     plan.kernels.push_back(std::move(parts[0]));
@@ -80,7 +80,7 @@ std::size_t count_pieces(const Plan& plan, Steps steps) {
   return std::ranges::find_if_not(steps.subspan(1), is_further_piece) - steps.begin();
 }
 
-void replace_kernels(Plan& plan, FunctionRef<std::vector<Kernel>(Kernel)> replace) {
+void replace_kernels(Plan& plan, KernelReplacer replace) {
   std::vector<Kernel> originals = std::exchange(plan.kernels, {});
   replace_in_block(plan, 0, originals, replace);
 }

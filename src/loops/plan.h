@@ -106,8 +106,9 @@ std::vector<BufferId> private_buffers(const Plan& plan, loops::Id map);
 /// How many steps at the front are pieces of one nest, which are independent. It is at least 1.
 std::size_t count_pieces(const Plan& plan, Steps steps);
 
-/// Runs, in place of each kernel, those that `replace` makes of it. `replace` may add buffers.
-void replace_kernels(Plan& plan, FunctionRef<std::vector<Kernel>(Kernel)> replace);
+/// Makes the kernels that take the place of a step's. It may add buffers.
+using KernelReplacer = FunctionRef<std::vector<Kernel>(loops::Id step, Kernel)>;
+void replace_kernels(Plan& plan, KernelReplacer replace);
 
 /// Everything in a report that does not depend on the device.
 Report describe(const Plan& plan);

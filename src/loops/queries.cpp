@@ -20,6 +20,17 @@ std::vector<Id> find_all(const Nest& nest, const Block& block, Kind kind) {
   return found;
 }
 
+BlockId innermost_block(const Nest& nest) {
+  const std::vector<Id> maps = maps_of(nest);
+  return maps.empty() ? 0 : nest[maps.back()].body;
+}
+
+std::int64_t runs_of(const Nest& nest) {
+  std::int64_t runs = 1;
+  for (const Id map : maps_of(nest)) runs *= nest.extent(variable_of(nest, map));
+  return runs;
+}
+
 Index index_of(const Nest& nest, Id value) {
   const Statement& sum = nest[value];
   if (sum.kind == Kind::Constant) return {.constant = from_bits<std::int64_t>(sum.bits)};

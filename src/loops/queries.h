@@ -20,6 +20,13 @@ inline std::vector<Id> find_all(const Nest& nest, Kind kind) {
   return find_all(nest, nest.blocks[0], kind);
 }
 
+/// The Maps of a kernel, outermost first. A "run" is one run of the body of the innermost.
+inline std::vector<Id> maps_of(const Nest& nest) { return find_all(nest, Kind::Map); }
+inline Id variable_of(const Nest& nest, Id map) { return nest.body(map).variables[0]; }
+/// The body of its innermost Map, or else its outermost block.
+BlockId innermost_block(const Nest& nest);
+std::int64_t runs_of(const Nest& nest);
+
 /// An Int64 value as a sum of terms.
 Index index_of(const Nest& nest, Id value);
 /// The position that a Load or a Store accesses.

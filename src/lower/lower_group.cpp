@@ -6,7 +6,6 @@
 #include "base/function_ref.h"
 #include "base/shape_math.h"
 #include "graph/reduction_order.h"
-#include "lower/strips.h"
 #include "lower/views.h"
 
 namespace frit::compiler {
@@ -23,7 +22,6 @@ constexpr std::size_t kMaxStatementsInPieces = 1500;
 // A reduction with few results is cut into chunks, so that all the workers have a share.
 constexpr std::int64_t kFewResultsPerWorker = 128;
 constexpr std::int64_t kChunksPerWorker = 8;
-constexpr std::int64_t kMaxUnrolledChunks = 64;
 
 // Reductions that share a loop.
 struct Reductions {
@@ -33,19 +31,6 @@ struct Reductions {
   std::int64_t chunks = 1;
   loops::BufferId first_scratch = -1;
 };
-
-Id join_neighbours(loops::NestBuilder& builder, Combine combine, Ids level) {
-  while (level.size() > 1) {
-    Ids next;
-    for (std::size_t i = 0; i + 1 < level.size(); i += 2) {
-      next.push_back(
-          builder.scalar(scalar_op(combine), builder[level[i]].dtype, {level[i], level[i + 1]}));
-    }
-    if (level.size() % 2 == 1) next.push_back(level.back());
-    level = std::move(next);
-  }
-  return level[0];
-}
 
 class GroupLowering {
  public:
@@ -93,15 +78,8 @@ class GroupLowering {
         continue;
       }
       lowering.positions().close_maps(pending.back());
-      const Domain domain = std::move(pending.back());
       pending.pop_back();
-      loops::Nest nest = std::move(lowering.builder()).finish();
-      if (can_cut && target_.arranges_for_caches) {
-        const std::vector<Domain> strips = strips_for_transposes(nest, domain);
-        pending.insert(pending.end(), strips.rbegin(), strips.rend());
-        if (!strips.empty()) continue;
-      }
-      lowered_.nests.push_back(std::move(nest));
+      lowered_.nests.push_back(std::move(lowering.builder()).finish());
       lowered_.nests.back().is_further_piece = lowered_.nests.size() > first_nest + 1;
       statements += lowered_.nests.back().statements.size();
     }
@@ -132,8 +110,7 @@ class GroupLowering {
         group_.size > kFewResultsPerWorker * target_.workers) {
       return;
     }
-    std::int64_t wanted = kChunksPerWorker * target_.workers;
-    if (!target_.joins_chunks) wanted = std::min(wanted, kMaxUnrolledChunks);
+    const std::int64_t wanted = kChunksPerWorker * target_.workers;
     const auto blocks =
         static_cast<std::uint64_t>(divide_rounding_up(length, wanted * kBlockLength));
     Reductions chunked = reductions;
@@ -186,20 +163,7 @@ class GroupLowering {
     if (reductions.chunks == 1) {
       return lowering.reductions(reductions.values, position, reductions.passengers, nullptr);
     }
-    loops::NestBuilder& builder = lowering.builder();
-    if (target_.joins_chunks) return join_chunks(builder, reductions, position);
-    Ids results;
-    loops::BufferId scratch = reductions.first_scratch;
-    for (const ValueId value : reductions.values) {
-      Ids partials;
-      for (std::int64_t chunk = 0; chunk < reductions.chunks; ++chunk) {
-        partials.push_back(builder.load(scratch, program_.type(value).dtype,
-                                        builder.affine(position + (chunk * group_.size))));
-      }
-      results.push_back(join_neighbours(builder, program_[value].operation.combine, partials));
-      ++scratch;
-    }
-    return results;
+    return join_chunks(lowering.builder(), reductions, position);
   }
 
   void store_members(ElementLowering& lowering, const Index& position) const {

@@ -4,7 +4,6 @@
 
 #include "base/fail.h"
 #include "base/interrupts.h"
-#include "lower/pack_operands.h"
 #include "lower/views.h"
 
 namespace frit::compiler {
@@ -70,7 +69,6 @@ LoweredProgram lower_program(const Program& program, const LaneVerdicts& verdict
       try {
         if (group.kind == Group::Kind::Map || group.kind == Group::Kind::Update) {
           code = lower_group(context, number, target);
-          if (target.arranges_for_caches) pack_operands(code, program.size());
         }
       } catch (const CannotInline& failure) {
         has_failed = true;

@@ -1,7 +1,8 @@
 #include <algorithm>
-#include <bit>
 
 #include "base/shape_math.h"
+#include "graph/reduction_order.h"
+#include "loops/fold.h"
 #include "lower/element_lowering.h"
 
 namespace frit::compiler {
@@ -11,23 +12,6 @@ using loops::Id;
 using loops::Ids;
 using loops::Index;
 using loops::kNoId;
-
-namespace {
-
-// With one element in each partial, the order of reduction_order.h is a fold by halves. Starting
-// every partial from +0 only changes a sum of -0, so it is enough to do that once.
-Id fold_by_halves(loops::NestBuilder& builder, Combine combine, DType dtype, Ids elements) {
-  for (std::size_t half = std::bit_ceil(elements.size()) / 2; half > 0; half /= 2) {
-    for (std::size_t i = 0; i + half < elements.size(); ++i) {
-      elements[i] = builder.scalar(scalar_op(combine), dtype, {elements[i], elements[i + half]});
-    }
-    elements.resize(half);
-  }
-  if (combine != Combine::Add || !is_float(dtype)) return elements[0];
-  return builder.scalar(ScalarOp::Add, dtype, {elements[0], builder.constant(dtype, 0)});
-}
-
-}  // namespace
 
 Index ElementLowering::reduced_position(const Program& program, ValueId reduce, const Index& result,
                                         const Index& within) {
@@ -56,7 +40,9 @@ Id ElementLowering::reduce(const Request& request) {
              reduced_position(scope.program, request.value, position, {.constant = i})));
   }
   if (std::ranges::count(elements, kNoId) > 0) return kNoId;
-  return fold_by_halves(builder_, operation.combine, type.dtype, elements);
+  const Ids folded = fold(builder_, {&operation.combine, 1}, length, kPartialCount,
+                          [&](std::int64_t i) { return Ids{elements[i]}; });
+  return from_identity(builder_, operation.combine, folded[0]);
 }
 
 Ids ElementLowering::reductions(std::span<const ValueId> values, const Index& position,

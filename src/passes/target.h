@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <optional>
 
 namespace frit::compiler {
@@ -27,22 +28,26 @@ struct Target {
   int workers = 1;
   /// The work, in scalar operations, from which a nest is worth a parallel launch of its own.
   double parallel_work = 0;
-  /// Whether nests are arranged for one core's cache and vector loads: see pack_operands.h and
-  /// strips.h.
-  bool arranges_for_caches = false;
   /// The width of a vector register and how many there are, or 0 where threads take the place of
   /// vectors.
   int vector_bytes = 0;
   int vector_registers = 0;
   /// Whether the user has allowed reassociation and contraction.
   bool fast_math = false;
-  /// Whether the back end takes a Reduce that `joins_chunks`, so that a long reduction can be cut
-  /// into thousands of chunks.
-  bool joins_chunks = false;
+  /// Unless this is 0, schedules are drawn at random from it instead of being chosen by cost. That
+  /// lets small programs test every pass.
+  unsigned schedule_seed = 0;
   /// Whether sorts and running totals must become kernels, because the device has no routine for
   /// them.
   bool expands_sequence_routines = false;
   std::optional<GpuLimits> gpu;
 };
+
+/// What is left of a device inside one run of a Map: nothing is worth spreading further.
+inline Target within_map(Target target) {
+  target.workers = 1;
+  target.parallel_work = std::numeric_limits<double>::infinity();
+  return target;
+}
 
 }  // namespace frit::compiler

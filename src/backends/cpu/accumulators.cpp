@@ -51,12 +51,13 @@ class Joiner {
 // Joins the results of blocks as a binary counter carries: level k holds 2^k blocks, joined.
 class BlockTree {
  public:
-  BlockTree(FunctionWriter& function, const ReduceLayout& layout)
+  BlockTree(FunctionWriter& function, const ReduceLayout& layout,
+            std::int64_t block_length = kBlockLength)
       : function_(function),
         join_(function, layout),
         layout_(layout),
         levels_(static_cast<int>(std::bit_width(
-            static_cast<std::uint64_t>(divide_rounding_up(layout.length, kBlockLength))))),
+            static_cast<std::uint64_t>(divide_rounding_up(layout.length, block_length))))),
         stack_(function.allocate(layout.dtype, std::int64_t{levels_} * layout.width)),
         blocks_(function.slot(number(0))) {}
 
@@ -132,6 +133,56 @@ class AnyOrder final : public Accumulator {
   Joiner join_;
   bool folds_lanes_;
   Slot total_;
+};
+
+class AsTree final : public Accumulator {
+ public:
+  AsTree(FunctionWriter& function, const ReduceLayout& layout)
+      : join_(function, layout), tree_(function, layout, 1) {}
+
+  void add(const Value& elements, const Value& /*first*/, int count) override {
+    tree_.push(join_.arriving(elements, count));
+  }
+
+  Value finish() override { return tree_.finish(); }
+
+ private:
+  Joiner join_;
+  BlockTree tree_;
+};
+
+// Each partial gets one element, so none has to be cleared or added to.
+class FewElements final : public Accumulator {
+ public:
+  FewElements(FunctionWriter& function, const ReduceLayout& layout)
+      : function_(function),
+        join_(function, layout),
+        layout_(layout),
+        elements_(function.allocate(layout.dtype, layout.length * layout.width)) {}
+
+  void add(const Value& elements, const Value& first, int count) override {
+    function_.store(address(first), join_.arriving(elements, count));
+  }
+
+  Value finish() override { return join_(join_.identity(layout_.width), fold(0, 1)); }
+
+ private:
+  std::string address(const Value& element) {
+    return function_.element_address(elements_, layout_.dtype,
+                                     function_.binary("mul", element, number(layout_.width)));
+  }
+
+  Value fold(std::int64_t first, std::int64_t step) {
+    if (first + step >= layout_.length)
+      return function_.load(address(number(first)), layout_.dtype, layout_.width);
+    const Value even = fold(first, 2 * step);
+    return join_(even, fold(first + step, 2 * step));
+  }
+
+  FunctionWriter& function_;
+  Joiner join_;
+  ReduceLayout layout_;
+  std::string elements_;
 };
 
 // The partials lie in one array: side by side in lanes, or each a vector of its own.
@@ -270,7 +321,13 @@ std::unique_ptr<Accumulator> any_order(FunctionWriter& function, const ReduceLay
 }
 
 std::unique_ptr<Accumulator> in_partials(FunctionWriter& function, const ReduceLayout& layout) {
+  if (layout.step == 1 && layout.length <= loops::kShortReduction)
+    return std::make_unique<FewElements>(function, layout);
   return std::make_unique<InPartials>(function, layout);
+}
+
+std::unique_ptr<Accumulator> as_tree(FunctionWriter& function, const ReduceLayout& layout) {
+  return std::make_unique<AsTree>(function, layout);
 }
 
 std::unique_ptr<Accumulator> in_stream(FunctionWriter& function, const ReduceLayout& layout,

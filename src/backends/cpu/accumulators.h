@@ -37,6 +37,9 @@ std::unique_ptr<Accumulator> any_order(FunctionWriter& function, const ReduceLay
 /// For elements that arrive block by block, at multiples of `step`.
 std::unique_ptr<Accumulator> in_partials(FunctionWriter& function, const ReduceLayout& layout);
 
+/// For the results of chunks, which arrive one by one.
+std::unique_ptr<Accumulator> as_tree(FunctionWriter& function, const ReduceLayout& layout);
+
 /// For elements that arrive in rows of any length. It collects them into blocks, and combines the
 /// `wanted` that follow the first `skipped`.
 std::unique_ptr<Accumulator> in_stream(FunctionWriter& function, const ReduceLayout& layout,

@@ -12,6 +12,7 @@
 #include "base/small_part.h"
 #include "base/text.h"
 #include "frit/runtime.h"
+#include "schedule/random_schedules.h"
 
 namespace frit::cpu {
 namespace {
@@ -142,7 +143,9 @@ class CpuBackend final : public device::Backend {
   compiler::Target target() const override {
     return {.workers = num_threads(),
             .parallel_work = kParallelWork,
-            .arranges_for_caches = true};
+            .vector_bytes = machine_.vector_bytes,
+            .vector_registers = machine_.vector_registers(),
+            .schedule_seed = schedule::random_schedule_seed};
   }
 
   Report describe(const Plan& plan) const override { return compiler::describe(plan); }
@@ -161,7 +164,7 @@ class CpuBackend final : public device::Backend {
 
   std::unique_ptr<device::LoadedPlan> load(const Plan& plan,
                                            std::string_view binary) const override {
-    return std::make_unique<CpuPlan>(plan, binary, swept_nests(plan, machine_, target()));
+    return std::make_unique<CpuPlan>(plan, binary, swept_nests(plan, target()));
   }
 
  private:

@@ -7,7 +7,7 @@
 namespace frit::cpu {
 
 // Any Map will do, since only the innermost has stores. Every task runs the ones around it.
-Division divide_into_units(const loops::Nest& nest, const LaneWidths& widths) {
+Division divide_into_units(const loops::Nest& nest) {
   // With this many units, threads finish at nearly the same time.
   constexpr std::int64_t kEnoughUnits = 32;
   Division best;
@@ -16,7 +16,7 @@ Division divide_into_units(const loops::Nest& nest, const LaneWidths& widths) {
       return best;
     const loops::Id map = block->statements.back();
     block = &nest.body(map);
-    const int width = widths.contains(map) ? widths.at(map) : 1;
+    const int width = nest[map].lanes;
     const std::int64_t units = divide_rounding_up(nest.extent(block->variables[0]), width);
     if (best.map == loops::kNoId || (best.units < kEnoughUnits && units > best.units))
       best = {.map = map, .width = width, .units = units};

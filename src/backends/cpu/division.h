@@ -2,7 +2,6 @@
 
 #include <vector>
 
-#include "backends/cpu/choose_lanes.h"
 #include "loops/plan.h"
 #include "passes/target.h"
 
@@ -17,7 +16,7 @@ struct Division {
   std::int64_t units = 1;
 };
 
-Division divide_into_units(const loops::Nest& nest, const LaneWidths& widths);
+Division divide_into_units(const loops::Nest& nest);
 
 /// The most tasks that would each still be worth their overhead.
 std::int64_t worthwhile_shares(const compiler::Kernel& kernel, const compiler::Target& target);

@@ -3,7 +3,6 @@
 #include <array>
 
 #include "backends/cpu/arithmetic.h"
-#include "backends/cpu/lane_strides.h"
 
 namespace frit::cpu {
 namespace {
@@ -42,11 +41,7 @@ Value load_span(FunctionWriter& function, const Access& access) {
 Value load_each(FunctionWriter& function, const Access& access) {
   Value result = function.constant(access.dtype, 0, access.lanes.width);
   for (int lane = 0; lane < access.lanes.count; ++lane) {
-    const std::string address =
-        access.stride == kVarying
-            ? function.element_address(access.elements, access.dtype,
-                                       function.lane(access.position, number(lane)))
-            : address_at(function, access, lane * access.stride);
+    const std::string address = lane_address(function, access, lane);
     result.name = function.define("insertelement ", result.typed(), ", ",
                                   function.load(address, access.dtype).typed(), ", i32 ", lane);
   }
@@ -115,6 +110,12 @@ void store_each(FunctionWriter& function, const Access& access, const Value& val
 
 }  // namespace
 
+std::string lane_address(FunctionWriter& function, const Access& access, int lane) {
+  if (access.stride != kVarying) return address_at(function, access, lane * access.stride);
+  return function.element_address(access.elements, access.dtype,
+                                  function.lane(access.position, number(lane)));
+}
+
 Value lane_sequence(FunctionWriter& function, const Value& first, std::int64_t stride, int width) {
   std::string steps;
   for (int lane = 0; lane < width; ++lane) {
@@ -134,7 +135,8 @@ Value padded(FunctionWriter& function, const Value& value, int count, int width,
 Value load_lanes(FunctionWriter& function, const Access& access) {
   if (access.stride == kUniform)
     return function.load(address_at(function, access, 0), access.dtype);
-  const bool is_dense = access.stride != kVarying && std::abs(access.stride) <= kMaxShuffledStride;
+  const bool is_dense =
+      access.stride != kVarying && std::abs(access.stride) <= loops::kMaxShuffledStride;
   return is_dense ? load_span(function, access) : load_each(function, access);
 }
 

@@ -4,9 +4,12 @@
 #include <string>
 
 #include "backends/cpu/ir_writer.h"
-#include "graph/operation.h"
+#include "loops/lane_strides.h"
 
 namespace frit::cpu {
+
+using loops::kUniform;
+using loops::kVarying;
 
 /// Of `width` lanes the first `count` are real. The others compute on zeros, and touch no memory.
 struct Lanes {
@@ -24,6 +27,8 @@ struct Access {
   std::int64_t stride;
   Lanes lanes;
 };
+
+std::string lane_address(FunctionWriter& function, const Access& access, int lane);
 
 /// A single element if the stride is kUniform.
 Value load_lanes(FunctionWriter& function, const Access& access);

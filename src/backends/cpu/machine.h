@@ -10,6 +10,8 @@ struct Machine {
   std::string cpu;
   std::string features;
   int vector_bytes = 16;
+
+  int vector_registers() const { return triple.starts_with("x86") && vector_bytes < 64 ? 16 : 32; }
 };
 
 /// This computer, with vectors of the given width.

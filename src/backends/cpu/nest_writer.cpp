@@ -4,9 +4,10 @@
 #include <bit>
 
 #include "backends/cpu/arithmetic.h"
-#include "backends/cpu/lane_strides.h"
+#include "backends/cpu/interleaved_memory.h"
 #include "backends/cpu/sums_as_fma.h"
 #include "base/fail.h"
+#include "base/shape_math.h"
 
 namespace frit::cpu {
 
@@ -28,18 +29,12 @@ NestWriter::NestWriter(FunctionWriter& function, const loops::Nest& nest, Buffer
     : function_(function),
       nest_(nest),
       buffers_(std::move(buffers)),
-      widths_(choose_lanes(nest, function.module().machine().vector_bytes)),
       values_(nest.statements.size()) {}
-
-int NestWriter::width_of(Id owner) const {
-  const auto width = widths_.find(owner);
-  return width == widths_.end() ? 1 : width->second;
-}
 
 void NestWriter::write_whole() { write_block(nest_.blocks[0]); }
 
 void NestWriter::write_units(const Value& begin, const Value& end) {
-  divided_ = divide_into_units(nest_, widths_).map;
+  divided_ = divide_into_units(nest_).map;
   units_ = {begin, end};
   write_whole();
 }
@@ -47,6 +42,12 @@ void NestWriter::write_units(const Value& begin, const Value& end) {
 Value NestWriter::value(Id id) {
   if (stride(id) == kUniform || stride(id) == kVarying) return values_[id];
   return lane_sequence(function_, values_[id], stride(id), lanes_.width);
+}
+
+Value NestWriter::real_registers(const Value& value) {
+  const int register_lanes = function_.module().machine().vector_bytes / item_size(value.dtype);
+  const auto count = static_cast<int>(round_up(lanes_.count, register_lanes));
+  return padded(function_, value, std::min(count, lanes_.width), lanes_.width, 0);
 }
 
 Access NestWriter::access(const Statement& statement) {
@@ -79,14 +80,8 @@ void NestWriter::write_statement(Id id) {
     case Kind::Quotient:
     case Kind::Remainder: values_[id] = write_division(id); break;
     case Kind::Scalar: values_[id] = write_scalar(id); break;
-    case Kind::Load: write_load(id); break;
-    case Kind::Store: {
-      const Access target = access(statement);
-      const Value stored = value(operands[1]);
-      store_lanes(function_, target, stored, statement.combines[0],
-                  operands.size() > 2 ? std::optional(value(operands[2])) : std::nullopt);
-      break;
-    }
+    case Kind::Load:
+    case Kind::Store: write_access(id); break;
     case Kind::Map: write_map(id); break;
     case Kind::Reduce: write_reduce(id); break;
     case Kind::Loop: write_loop(id); break;
@@ -113,26 +108,44 @@ void NestWriter::prefetch_later_row(const Statement& position, const Access& sou
     prefetch_lanes(function_, source, kRowsAhead * position.coefficients[term]);
 }
 
-void NestWriter::write_load(Id id) {
-  Access source = access(nest_[id]);
-  prefetch_later_row(nest_[nest_[id].operands[0]], source);
-  const auto record = records_.find(id);
-  if (record == records_.end() || lanes_.count < lanes_.width) {
-    values_[id] = load_lanes(function_, source);
+void NestWriter::write_access(Id id) {
+  if (const auto groups = groups_.find(id); groups != groups_.end()) {
+    for (const loops::InterleavedGroup& group : groups->second) write_group(id, group);
     return;
   }
-  const Record& fields = record->second;
-  if (id != std::ranges::min(fields)) return;
-  const std::int64_t field = std::ranges::find(fields, id) - fields.begin();
-  source.position = function_.binary("sub", source.position, number(field));
-  const std::vector<Value> loaded = load_record(function_, source);
-  for (std::size_t i = 0; i < fields.size(); ++i) values_[fields[i]] = loaded[i];
+  const Statement& statement = nest_[id];
+  const loops::Ids& operands = statement.operands;
+  const Access place = access(statement);
+  if (statement.kind == Kind::Load) {
+    prefetch_later_row(nest_[operands[0]], place);
+    values_[id] = load_lanes(function_, place);
+    return;
+  }
+  const Value stored = value(operands[1]);
+  store_lanes(function_, place, stored, statement.combines[0],
+              operands.size() > 2 ? std::optional(value(operands[2])) : std::nullopt);
+}
+
+void NestWriter::write_group(Id id, const loops::InterleavedGroup& group) {
+  Access first = access(nest_[id]);
+  const auto field = static_cast<Bits>(std::ranges::find(group, id) - group.begin());
+  first.position = function_.binary("sub", first.position,
+                                    function_.constant(DType::Int64, field, first.position.width));
+  std::vector<Value> fields;
+  if (nest_[id].kind == Kind::Load) {
+    fields = load_interleaved(function_, first, static_cast<int>(group.size()));
+    for (std::size_t i = 0; i < group.size(); ++i) values_[group[i]] = fields[i];
+    return;
+  }
+  for (const Id store : group) fields.push_back(value(nest_[store].operands[1]));
+  store_interleaved(function_, first, std::move(fields));
 }
 
 Value NestWriter::write_affine(Id id) {
   const Statement& statement = nest_[id];
   const int width = stride(id) == kVarying ? lanes_.width : 1;
-  Value sum = function_.constant(DType::Int64, to_bits(statement.number), width);
+  // The constant comes last, so that positions which differ only in it share their sum.
+  Value sum = function_.constant(DType::Int64, 0, width);
   for (std::size_t i = 0; i < statement.operands.size(); ++i) {
     const Id operand = statement.operands[i];
     const Value term = width == 1 ? values_[operand] : value(operand);
@@ -141,7 +154,8 @@ Value NestWriter::write_affine(Id id) {
     sum =
         function_.binary("add", sum, function_.splat(function_.binary("mul", term, factor), width));
   }
-  return sum;
+  return function_.binary("add", sum,
+                          function_.constant(DType::Int64, to_bits(statement.number), width));
 }
 
 // Vector units divide by multiplying, which they can do only in 32 bits.
@@ -184,7 +198,7 @@ Value NestWriter::write_scalar(Id id) {
 void NestWriter::sweep(Id owner, const Span& span, std::int64_t poll_interval,
                        FunctionRef<void(const Value&, int)> body) {
   const Id variable = nest_.body(owner).variables.back();
-  const int width = width_of(owner);
+  const int width = nest_[owner].lanes;
   const auto write_copy = [&](const Value& first, int count) {
     values_[variable] = first;
     if (width > 1)
@@ -198,7 +212,7 @@ void NestWriter::sweep(Id owner, const Span& span, std::int64_t poll_interval,
     return;
   }
   strides_ = lane_strides(nest_, variable);
-  records_ = find_records(nest_, strides_);
+  groups_ = find_interleaved_groups(nest_, strides_);
   sums_as_fma_ = choose_sums_as_fma(nest_, owner, strides_, function_.module().machine());
   const std::int64_t extent = nest_.extent(variable);
   const auto tail = static_cast<int>(extent % width);
@@ -212,14 +226,14 @@ void NestWriter::sweep(Id owner, const Span& span, std::int64_t poll_interval,
                    [&] { write_copy(tail_start, tail); });
   }
   strides_.clear();
-  records_.clear();
+  groups_.clear();
   lanes_ = {};
 }
 
 void NestWriter::write_map(Id id) {
   Span span{number(0), number(nest_.extent(nest_.body(id).variables[0]))};
   if (id == divided_) {
-    const Value width = number(width_of(id));
+    const Value width = number(nest_[id].lanes);
     span = {function_.binary("mul", units_.begin, width),
             function_.binary("mul", units_.end, width)};
   }
@@ -231,11 +245,7 @@ void NestWriter::write_loop(Id id) {
   const loops::Block& body = nest_.body(id);
   const auto as_carry = [&](std::size_t carry, Id from) {
     if (stride(body.variables[carry + 1]) != kVarying) return function_.splat(value(from), 1);
-    // Registers that hold only padding are cleared, so that LLVM does not compute them.
-    const int bytes = lanes_.count * item_size(nest_[from].dtype);
-    const bool fills_registers = bytes % function_.module().machine().vector_bytes == 0;
-    return padded(function_, value(from), fills_registers ? lanes_.count : lanes_.width,
-                  lanes_.width, 0);
+    return real_registers(value(from));
   };
   const Slot counter = function_.slot(values_[operands[0]]);
   std::vector<Slot> carries;

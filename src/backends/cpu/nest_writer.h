@@ -7,11 +7,10 @@
 #include <vector>
 
 #include "backends/cpu/accumulators.h"
-#include "backends/cpu/choose_lanes.h"
 #include "backends/cpu/division.h"
 #include "backends/cpu/lane_memory.h"
 #include "backends/cpu/polling.h"
-#include "backends/cpu/records.h"
+#include "loops/interleaved_groups.h"
 #include "loops/nest.h"
 
 namespace frit::cpu {
@@ -25,7 +24,7 @@ class NestWriter {
   NestWriter(FunctionWriter& function, const loops::Nest& nest, BufferAddresses buffers);
 
   /// Into how many independent units of work the nest divides.
-  std::int64_t units() const { return divide_into_units(nest_, widths_).units; }
+  std::int64_t units() const { return divide_into_units(nest_).units; }
 
   void write_whole();
   void write_units(const Value& begin, const Value& end);
@@ -37,16 +36,18 @@ class NestWriter {
     Value end;
   };
 
-  int width_of(loops::Id owner) const;
   std::int64_t stride(loops::Id id) const { return strides_.empty() ? 0 : strides_[id]; }
 
   /// A single element if the value is the same in all lanes.
   Value value(loops::Id id);
+  /// With zeros in the registers that hold only padding, so that LLVM does not compute those.
+  Value real_registers(const Value& value);
   Access access(const loops::Statement& statement);
 
   void write_block(const loops::Block& block);
   void write_statement(loops::Id id);
-  void write_load(loops::Id id);
+  void write_access(loops::Id id);
+  void write_group(loops::Id id, const loops::InterleavedGroup& group);
   void prefetch_later_row(const loops::Statement& position, const Access& source);
   Value write_affine(loops::Id id);
   Value write_division(loops::Id id);
@@ -69,7 +70,6 @@ class NestWriter {
   FunctionWriter& function_;
   const loops::Nest& nest_;
   BufferAddresses buffers_;
-  LaneWidths widths_;
   loops::Id divided_ = loops::kNoId;
   Span units_;
 
@@ -80,7 +80,7 @@ class NestWriter {
   /// Empty outside lanes.
   std::vector<std::int64_t> strides_;
   std::set<loops::Id> sums_as_fma_;
-  std::map<loops::Id, Record> records_;
+  loops::InterleavedGroups groups_;
   /// A value with a fixed stride is kept as its first lane.
   std::vector<Value> values_;
   std::map<loops::Id, std::vector<Value>> results_;

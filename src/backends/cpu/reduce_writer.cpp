@@ -1,4 +1,3 @@
-#include "backends/cpu/lane_strides.h"
 #include "backends/cpu/nest_writer.h"
 #include "base/shape_math.h"
 #include "graph/reduction_order.h"
@@ -20,7 +19,7 @@ ReduceLayout NestWriter::reduce_layout(Id id, std::size_t result) const {
   return {.combine = nest_[id].combines[result],
           .dtype = nest_[yield].dtype,
           .length = nest_[id].operands.empty() ? nest_.reduced_length(id) : nest_[id].number,
-          .step = width_of(id),
+          .step = nest_[id].lanes,
           .width = stride(yield) == kUniform ? 1 : lanes_.width};
 }
 
@@ -41,7 +40,7 @@ void NestWriter::write_reduce(Id id) {
         function_.minimum(function_.binary("add", span.begin, number(nest_[id].number)), span.end);
   }
   const Id outer = std::exchange(reduced_, nest_.body(id).variables.back());
-  const bool has_rows = width_of(id) > 1 && nest_.body(id).variables.size() > 1;
+  const bool has_rows = nest_[id].lanes > 1 && nest_.body(id).variables.size() > 1;
   const Accumulators accumulators =
       has_rows ? reduce_in_rows(id, span) : reduce_in_blocks(id, span);
   reduced_ = outer;
@@ -56,19 +55,27 @@ NestWriter::Accumulators NestWriter::reduce_in_blocks(Id id, const Span& span) {
   for (std::size_t i = 0; i < body.yields.size(); ++i) {
     const ReduceLayout layout = reduce_layout(id, i);
     const bool is_ordered = keeps_order(function_, layout);
-    accumulators.push_back(is_ordered ? in_partials(function_, layout)
-                                      : any_order(function_, layout));
-    needs_blocks |= is_ordered && layout.length > graph::kBlockLength;
+    if (!is_ordered) {
+      accumulators.push_back(any_order(function_, layout));
+      continue;
+    }
+    const bool joins_chunks = nest_[id].joins_chunks;
+    accumulators.push_back(joins_chunks ? as_tree(function_, layout)
+                                        : in_partials(function_, layout));
+    needs_blocks |= !joins_chunks && layout.length > graph::kBlockLength;
   }
   const auto add = [&](const Value& first, int count) {
-    for (std::size_t i = 0; i < accumulators.size(); ++i)
-      accumulators[i]->add(value(body.yields[i]), first, count);
+    for (std::size_t i = 0; i < accumulators.size(); ++i) {
+      const Value elements = value(body.yields[i]);
+      const bool is_across = nest_[id].lanes == 1 && elements.width > 1;
+      accumulators[i]->add(is_across ? real_registers(elements) : elements, first, count);
+    }
   };
   const std::int64_t polls = nest_[id].poll_interval;
   const std::int64_t block_polls = needs_blocks && polls >= graph::kBlockLength ? 0 : polls;
   const auto write_one_block = [&](const Span& block) {
     for (const auto& accumulator : accumulators) accumulator->begin_block();
-    if (width_of(id) > 1) {
+    if (nest_[id].lanes > 1) {
       sweep(id, block, block_polls, add);
     } else {
       count_polling(function_, block.begin, block.end, 1, block_polls, [&](const Value& position) {
@@ -96,7 +103,7 @@ NestWriter::Accumulators NestWriter::reduce_in_blocks(Id id, const Span& span) {
 NestWriter::Accumulators NestWriter::reduce_in_rows(Id id, const Span& span) {
   const loops::Block& body = nest_.body(id);
   const Value row_length = number(nest_.extent(body.variables.back()));
-  const Value width = number(width_of(id));
+  const Value width = number(nest_[id].lanes);
   const Value skipped =
       function_.binary("urem", function_.binary("urem", span.begin, row_length), width);
   const Value start = function_.binary("sub", span.begin, skipped);

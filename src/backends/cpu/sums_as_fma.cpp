@@ -4,7 +4,7 @@
 #include <array>
 
 #include "backends/cpu/arithmetic.h"
-#include "backends/cpu/lane_strides.h"
+#include "loops/lane_strides.h"
 
 namespace frit::cpu {
 
@@ -20,7 +20,7 @@ std::set<Id> choose_sums_as_fma(const loops::Nest& nest, Id owner,
   for (const Id id : nest.body(owner).statements) {
     const loops::Statement& statement = nest[id];
     if (has_body(statement.kind)) return {};
-    if (statement.kind != loops::Kind::Scalar || strides[id] != kVarying) continue;
+    if (statement.kind != loops::Kind::Scalar || strides[id] != loops::kVarying) continue;
     const bool is_sum = is_float(statement.dtype) && (statement.scalar == ScalarOp::Add ||
                                                       statement.scalar == ScalarOp::Subtract);
     if (is_sum) sums.push_back(id);

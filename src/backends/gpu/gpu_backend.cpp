@@ -118,7 +118,6 @@ compiler::Target target_for(const Settings& settings) {
   const double launch_work = settings.launch_work / kBlockWorkPerOperation;
   return {.workers = kBlocksPerUnit * settings.compute_units,
           .parallel_work = launch_work,
-          .joins_chunks = true,
           .expands_sequence_routines = true,
           .gpu = static_cast<const compiler::GpuLimits&>(settings)};
 }

@@ -63,13 +63,6 @@ bool changes_nothing(const loops::Nest& nest, FunctionRef<BufferId(BufferId)> re
   });
 }
 
-// What is left of a device inside one run of a Map: nothing is worth spreading further.
-Target within_map(Target target) {
-  target.workers = 1;
-  target.parallel_work = std::numeric_limits<double>::infinity();
-  return target;
-}
-
 class Planner {
  public:
   Planner(Planning& planning, const Program& program, std::span<const Home> inputs,

@@ -29,6 +29,7 @@ struct Use {
   int group;
   Path path;
   double demand;
+  UnrolledAxis unrolled;
 };
 using Uses = std::vector<Use>;
 
@@ -362,9 +363,12 @@ class Fuser {
       if (is_long && schedule_.group_of[value] != kNoGroup) {
         state.reductions[operand_path(program_, value, 0, each.path)] = value;
       }
+      Demand demand{each.demand, each.unrolled};
+      if (is_long && each.path == kSamePosition) demand.unrolled = unrolled_axis(program_, value);
       for (std::size_t i = 0; i < operands.size(); ++i) {
-        use(operands[i], {each.group, operand_path(program_, value, i, each.path),
-                          each.demand * demand_ratio(program_, value, i)});
+        const auto [elements, unrolled] = operand_demand(program_, value, i, demand);
+        use(operands[i],
+            {each.group, operand_path(program_, value, i, each.path), elements, unrolled});
       }
     }
   }

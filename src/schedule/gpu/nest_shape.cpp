@@ -26,19 +26,6 @@ double weighted_cost(const Nest& nest, const loops::Block& block, double load_co
 
 }  // namespace
 
-std::vector<Id> maps_of(const Nest& nest) { return find_all(nest, Kind::Map); }
-
-loops::BlockId innermost_block(const Nest& nest) {
-  const std::vector<Id> maps = maps_of(nest);
-  return maps.empty() ? 0 : nest[maps.back()].body;
-}
-
-std::int64_t runs_of(const Nest& nest) {
-  std::int64_t runs = 1;
-  for (const Id map : maps_of(nest)) runs *= nest.extent(variable_of(nest, map));
-  return runs;
-}
-
 std::int64_t span_of(const Nest& nest, Id reduce) {
   return nest[reduce].operands.empty() ? nest.reduced_length(reduce) : nest[reduce].number;
 }

@@ -1,22 +1,13 @@
 #pragma once
 
-#include <vector>
-
 #include "loops/queries.h"
 
-/// Questions about a nest on a GPU. A "run" is one run of the body of its innermost Map.
+/// What a nest asks of a GPU.
 namespace frit::gpu {
 
 using loops::Id;
 using loops::Kind;
 using loops::Nest;
-
-/// Its Maps, outermost first.
-std::vector<Id> maps_of(const Nest& nest);
-inline Id variable_of(const Nest& nest, Id map) { return nest.body(map).variables[0]; }
-/// The body of its innermost Map, or else its outermost block.
-loops::BlockId innermost_block(const Nest& nest);
-std::int64_t runs_of(const Nest& nest);
 
 /// How many elements one run of a Reduce joins, at most.
 std::int64_t span_of(const Nest& nest, Id reduce);

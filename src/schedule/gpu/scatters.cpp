@@ -75,7 +75,7 @@ void settle_by_claims(Plan& plan, const Target& target) {
   if (!target.gpu) return;
   // Scatters of one size share their claims.
   std::map<std::pair<std::int64_t, DType>, BufferId> claims;
-  replace_kernels(plan, [&](Kernel scatter) {
+  replace_kernels(plan, [&](Id /*step*/, Kernel scatter) {
     std::vector<Kernel> passes;
     if (!needs_claims(scatter.nest, *target.gpu)) {
       passes.push_back(std::move(scatter));

@@ -16,6 +16,7 @@
 #include "graph/trace.h"
 #include "runtime/call.h"
 #include "runtime/lazy/evaluate.h"
+#include "schedule/random_schedules.h"
 
 namespace frit::random_programs {
 namespace {
@@ -101,6 +102,7 @@ class SavedSettings {
   SavedSettings() = default;
   ~SavedSettings() {
     use_guard_pages(false);
+    schedule::random_schedule_seed = 0;
     set_engine(engine_);
     set_num_threads(threads_);
   }
@@ -167,6 +169,9 @@ Difference compiled_difference(const Example& example, const std::vector<Output>
       set_vector_bytes(vector_bytes);
       for (const int threads : {1, 2, 3}) {
         set_num_threads(threads);
+        // Costs would leave programs this small as they are.
+        schedule::random_schedule_seed =
+            threads == 2 ? 0 : (example.program->digest.low + threads + vector_bytes) | 1U << 20U;
         if (auto found = difference(example, expected)) {
           return concat(*found, " (threads: ", threads, ')');
         }

@@ -73,8 +73,9 @@ NodePtr Generator::step(const NodePtr& x) {
   if (share(2)) return branch(x);
   if (share(1)) return call(x);
   if (share(2)) return batched_loop(x);
-  if (share(15)) return view(x);
-  if (share(12)) return reduce(x);
+  if (share(13)) return view(x);
+  if (share(10)) return reduce(x);
+  if (share(4)) return outer_reduction(x);
   if (share(3)) return dice_.percent(50) ? time_steps(x) : stencil(x);
   if (share(4)) return concatenate(x);
   if (share(5)) return update_slice(x);
@@ -205,6 +206,29 @@ NodePtr Generator::reduce(const NodePtr& x) {
   for (const std::int64_t axis : axes) kept[axis] = 1;
   result = graph::broadcast(graph::reshape(result, kept), x->shape());
   return apply(scalar_op(x->dtype()), {x, result});
+}
+
+// Each row of x meets each row of another matrix. Either may lie in memory by columns.
+NodePtr Generator::outer_reduction(const NodePtr& x) {
+  const auto columns = dice_.one_of<std::int64_t>({2, 3, 5, 9, 17, 33, 70, 131});
+  if (x->type.rank() == 0 || x->type.size() == 0 ||
+      x->type.size() * columns * repeats_ > kMaxChainWork / 8) {
+    return reduce(x);
+  }
+  const std::int64_t length = x->shape()[dice_.below(x->type.rank())];
+  const std::int64_t rows = x->type.size() / length;
+  const Shape shape = {rows, columns, length};
+  const auto spread = [&](NodePtr matrix, const Shape& kept) {
+    const std::int64_t count = matrix->type.size() / length;
+    if (dice_.percent(50))
+      matrix = graph::transpose(graph::reshape(matrix, {length, count}), {1, 0});
+    return graph::broadcast(graph::reshape(matrix, kept), shape);
+  };
+  const NodePtr left = spread(x, {rows, 1, length});
+  const NodePtr right = spread(input({x->dtype(), {columns, length}}), {1, columns, length});
+  const NodePtr terms = apply(scalar_op(x->dtype()), {left, right});
+  const NodePtr result = graph::reduce(combine(x->dtype()), terms, {2});
+  return result->type.size() > max_elements_ && !counters_.empty() ? reduce(x) : result;
 }
 
 NodePtr Generator::check(const NodePtr& x) {

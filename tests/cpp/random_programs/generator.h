@@ -43,6 +43,7 @@ class Generator {
   NodePtr elementwise(const NodePtr& x);
   NodePtr chain(const NodePtr& x);
   NodePtr reduce(const NodePtr& x);
+  NodePtr outer_reduction(const NodePtr& x);
   NodePtr check(const NodePtr& x);
   NodePtr matrix_product(const NodePtr& x);
   NodePtr contraction(const NodePtr& x);

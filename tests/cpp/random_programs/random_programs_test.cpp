@@ -10,7 +10,9 @@
 #include <unistd.h>
 
 #include <chrono>
+#include <cmath>
 #include <cstdlib>
+#include <cstring>
 #include <filesystem>
 #include <iostream>
 #include <set>
@@ -114,14 +116,21 @@ TEST(RandomPrograms, UseEveryPrimitiveOperationAndType) {
 }
 
 TEST(RandomPrograms, OneWrongBitIsFound) {
-  for (int seed = 1; seed <= 20; ++seed) {
+  std::set<DType> tried;
+  for (int seed = 1; seed <= 60; ++seed) {
     const Example example = generate(seed);
     std::vector<Output> expected = expected_outputs(example);
     const DType dtype = example.program->type(example.program->outputs[0]).dtype;
-    if (expected[0].elements.empty() || is_float(dtype)) continue;
-    expected[0].elements.back() ^= std::byte{1};
+    if (expected[0].elements.empty()) continue;
+    Bits first = 0;
+    std::memcpy(&first, expected[0].elements.data(), item_size(dtype));
+    // The payload of a NaN may differ.
+    if (std::isnan(decode<double>(dtype, first))) continue;
+    expected[0].elements.front() ^= std::byte{1};
     EXPECT_NE(difference(example, expected), std::nullopt) << "seed " << seed;
+    tried.insert(dtype);
   }
+  EXPECT_TRUE(tried.contains(DType::Float32) && tried.contains(DType::Float64));
 }
 
 TEST(RandomPrograms, ShrinkToTheInstructionAtFault) {

@@ -97,7 +97,7 @@ def test_a_border_that_is_updated_in_place_is_not_copied():
     assert loop.count("map v0") == 1
 
 
-@pytest.mark.parametrize("dimensions", [2, 3, 4])
+@pytest.mark.parametrize("dimensions", [2, 3, 4, 5, 8])
 def test_forces_need_no_array_of_pairs(dimensions):
     def forces(x):
         offsets = x[None] - x[:, None]
@@ -121,7 +121,7 @@ def test_points_that_every_row_rereads_are_packed():
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int8])
-@pytest.mark.parametrize("fields", [4, 8, 16])
+@pytest.mark.parametrize("fields", [4, 5, 7, 8, 13, 16])
 def test_short_rows_are_loaded_as_whole_vectors(fields, dtype):
     weights = np.arange(fields, dtype=dtype)
     rows = (10 * normals(1024 + 37, fields)).astype(dtype)

@@ -103,10 +103,9 @@ void add_footprint(std::vector<Footprint>& footprints, const Footprint& added) {
   alike->high = std::max(alike->high, added.high);
 }
 
-SweptNest describe(const Plan& plan, const Kernel& step, const Machine& machine,
-                   const Target& target) {
+SweptNest describe(const Plan& plan, const Kernel& step, const Target& target) {
   const Nest& nest = step.nest;
-  const Division division = divide_into_units(nest, choose_lanes(nest, machine.vector_bytes));
+  const Division division = divide_into_units(nest);
   SweptNest swept{.units = division.units,
                   .shares = worthwhile_shares(step, target),
                   .is_further_piece = nest.is_further_piece,
@@ -148,10 +147,9 @@ std::vector<Id> swept_steps(const Plan& plan) {
   return found;
 }
 
-std::vector<SweptNest> swept_nests(const Plan& plan, const Machine& machine, const Target& target) {
+std::vector<SweptNest> swept_nests(const Plan& plan, const Target& target) {
   std::vector<SweptNest> nests;
-  for (const Id step : swept_steps(plan))
-    nests.push_back(describe(plan, *plan.kernel(step), machine, target));
+  for (const Id step : swept_steps(plan)) nests.push_back(describe(plan, *plan.kernel(step), target));
   return nests;
 }
 

@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <vector>
 
-#include "backends/cpu/machine.h"
 #include "loops/plan.h"
 #include "passes/target.h"
 
@@ -45,7 +44,6 @@ bool lets_sweep_go_on(const compiler::Plan& plan, loops::Id step);
 bool is_swept_across_steps(const compiler::Plan& plan, loops::Id loop);
 
 /// One for each of the `swept_steps`.
-std::vector<SweptNest> swept_nests(const compiler::Plan& plan, const Machine& machine,
-                                   const compiler::Target& target);
+std::vector<SweptNest> swept_nests(const compiler::Plan& plan, const compiler::Target& target);
 
 }  // namespace frit::cpu

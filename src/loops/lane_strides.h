@@ -6,7 +6,7 @@
 
 #include "loops/nest.h"
 
-namespace frit::cpu {
+namespace frit::loops {
 
 inline constexpr std::int64_t kUniform = 0;
 inline constexpr std::int64_t kVarying = std::numeric_limits<std::int64_t>::min();
@@ -16,6 +16,6 @@ inline constexpr std::int64_t kMaxShuffledStride = 4;
 
 /// For each statement, how its value changes from lane to lane when the lanes take consecutive
 /// values of `variable`: not at all, by a fixed stride, or in any way.
-std::vector<std::int64_t> lane_strides(const loops::Nest& nest, loops::Id variable);
+std::vector<std::int64_t> lane_strides(const Nest& nest, Id variable);
 
-}  // namespace frit::cpu
+}  // namespace frit::loops

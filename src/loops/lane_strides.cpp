@@ -1,16 +1,12 @@
-#include "backends/cpu/lane_strides.h"
+#include "loops/lane_strides.h"
 
 #include <algorithm>
 #include <span>
 
-namespace frit::cpu {
+namespace frit::loops {
 namespace {
 
 using graph::ScalarOp;
-using loops::Id;
-using loops::Kind;
-using loops::Nest;
-using loops::Statement;
 using Strides = std::vector<std::int64_t>;
 
 std::int64_t weighted_sum(const Strides& strides, std::span<const Id> terms, const Dims& weights) {
@@ -26,7 +22,7 @@ std::int64_t weighted_sum(const Strides& strides, std::span<const Id> terms, con
 }
 
 std::int64_t stride_of(const Nest& nest, const Strides& strides, const Statement& statement) {
-  const loops::Ids& operands = statement.operands;
+  const Ids& operands = statement.operands;
   if (statement.kind == Kind::Affine)
     return weighted_sum(strides, operands, statement.coefficients);
   if (statement.kind == Kind::Scalar && statement.dtype == DType::Int64) {
@@ -37,7 +33,7 @@ std::int64_t stride_of(const Nest& nest, const Strides& strides, const Statement
   if (statement.kind != Kind::Result)
     return std::ranges::all_of(operands, is_uniform) ? kUniform : kVarying;
 
-  const loops::Block& body = nest.body(operands[0]);
+  const Block& body = nest.body(operands[0]);
   if (nest[operands[0]].kind == Kind::Loop) return strides[body.variables[statement.number + 1]];
   const bool joins_lanes = !std::ranges::all_of(body.variables, is_uniform);
   return joins_lanes || (is_uniform(body.yields[statement.number]) && is_uniform(operands[0]))
@@ -47,7 +43,7 @@ std::int64_t stride_of(const Nest& nest, const Strides& strides, const Statement
 
 // Returns whether a carry has turned out to vary.
 bool update_carries(const Nest& nest, Strides& strides, Id loop) {
-  const loops::Block& body = nest.body(loop);
+  const Block& body = nest.body(loop);
   bool has_changed = false;
   for (std::size_t i = 0; i < body.yields.size(); ++i) {
     const Id initial = nest[loop].operands[graph::kFirstCarryOperand + i];
@@ -72,4 +68,4 @@ Strides lane_strides(const Nest& nest, Id variable) {
   return strides;
 }
 
-}  // namespace frit::cpu
+}  // namespace frit::loops
