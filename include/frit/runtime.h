@@ -15,6 +15,10 @@ enum class Engine : std::uint8_t {
 Engine engine();
 void set_engine(Engine engine);
 
+/// Under Auto, a long compile runs in the background while calls use the reference engine. This
+/// waits until no such compile is left.
+void wait_for_compiles();
+
 /// The threads that one kernel may use, the caller's included. It starts as FRIT_NUM_THREADS
 /// says, or as the number of cores that the process may use.
 int num_threads();

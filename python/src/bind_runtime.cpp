@@ -55,6 +55,8 @@ void bind_runtime(nb::module_& module) {
       "The engine in use: 'auto', 'reference' or 'compiled'.");
   module.def("set_engine", set_engine_by_name, "name"_a,
              "Choose 'reference', 'compiled', or 'auto' to compile when that pays.");
+  module.def("wait_for_compiles", wait_for_compiles,
+             "Wait for the compiles that are running in the background.");
   module.def("vector_bytes", vector_bytes, "The vector width that new kernels are generated for.");
   module.def("set_vector_bytes", set_vector_bytes, "bytes"_a,
              "Generate new kernels for vectors of 16, 32 or 64 bytes. No result depends on it.");

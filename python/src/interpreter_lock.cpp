@@ -11,9 +11,9 @@
 #include <cstdlib>
 #include <thread>
 
-#include "backends/cpu/llvm.h"
 #include "base/interrupts.h"
 #include "frit/cancellation.h"
+#include "runtime/compile/job.h"
 #include "runtime/lazy/evaluate.h"
 
 namespace frit::python {
@@ -89,7 +89,7 @@ void share_interpreter_lock() {
   pthread_atfork(nullptr, nullptr, [] { threads_outside = 0; });
   // What is registered last runs first, and so before any destructor.
   Py_AtExit([] {
-    cpu::close_llvm_at_exit();
+    runtime::halt_jobs();
     on_exit(stop_daemon_threads, nullptr);
   });
 }

@@ -1,4 +1,5 @@
 #include "base/interrupts.h"
+#include "base/poll_scope.h"
 
 #include <atomic>
 #include <ctime>
@@ -14,6 +15,7 @@ struct Watch {
   std::atomic<bool> is_stopping = false;
   std::atomic<bool> workers_poll = false;
   const CancellationScope* scope = nullptr;
+  const FunctionRef<void()>* at_poll = nullptr;
   int uninterruptible_scopes = 0;
   bool is_in_hook = false;
   std::int64_t next_hook_milliseconds = 0;
@@ -37,17 +39,23 @@ std::int64_t coarse_milliseconds() {
   return (now.tv_sec * 1000) + (now.tv_nsec / 1'000'000);
 }
 
-void run_hook_if_due(Watch& watch) noexcept {
-  if (signal_hook == nullptr || coarse_milliseconds() < watch.next_hook_milliseconds) return;
+void run_hook(Watch& watch, FunctionRef<void()> hook) noexcept {
   watch.is_in_hook = true;
   try {
-    signal_hook();
+    hook();
   } catch (...) {
     raised_by_hook = std::current_exception();
     watch.is_stopping = true;
   }
   watch.is_in_hook = false;
-  watch.next_hook_milliseconds = coarse_milliseconds() + kMillisecondsBetweenHooks;
+}
+
+void run_hooks(Watch& watch) noexcept {
+  if (signal_hook != nullptr && coarse_milliseconds() >= watch.next_hook_milliseconds) {
+    run_hook(watch, signal_hook);
+    watch.next_hook_milliseconds = coarse_milliseconds() + kMillisecondsBetweenHooks;
+  }
+  if (watch.at_poll != nullptr && !watch.is_stopping) run_hook(watch, *watch.at_poll);
 }
 
 }  // namespace
@@ -61,7 +69,7 @@ bool should_stop() noexcept {
   if (watch.scope != nullptr && watch.scope->is_cancelled()) {
     watch.is_stopping = true;
   } else if (mine.employer == nullptr) {
-    run_hook_if_due(watch);
+    run_hooks(watch);
   } else if (!watch.workers_poll) {
     watch.workers_poll = true;
   }
@@ -82,6 +90,11 @@ Uninterruptible::Uninterruptible(bool applies) : applies_(applies) {
 Uninterruptible::~Uninterruptible() {
   if (applies_) --own.uninterruptible_scopes;
 }
+
+PollScope::PollScope(FunctionRef<void()> at_poll)
+    : at_poll_(at_poll), enclosing_(std::exchange(own.at_poll, &at_poll_)) {}
+
+PollScope::~PollScope() { own.at_poll = enclosing_; }
 
 void set_signal_hook(void (*run_handlers)()) { signal_hook = run_handlers; }
 

@@ -5,7 +5,7 @@
 #include "base/fail.h"
 #include "graph/build.h"
 #include "graph/placement.h"
-#include "runtime/build_plan.h"
+#include "runtime/compile/build_plan.h"
 #include "runtime/executable.h"
 #include "runtime/faults.h"
 #include "runtime/lazy/capture.h"
@@ -78,7 +78,7 @@ Report explain(Executable& executable, std::span<const graph::NodePtr> arguments
     for (const graph::NodePtr& node : arguments) passed.push_back(as_argument(*node, false));
     choice = *choose_fastest(executable, choice.device, {.arguments = passed});
   }
-  Report report = describe_plan(*executable.checked().program, choice.device, options.fast_math);
+  Report report = describe_plan(executable.checked().program, choice.device, options.fast_math);
   report.placement = std::move(choice.reason);
   return report;
 }

@@ -33,9 +33,9 @@ int arithmetic(const Instruction& instruction) {
   return is_elementwise ? info(instruction.operation.scalar).cost : 1;
 }
 
-double run_seconds(const Program& program);
+double run_seconds(const Program& program, double unknown_trips);
 
-double run_seconds(const Program& program, const Instruction& instruction) {
+double run_seconds(const Program& program, const Instruction& instruction, double unknown_trips) {
   const auto& [operation, type, operands] = instruction;
   const auto bytes = [&](std::size_t operand) {
     return static_cast<double>(program.type(operands[operand]).bytes());
@@ -81,17 +81,18 @@ double run_seconds(const Program& program, const Instruction& instruction) {
   }
   const Operation& lower = program[operands[0]].operation;
   const Operation& upper = program[operands[1]].operation;
-  double trips = kUnknownTrips;
+  double trips = unknown_trips;
   if (lower.primitive == Primitive::Constant && upper.primitive == Primitive::Constant) {
     trips = decode<double>(DType::Int64, upper.bits()) - decode<double>(DType::Int64, lower.bits());
   }
-  if (operation.stops_early()) trips = std::min(trips, kUnknownTrips);
-  return std::max(trips, 0.0) * run_seconds(operation.body());
+  if (operation.stops_early()) trips = std::min(trips, unknown_trips);
+  return std::max(trips, 0.0) * run_seconds(operation.body(), unknown_trips);
 }
 
-double run_seconds(const Program& program) {
+double run_seconds(const Program& program, double unknown_trips) {
   double seconds = kOperationSeconds;
-  for (const Instruction& each : program.instructions) seconds += run_seconds(program, each);
+  for (const Instruction& each : program.instructions)
+    seconds += run_seconds(program, each, unknown_trips);
   return seconds;
 }
 
@@ -146,22 +147,29 @@ Cost::Cost(const Program& program) : calls_library_(has_library_call(program)) {
       const auto lower = bound(instruction.operands[0]);
       const auto upper = bound(instruction.operands[1]);
       if (lower && upper) {
-        open_loops_.push_back({*lower, *upper, run_seconds(instruction.operation.body())});
+        const Program& body = instruction.operation.body();
+        open_loops_.push_back({*lower,
+                               *upper,
+                               {run_seconds(body, 1), run_seconds(body, kUnknownTrips)},
+                               instruction.operation.stops_early()});
         continue;
       }
     }
-    fixed_seconds_ += run_seconds(program, instruction);
+    fixed_.least += run_seconds(program, instruction, 1);
+    fixed_.most += run_seconds(program, instruction, kUnknownTrips);
   }
   // A view that is an output has to be written out.
   for (const ValueId output : program.outputs) {
     const Primitive primitive = program[output].primitive();
     if (!is_view(primitive) || primitive == Primitive::Reshape) continue;
-    fixed_seconds_ += static_cast<double>(program.type(output).bytes()) * kByteSeconds;
+    const double seconds = static_cast<double>(program.type(output).bytes()) * kByteSeconds;
+    fixed_.least += seconds;
+    fixed_.most += seconds;
     gains_from_compiling_ = true;
   }
 }
 
-double Cost::reference_seconds(std::span<const device::Argument> arguments) const {
+Cost::Seconds Cost::reference_seconds(std::span<const device::Argument> arguments) const {
   const auto value = [&](const Bound& bound) {
     std::int64_t number = bound.constant;
     if (bound.argument >= 0) std::memcpy(&number, arguments[bound.argument].data, sizeof number);
@@ -170,11 +178,12 @@ double Cost::reference_seconds(std::span<const device::Argument> arguments) cons
   const auto is_known = [&](const Bound& bound) {
     return bound.argument < 0 || arguments[bound.argument].data != nullptr;
   };
-  double seconds = fixed_seconds_;
-  for (const auto& [lower, upper, step_seconds] : open_loops_) {
-    const double trips =
-        is_known(lower) && is_known(upper) ? value(upper) - value(lower) : kUnknownTrips;
-    seconds += std::max(trips, 0.0) * step_seconds;
+  Seconds seconds = fixed_;
+  for (const auto& [lower, upper, step, stops_early] : open_loops_) {
+    const bool has_length = is_known(lower) && is_known(upper);
+    const double trips = has_length ? std::max(value(upper) - value(lower), 0.0) : kUnknownTrips;
+    seconds.least += (has_length && !stops_early ? trips : std::min(trips, 1.0)) * step.least;
+    seconds.most += trips * step.most;
   }
   return seconds;
 }

@@ -11,11 +11,17 @@ namespace frit::runtime {
 /// Rough times for a program, good enough to tell microseconds from milliseconds.
 class Cost {
  public:
+  /// They differ where the length of a loop depends on values.
+  struct Seconds {
+    double least = 0;
+    double most = 0;
+  };
+
   explicit Cost(const graph::Program& program);
 
   /// In the reference engine. Loops whose bounds are arguments on the host count with their real
   /// lengths.
-  double reference_seconds(std::span<const device::Argument> arguments) const;
+  Seconds reference_seconds(std::span<const device::Argument> arguments) const;
   double compile_seconds() const { return compile_seconds_; }
   /// False for a program of views and library calls, which no engine runs faster than another.
   bool gains_from_compiling() const { return gains_from_compiling_; }
@@ -30,10 +36,11 @@ class Cost {
   struct OpenLoop {
     Bound lower;
     Bound upper;
-    double step_seconds;
+    Seconds step;
+    bool stops_early;
   };
 
-  double fixed_seconds_ = 0;
+  Seconds fixed_;
   double compile_seconds_ = 0;
   bool gains_from_compiling_ = false;
   bool calls_library_;

@@ -3,11 +3,12 @@
 #include <atomic>
 #include <memory>
 #include <span>
-#include <vector>
 
 #include "device/backend.h"
 #include "passes/lift_checks.h"
 #include "runtime/call.h"
+#include "runtime/compile/tiering.h"
+#include "runtime/compile/variants.h"
 #include "runtime/cost.h"
 #include "runtime/devices/fastest_device.h"
 #include "runtime/devices/staging.h"
@@ -34,31 +35,19 @@ class Executable {
   const device::LoadedPlan* compile_for(Device device);
 
  private:
-  /// Code for one device or, on the CPU, for one vector width and number of threads.
-  struct Variant {
-    int setting;
-    std::unique_ptr<device::LoadedPlan> plan;
-  };
-
   device::Outputs run_on_cpu(std::span<const device::Argument> arguments, Caller caller);
   device::Outputs run_on_device(Device device, Inputs inputs, Caller caller);
-  bool is_worth_compiling(double reference_seconds, Caller caller) const;
   bool is_worth_a_round_trip(Device device, Inputs inputs, Caller caller) const;
-  const device::LoadedPlan* find_plan(Device device);
-  const device::LoadedPlan* add_plan(Device device);
-  device::Outputs run_reference(std::span<const device::Argument> arguments);
 
   graph::ProgramPtr program_;
   CompileOptions options_;
   compiler::CheckedProgram checked_;
   Cost cost_;
-  std::atomic<double> seconds_spent_ = 0;
+  Variants variants_;
+  Tiering tiering_;
   /// In the reference engine on behalf of a device, with the transfers.
   std::atomic<double> seconds_on_round_trips_ = 0;
   Choices choices_;
-  /// Guarded by Lock::ExecutableCache. Variants are never removed, so `latest_` needs no lock.
-  std::vector<std::unique_ptr<Variant>> variants_;
-  std::atomic<const Variant*> latest_ = nullptr;
 };
 
 }  // namespace frit::runtime

@@ -29,3 +29,5 @@ def _restore_settings():
         restore.callback(frit.set_num_threads, frit.num_threads())
         restore.callback(frit.set_vector_bytes, frit.vector_bytes())
         yield
+    # A later test may count compiles.
+    frit.wait_for_compiles()

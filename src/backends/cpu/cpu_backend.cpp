@@ -131,8 +131,8 @@ class CpuBackend final : public device::Backend {
   explicit CpuBackend(Machine machine) : machine_(std::move(machine)) {}
 
   std::string description() const override {
-    return concat("cpu (", 8 * machine_.vector_bytes, "-bit vectors, ", num_threads(),
-                  num_threads() == 1 ? " thread)" : " threads)");
+    return concat("cpu (", 8 * machine_.vector_bytes, "-bit vectors, ", threads_,
+                  threads_ == 1 ? " thread)" : " threads)");
   }
 
   std::string toolchain() const override {
@@ -141,7 +141,7 @@ class CpuBackend final : public device::Backend {
   }
 
   compiler::Target target() const override {
-    return {.workers = num_threads(),
+    return {.workers = threads_,
             .parallel_work = kParallelWork,
             .vector_bytes = machine_.vector_bytes,
             .vector_registers = machine_.vector_registers(),
@@ -169,6 +169,7 @@ class CpuBackend final : public device::Backend {
 
  private:
   Machine machine_;
+  int threads_ = num_threads();
 };
 
 }  // namespace

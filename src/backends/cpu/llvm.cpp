@@ -8,16 +8,10 @@
 #include <llvm-c/TargetMachine.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <llvm/Config/llvm-config.h>
-#include <pthread.h>
 
 #include <array>
-#include <atomic>
-#include <chrono>
-#include <cstdlib>
-#include <future>
 #include <memory>
-#include <mutex>
-#include <thread>
+#include <utility>
 
 #include "base/fail.h"
 #include "base/float_mode.h"
@@ -48,36 +42,6 @@ constexpr std::array kOptions = {"frit", "-misched-topdown"};
 // LLVM ends the process if it runs out of memory, so it starts only with this much to spare.
 constexpr std::int64_t kHeadroomBytes = 16 << 20;
 constexpr std::int64_t kHeadroomPerSourceByte = 64;
-
-// About a tenth of a second of compiling. LLVM cannot be stopped, so a longer source gets a thread,
-// which an interrupt leaves to finish alone.
-constexpr std::size_t kLongSourceBytes = 128 << 10;
-constexpr std::chrono::milliseconds kWakeTime{20};
-
-// Compilations run side by side, so that an abandoned one delays no other. `fork` and `exit` close
-// the gate, and wait for them all.
-constinit std::mutex gate;
-std::atomic<int> compilations = 0;
-
-class Compilation {
- public:
-  Compilation() {
-    const std::scoped_lock lock(gate);
-    ++compilations;
-  }
-  ~Compilation() { --compilations; }
-  Compilation(const Compilation&) = delete;
-  Compilation& operator=(const Compilation&) = delete;
-};
-
-void close_gate() {
-  gate.lock();
-  while (compilations > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
-}
-
-void open_gate() { gate.unlock(); }
-
-[[maybe_unused]] const int kForkHandlers = pthread_atfork(close_gate, open_gate, open_gate);
 
 template <class Handle>
 auto owned(Handle* handle, void (*dispose)(Handle*)) {
@@ -127,27 +91,14 @@ auto parse(LLVMContextRef context, std::string_view source) {
   return module;
 }
 
-std::string translate(std::string_view source, const Machine& machine, Product product) {
-  const Compilation counted;
-  const StandardFloatMode mode;
-  const auto target = make_target_machine(machine);
-  const auto context = owned(LLVMContextCreate(), LLVMContextDispose);
-  const auto module = parse(context.get(), source);
-  LLVMSetTarget(module.get(), machine.triple.c_str());
-  LLVMSetModuleDataLayout(
-      module.get(), owned(LLVMCreateTargetDataLayout(target.get()), LLVMDisposeTargetData).get());
-
-  const auto options = owned(LLVMCreatePassBuilderOptions(), LLVMDisposePassBuilderOptions);
-  if (LLVMErrorRef error = LLVMRunPasses(module.get(), kPasses, target.get(), options.get())) {
-    internal_error(owned(LLVMGetErrorMessage(error), LLVMDisposeErrorMessage).get());
+// Nothing can be thrown through LLVM, but a poll also lets `fork` and `exit` hold this thread. The
+// code generator makes a remark on each function that it has finished.
+void poll_at_remark(LLVMDiagnosticInfoRef diagnostic, void* errors) {
+  if (LLVMGetDiagInfoSeverity(diagnostic) == LLVMDSError) {
+    *static_cast<std::string*>(errors) +=
+        owned(LLVMGetDiagInfoDescription(diagnostic), LLVMDisposeMessage).get();
   }
-  LLVMMemoryBufferRef emitted = nullptr;
-  checked("emit a kernel", [&](char** message) {
-    const auto kind = product == Product::Object ? LLVMObjectFile : LLVMAssemblyFile;
-    return LLVMTargetMachineEmitToMemoryBuffer(target.get(), module.get(), kind, message, &emitted);
-  });
-  const auto buffer = owned(emitted, LLVMDisposeMemoryBuffer);
-  return {LLVMGetBufferStart(emitted), LLVMGetBufferSize(emitted)};
+  should_stop();
 }
 
 }  // namespace
@@ -156,30 +107,32 @@ std::string run_llvm(std::string_view source, const Machine& machine, Product pr
   require_headroom(kHeadroomBytes + (kHeadroomPerSourceByte * std::ssize(source)),
                    "to compile a kernel");
   initialise();
-  if (source.size() < kLongSourceBytes) return translate(source, machine, product);
+  const StandardFloatMode mode;
+  const auto target = make_target_machine(machine);
+  std::string errors;
+  const auto context = owned(LLVMContextCreate(), LLVMContextDispose);
+  LLVMContextSetDiagnosticHandler(context.get(), poll_at_remark, &errors);
+  raise_if_interrupted();
+  const auto module = parse(context.get(), source);
+  LLVMSetTarget(module.get(), machine.triple.c_str());
+  LLVMSetModuleDataLayout(
+      module.get(), owned(LLVMCreateTargetDataLayout(target.get()), LLVMDisposeTargetData).get());
 
-  std::packaged_task task(
-      [copy = std::string(source), machine, product] { return translate(copy, machine, product); });
-  std::future<std::string> result = task.get_future();
-  try {
-    std::thread(std::move(task)).detach();
-  } catch (const std::system_error&) {
-    return translate(source, machine, product);
+  raise_if_interrupted();
+  const auto options = owned(LLVMCreatePassBuilderOptions(), LLVMDisposePassBuilderOptions);
+  if (LLVMErrorRef error = LLVMRunPasses(module.get(), kPasses, target.get(), options.get())) {
+    internal_error(owned(LLVMGetErrorMessage(error), LLVMDisposeErrorMessage).get());
   }
-  while (result.wait_for(kWakeTime) != std::future_status::ready) {
-    if (!should_stop()) continue;
-    close_llvm_at_exit();
-    raise_if_interrupted();
-  }
-  return result.get();
-}
-
-void close_llvm_at_exit() {
-  // What is registered last runs first, and so before the destructors of the statics made so far.
-  std::atexit([] {
-    static bool is_closed = false;
-    if (!std::exchange(is_closed, true)) close_gate();
+  raise_if_interrupted();
+  LLVMMemoryBufferRef emitted = nullptr;
+  checked("emit a kernel", [&](char** message) {
+    const auto kind = product == Product::Object ? LLVMObjectFile : LLVMAssemblyFile;
+    return LLVMTargetMachineEmitToMemoryBuffer(target.get(), module.get(), kind, message, &emitted);
   });
+  const auto buffer = owned(emitted, LLVMDisposeMemoryBuffer);
+  raise_if_interrupted();
+  if (!errors.empty()) internal_error("LLVM cannot emit a kernel: " + errors);
+  return {LLVMGetBufferStart(emitted), LLVMGetBufferSize(emitted)};
 }
 
 std::string_view llvm_version() { return LLVM_VERSION_STRING; }

@@ -10,12 +10,9 @@ namespace frit::cpu {
 
 enum class Product : std::uint8_t { Object, Assembly };
 
-/// Compiles a module of LLVM IR for a machine of the host's architecture.
+/// Compiles a module of LLVM IR for a machine of the host's architecture. It polls for
+/// interrupts between its stages and after each function, and stops only between stages.
 std::string run_llvm(std::string_view source, const Machine& machine, Product product);
-
-/// Makes `exit` wait for the threads that are compiling, and keep others from starting, before it
-/// destroys LLVM's statics.
-void close_llvm_at_exit();
 
 std::string_view llvm_version();
 

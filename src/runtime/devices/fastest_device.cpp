@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "base/locks.h"
+#include "base/stopwatch.h"
 #include "base/text.h"
 #include "frit/cancellation.h"
 #include "runtime/blocking.h"
@@ -78,11 +79,11 @@ device::Outputs run_and_return(Executable& executable, Device device, Device hom
 }
 
 double seconds_for_call(Executable& executable, Device device, Device home, Inputs inputs) {
-  const auto start = std::chrono::steady_clock::now();
+  const Stopwatch stopwatch;
   // Without the nodes, no copy of an argument is kept, and every run pays for its transfers.
   for (const Storage& output : run_and_return(executable, device, home, {inputs.arguments}))
     wait_for(output);
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  return stopwatch.seconds();
 }
 
 double measure(Executable& executable, Device device, Device home, Inputs inputs) {

@@ -1,7 +1,8 @@
 #include <algorithm>
-#include <chrono>
 
+#include "base/stopwatch.h"
 #include "frit/flat.h"
+#include "runtime/compile/tiering.h"
 
 namespace frit::flat {
 namespace {
@@ -12,14 +13,15 @@ constexpr std::size_t kFewestRuns = 5;
 constexpr std::size_t kMostRuns = 10'000;
 
 double seconds_for(const std::function<void()>& run) {
-  const auto start = std::chrono::steady_clock::now();
+  const Stopwatch stopwatch;
   run();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  return stopwatch.seconds();
 }
 
 }  // namespace
 
 Timing timeit(const std::function<void()>& run) {
+  const runtime::WaitForCompiles waiting;
   const double first = seconds_for(run);
   std::vector<double> times;
   double total = 0;

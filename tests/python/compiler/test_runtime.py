@@ -14,6 +14,7 @@ def _automatic_engine():
 
 
 def builds():
+    frit.wait_for_compiles()
     stats = frit.stats()
     return stats["compiles"] + stats["disk_cache_hits"]
 

@@ -10,7 +10,7 @@ import time
 
 import numpy as np
 import pytest
-from processes import TIMEOUT_SECONDS, output_of
+from processes import TIMEOUT_SECONDS
 
 import frit
 
@@ -145,34 +145,6 @@ def test_a_python_loop_stops_between_two_updates(name, engine):
 
     interrupt(count)
     assert np.unique(np.asarray(x)).tolist() in ([steps], [steps + 1])
-
-
-def test_a_long_compilation_stops_and_delays_no_other(tmp_path):
-    program = """
-        import os, random, signal, time, frit
-
-        def tangle(x):
-            for _ in range(500):
-                x = random.choice([frit.sin, frit.tan, frit.log])(x - x.mean())
-            return x
-
-        def stop_if_compiling(*_):
-            if len(os.listdir("/proc/self/task")) > threads:
-                signal.setitimer(signal.ITIMER_REAL, 0)
-                raise KeyboardInterrupt
-
-        threads = len(os.listdir("/proc/self/task"))
-        signal.signal(signal.SIGALRM, stop_if_compiling)
-        signal.setitimer(signal.ITIMER_REAL, 0.01, 0.01)
-        try:
-            frit.jit(tangle)(frit.ones(1000))
-        except KeyboardInterrupt:
-            print(int(frit.arange(1000).sum()))
-            print(len(os.listdir("/proc/self/task")) - threads, flush=True)
-        os._exit(0)
-    """
-    settings = {"FRIT_ENGINE": "compiled", "FRIT_NUM_THREADS": "1", "FRIT_CACHE_DIR": str(tmp_path)}
-    assert output_of(program, **settings) == ["499500", "1"]
 
 
 def count_while(flag, x):

@@ -1,0 +1,98 @@
+#include "runtime/compile/build_plan.h"
+
+#include "backends/cpu/cpu_backend.h"
+#include "backends/gpu/gpu_backend.h"
+#include "backends/reference/reference.h"
+#include "frit/runtime.h"
+#include "passes/split_float64.h"
+#include "pipeline.h"
+#include "runtime/blocking.h"
+#include "runtime/cache/disk_cache.h"
+#include "runtime/compile/job.h"
+#include "runtime/devices/devices.h"
+#include "runtime/devices/staging.h"
+
+namespace frit::runtime {
+namespace {
+
+struct Generated {
+  compiler::Plan plan;
+  std::string source;
+};
+
+Generated generate(const graph::Program& program, const device::Backend& backend, bool fast_math) {
+  compiler::Target target = backend.target();
+  target.fast_math = fast_math;
+  Generated generated{.plan = compiler::compile(program, target)};
+  generated.source = backend.generate(generated.plan, target);
+  return generated;
+}
+
+std::unique_ptr<device::LoadedPlan> load(const graph::Program& program,
+                                         const device::Backend& backend, bool fast_math) {
+  const Generated generated = generate(program, backend, fast_math);
+  return backend.load(generated.plan, cached_binary(backend.toolchain(), generated.source, [&] {
+                        return backend.compile(generated.source);
+                      }));
+}
+
+Report describe(const graph::Program& program, const device::Backend& backend, bool fast_math) {
+  auto [plan, source] = generate(program, backend, fast_math);
+  Report report = backend.describe(plan);
+  report.device = backend.description();
+  report.assembly = backend.disassemble(source);
+  report.source = std::move(source);
+  return report;
+}
+
+// For a device without float64: the host works out the scalars that need it.
+class SplitPlan final : public device::LoadedPlan {
+ public:
+  SplitPlan(const graph::Program& program, const device::Backend& backend, bool fast_math)
+      : split_(compiler::split_float64(program)),
+        on_device_(load(*split_.on_device, backend, fast_math)) {}
+
+  device::Outputs run(std::span<const device::Argument> arguments) const override {
+    device::Arguments scalars;
+    for (const std::size_t position : split_.positions) scalars.push_back(arguments[position]);
+    scalars = without_donations(scalars);
+    const device::Outputs results = reference::run(
+        *split_.on_host, StagedArguments(*split_.on_host, {.arguments = scalars}, {}).get());
+    device::Arguments all(arguments);
+    for (const Storage& result : results)
+      all.push_back({.data = result.data(), .storage = &result});
+    return on_device_->run(all);
+  }
+
+ private:
+  compiler::Float64Split split_;
+  std::unique_ptr<device::LoadedPlan> on_device_;
+};
+
+}  // namespace
+
+std::shared_ptr<const device::Backend> backend_for(Device device) {
+  return device.is_cpu() ? cpu::make_backend(cpu::host_machine(vector_bytes()))
+                         : gpu::make_backend(driver_of(device));
+}
+
+std::unique_ptr<device::LoadedPlan> build_plan(const graph::Program& program,
+                                               const device::Backend& backend, Device device,
+                                               bool fast_math) {
+  if (device.has_float64()) return load(program, backend, fast_math);
+  return std::make_unique<SplitPlan>(program, backend, fast_math);
+}
+
+Report describe_plan(const graph::ProgramPtr& program, Device device, bool fast_math) {
+  const BlockingScope blocking;
+  const std::shared_ptr<const device::Backend> backend = backend_for(device);
+  if (!device.is_cpu()) {
+    return describe(device.has_float64() ? *program : *compiler::split_float64(*program).on_device,
+                    *backend, fast_math);
+  }
+  const auto report = std::make_shared<Report>();
+  run_as_job([=] { *report = describe(*program, *backend, fast_math); });
+  return std::move(*report);
+}
+
+}  // namespace frit::runtime
