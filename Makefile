@@ -4,7 +4,8 @@
 #   make lint    check formatting, warnings, types and the order of includes
 #   make format  reformat the sources
 #   make bench   time frit beside other libraries; ARGS="selu --scale 0.1" reaches `frit bench`
-#   make performance    measure everything again, and rewrite the figures of docs/performance.md
+#   make cliffs  time programs beside their neighbours; also `fusion`, `peers` and `sizes`
+#   make performance    rewrite the figures of docs/performance.md; PARTS=programs for the slow ones
 #   make lint-all       as `make lint`, but clang-tidy reads every file again, each on its own
 #   make sanitize       run the C++ tests under the address, undefined-behaviour and thread sanitizers
 #   make fuzz           compare the engines on new random programs for MINUTES=10, from SEED
@@ -19,6 +20,7 @@ KIT_PYTHON ?=
 VENV ?= .venv
 export JOBS ?= $(shell nproc)
 MINUTES ?= 10
+PARTS ?= main cliffs peers
 SEED ?= $(shell shuf --input-range 1000-1000000000 --head-count 1)
 PREFIX ?= /usr/local
 # Oclgrind and the sanitizers each insist on being loaded first. RealNvrtc's time is NVIDIA's.
@@ -33,9 +35,10 @@ CXX_FILES = $(shell find $(wildcard include src python tests examples benchmarks
                          -name '*.cpp' -o -name '*.h')
 # They reach every primitive but library calls. PoCL compiles too slowly for the other files.
 OPERATIONS_ON_DEVICE := creation elementwise histograms indexing manipulation reductions text
+SUITES := cliffs fusion peers sizes
 
 .PHONY: setup system-packages demo test lint format bench gpu-kit clean sanitize fuzz wheel test-packages \
-        install reference performance lint-all sanitized-tests
+        install reference performance lint-all sanitized-tests $(SUITES)
 
 setup: build/build.ninja
 	cmake --build build --parallel $(JOBS)
@@ -70,7 +73,7 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/ruff check .
 	$(RUN) -m mypy
-	$(RUN) -m mypy scripts tools
+	$(RUN) -m mypy benchmarks scripts tools
 	$(RUN) scripts/check_layers.py
 	$(RUN) scripts/run_clang_tidy.py build $(TIDY_OPTIONS)
 
@@ -87,10 +90,11 @@ reference: setup
 bench: setup $(VENV)/peers.installed
 	$(RUN) -m frit bench --html out/bench.html $(ARGS)
 
+$(SUITES): setup
+	$(RUN) -m benchmarks $@ $(ARGS)
+
 performance: setup $(VENV)/peers.installed
-	$(RUN) -m frit bench --turns 3 --html out/bench.html --json out/bench.json
-	$(RUN) scripts/measure_scaling.py > out/scaling.json
-	$(RUN) scripts/write_performance.py out/bench.json out/scaling.json
+	$(RUN) scripts/measure_performance.py $(PARTS)
 
 sanitized-tests: setup
 	cmake --build build --parallel $(JOBS) --target frit_tests_address frit_tests_thread

@@ -1,11 +1,13 @@
-"""Prints, as JSON, how frit's times change with one thread, with AVX2 and at ten times the size.
+"""Measures how frit's times change with one thread, with AVX2 and at ten times the size.
 
 The settings take turns in one process, so that a drift in the machine's speed reaches them all.
 """
 
+import argparse
 import json
 import statistics
 import time
+from pathlib import Path
 
 import frit
 from frit.bench.libraries import Call
@@ -41,6 +43,9 @@ def ratios(workload: Workload) -> list[float]:
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--json", type=Path, required=True, help="the file for the ratios")
+    file = parser.parse_args().json
     frit.set_engine("compiled")
     chosen = select([*NAMES, *(f"survey-{name}-32" for name in SURVEY)])
-    print(json.dumps({workload.name: ratios(workload) for workload in chosen}))
+    file.write_text(json.dumps({workload.name: ratios(workload) for workload in chosen}))

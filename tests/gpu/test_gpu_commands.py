@@ -11,11 +11,9 @@ def test_the_bench_judges_the_gpu_targets(capsys):
     assert report["machine"]["device"].startswith("cuda:0")
     assert [each["name"] for each in report["workloads"]] == workloads
     for workload in report["workloads"]:
-        ours, *yardsticks = workload["measurements"]
-        assert {(each["device"], each["wrong"]) for each in (ours, *yardsticks)} == {
-            ("cuda:0", None)
-        }
-        best = min(each["median_seconds"] for each in yardsticks)
+        ours, *by_hand = workload["measurements"]
+        assert {(each["device"], each["wrong"]) for each in (ours, *by_hand)} == {("cuda:0", None)}
+        best = min(each["median_seconds"] for each in by_hand)
         assert workload["targets"][0]["value"] == best / ours["median_seconds"]
     *_, against_jax, launches = report["workloads"][0]["targets"]
     assert (against_jax["target"], against_jax["met"]) == (20, None)

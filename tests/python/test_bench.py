@@ -75,6 +75,7 @@ def test_json_and_html_reports(tmp_path):
     )
     assert done.returncode == 0, done.stderr
     assert "right on 2 of 2 workloads" in done.stdout
+    assert not re.search(r"\btargets?\b", done.stdout + page.read_text(), re.IGNORECASE)
 
     bifurcation, uniform = json.loads(data.read_text())["workloads"]
     ours, theirs = bifurcation["measurements"]
@@ -182,17 +183,17 @@ def test_bad_arguments_are_explained(arguments, message, capsys):
     assert message in capsys.readouterr().err
 
 
-if __name__ == "__main__":
-    check_peer(sys.argv[1])
-
-
 def test_single_operations_are_checked_and_judged(monkeypatch, capsys):
     monkeypatch.setattr(operations, "SIZES", ((10, 1e9), (60, 0.0)))
     monkeypatch.setattr(operations, "WARM_UP_SECONDS", 0)
-    assert main(["bench", "operations", "--turns", "1"]) == 0
+    assert main(["bench", "operations", "--turns", "1", "--strict"]) == 1
     table = capsys.readouterr().out
     assert f"right on all {2 * len(operations.EXPRESSIONS)} single operations" in table
     assert "Targets: 1 met, 1 missed" in table
     monkeypatch.setattr(operations, "EXPRESSIONS", ("x + (np.__name__ == 'frit')",))
     assert main(["bench", "operations", "--turns", "1"]) == 1
     assert "WRONG" in capsys.readouterr().out
+
+
+if __name__ == "__main__":
+    check_peer(sys.argv[1])

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import frit
 from frit.bench import gpu_workloads, operations, sampling, text
-from frit.bench.libraries import LIBRARIES, YARDSTICK
+from frit.bench.libraries import HANDWRITTEN, LIBRARIES
 from frit.bench.results import Run
 from frit.bench.runner import Settings, begin_run, measure
 from frit.bench.workload import Workload
@@ -61,7 +61,11 @@ def add_bench_arguments(parser: argparse.ArgumentParser) -> None:
         help="write JSON to FILE, or with no FILE print it instead of the tables",
     )
     add("--html", type=Path, metavar="FILE", help="write a self-contained report")
-    add("--strict", action="store_true", help="also exit with status 1 unless every target is met")
+    add(
+        "--strict",
+        action="store_true",
+        help="for frit's developers: fail if a speed target is missed",
+    )
 
 
 def add_demo_arguments(parser: argparse.ArgumentParser) -> None:
@@ -79,7 +83,7 @@ def choose_for_cpu(arguments: argparse.Namespace) -> tuple[list[Workload], list[
 
 
 def choose_for_gpu(arguments: argparse.Namespace) -> tuple[list[Workload], list[str], bool]:
-    names = [*with_frit(arguments.peers, gpu_workloads.PEERS), YARDSTICK]
+    names = [*with_frit(arguments.peers, gpu_workloads.PEERS), HANDWRITTEN]
     return gpu_workloads.select_for_gpu(arguments.workloads), names, False
 
 
@@ -105,18 +109,18 @@ def bench(arguments: argparse.Namespace) -> int:
     show_tables = arguments.json != "-"
 
     settings = Settings(scale=arguments.scale, turns=arguments.turns, device=device)
-    run = run_workloads(
-        workloads, names, settings, show_tables=show_tables, with_targets=True, json_file=json_file
-    )
+    run = run_workloads(workloads, names, settings, show_tables=show_tables, json_file=json_file)
     if with_operations:
         with frit.default_device(device):
             run.operations = time_operations(settings)
         if show_tables:
             print(text.operations_table(run), end="\n\n")
     if show_tables:
-        print(text.answers_summary(run), text.targets_summary(run))
+        print(text.answers_summary(run))
     else:
         print(json.dumps(run.as_json(), indent=2))
+    if arguments.strict:
+        print(text.targets(run), file=sys.stdout if show_tables else sys.stderr)
     if json_file:
         write_json(json_file, run)
         print(f"Wrote {json_file}", file=sys.stderr)
@@ -141,9 +145,7 @@ def demo(arguments: argparse.Namespace) -> int:
     for file in [*pictures, volatility_picture]:
         prepare_to_write(file)
     settings = Settings(scale=arguments.scale, turns=1)
-    run = run_workloads(
-        workloads, ["frit", "numpy"], settings, show_tables=True, with_targets=False
-    )
+    run = run_workloads(workloads, ["frit", "numpy"], settings, show_tables=True)
     print(text.answers_summary(run))
     for file, draw in pictures.items():
         if png := draw(run):
@@ -159,7 +161,6 @@ def run_workloads(
     settings: Settings,
     *,
     show_tables: bool,
-    with_targets: bool,
     json_file: Path | None = None,
 ) -> Run:
     """`json_file` gets the results so far after each workload, in case the run is cut short."""
@@ -179,7 +180,7 @@ def run_workloads(
         for workload in workloads:
             bar.set_description_str(workload.name)
             run.outcomes.append(measure(workload, libraries, settings, bar.set_postfix_str))
-            show(text.table(run.outcomes[-1], with_targets=with_targets))
+            show(text.table(run.outcomes[-1]))
             # A pipe would get one document after another.
             if json_file and (json_file.is_file() or not json_file.exists()):
                 write_json(json_file, run)

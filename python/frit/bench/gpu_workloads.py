@@ -5,14 +5,14 @@ from dataclasses import replace
 from functools import partial
 
 from frit.bench import inputs
-from frit.bench.libraries import YARDSTICK
+from frit.bench.libraries import HANDWRITTEN
 from frit.bench.workload import Target, Workload
 from frit.bench.workloads import WORKLOADS, select
 
 PEERS = ("jax", "torch", "cupy")
 
 TARGETS = {
-    "logistic": (Target(YARDSTICK, 0.9), Target("jax", 20)),
+    "logistic": (Target(HANDWRITTEN, 0.9), Target("jax", 20)),
     "grad-loop": (Target("jax", 10),),
     **dict.fromkeys(
         ["bifurcation", "selu", "uniform", "normal", "truncated-normal"], (Target("jax", 1),)
@@ -29,14 +29,14 @@ EXTRA_WORKLOADS = [
         description='grad-loop with device="auto", beside each of the two choices',
         kernel="grad_loop_auto",
         # The faster choice, with room for noise.
-        targets=(Target(YARDSTICK, 0.8),),
+        targets=(Target(HANDWRITTEN, 0.8),),
     ),
     replace(
         _ON_CPU["selu"],
         name="selu-large",
         description="the SELU activation of 2^28 values, beside a copy of them",
         inputs=partial(inputs.selu, 2**28),
-        targets=(Target(YARDSTICK, 1 / 1.15),),
+        targets=(Target(HANDWRITTEN, 1 / 1.15),),
         with_peers=False,
     ),
 ]

@@ -10,7 +10,6 @@ from frit.bench.results import Measurement, Outcome, Run
 
 # The bars span this many powers of ten, which lets every workload share one scale.
 BAR_DECADES = 4
-VERDICT_CLASSES = {True: "met", False: "missed", None: "unknown"}
 
 
 def bar(measurement: Measurement, fastest: float) -> str:
@@ -20,7 +19,7 @@ def bar(measurement: Measurement, fastest: float) -> str:
 
 def row(outcome: Outcome, measurement: Measurement, fastest: float) -> str:
     if measurement.error:
-        cells = f'<td colspan="7" class="missed note">failed: {escape(measurement.error)}</td>'
+        cells = f'<td colspan="7" class="failed note">failed: {escape(measurement.error)}</td>'
     else:
         numbers = "".join(f"<td>{escape(cell)}</td>" for cell in text.cells(outcome, measurement))
         note = escape(text.answer_note(measurement))
@@ -37,16 +36,10 @@ def section(outcome: Outcome) -> str:
     fastest = min((each.median for each in outcome.measurements if not each.error), default=1.0)
     headings = "".join(f"<td>{column}</td>" for column in text.COLUMNS)
     rows = "\n".join(row(outcome, each, fastest) for each in outcome.measurements)
-    verdicts = "".join(
-        f'<li class="{VERDICT_CLASSES[each.met]}">'
-        f"{VERDICT_CLASSES[each.met]}: {escape(each.text)}</li>"
-        for each in outcome.verdicts()
-    )
     return f"""{title}
 <table>
 <thead><tr><th></th><td class="chart"></td>{headings}<td class="note">answer</td></tr></thead>
-{rows}</table>
-<ul>{verdicts}</ul>"""
+{rows}</table>"""
 
 
 def picture(title: str, png: bytes | None) -> str:
@@ -72,7 +65,7 @@ def html_report(run: Run) -> str:
 <body>
 <h1>frit benchmarks</h1>
 <p>{"<br>".join(escape(line) for line in text.setting(run))}</p>
-<p><strong>{escape(text.answers_summary(run))} {escape(text.targets_summary(run))}</strong></p>
+<p><strong>{escape(text.answers_summary(run))}</strong></p>
 {picture("Speed beside each library", figures.comparison_chart(run))}
 {picture("The bifurcation diagram that frit computed", figures.bifurcation_diagram(run))}
 {picture("The samplers' histograms over NumPy's", figures.sampler_histograms(run))}

@@ -50,11 +50,11 @@ def setting(run: Run) -> list[str]:
     if "device" in run.machine:
         lines.insert(1, f"frit runs on {run.machine['device']}")
     if run.scale != 1:
-        lines.append(f"Sizes are scaled by {run.scale:g}; the targets are set for a scale of 1.")
+        lines.append(f"Sizes are scaled by {run.scale:g}.")
     return lines
 
 
-def table(outcome: Outcome, *, with_targets: bool = True) -> str:
+def table(outcome: Outcome) -> str:
     width = max([LABEL_WIDTH, *(len(each.label) for each in outcome.measurements)])
 
     def row(label: str, values: list[str], note: str) -> str:
@@ -69,24 +69,20 @@ def table(outcome: Outcome, *, with_targets: bool = True) -> str:
             lines.append(row(each.label, [], f"FAILED: {each.error}"))
         else:
             lines.append(row(each.label, cells(outcome, each), answer_note(each)))
-    if with_targets:
-        lines += [f"  {VERDICT_WORDS[each.met]}: {each.text}" for each in outcome.verdicts()]
     return "\n".join(lines)
 
 
 def operations_table(run: Run) -> str:
-    """For each size, frit's time and that time over NumPy's. A star marks one beyond the limit."""
+    """For each size, frit's time and that time over NumPy's."""
     sizes = dict.fromkeys(f"{each.elements:,}" for each in run.operations)
-    rows = {"": [cell for size in sizes for cell in (size, "/ NumPy ")]}
+    rows = {"": [cell for size in sizes for cell in (size, "/ NumPy")]}
     for each in run.operations:
-        ratio = f"{each.ratio:.2f}{'*' if each.ratio > each.limit else ' '}"
-        pair = duration(each.frit_seconds), ratio if each.is_right else "WRONG"
+        pair = duration(each.frit_seconds), f"{each.ratio:.2f}" if each.is_right else "WRONG"
         rows.setdefault(each.expression, []).extend(pair)
     return "\n".join(
         [
             f"{operations.NAME}: {operations.DESCRIPTION}",
             *(f"  {name:24}{''.join(f'{x:>11}' for x in row)}" for name, row in rows.items()),
-            *(f"  {VERDICT_WORDS[each.met]}: {each.text}" for each in run.operation_verdicts()),
         ]
     )
 
@@ -102,9 +98,13 @@ def answers_summary(run: Run) -> str:
     return f"frit's answers are right on {' and '.join(parts)}."
 
 
-def targets_summary(run: Run) -> str:
-    met = [verdict.met for verdict in run.verdicts()]
+def targets(run: Run) -> str:
+    """How the run stands against the developers' targets, which are set for a scale of 1."""
+    named = [(each.workload.name, verdict) for each in run.outcomes for verdict in each.verdicts()]
+    named += [(verdict.subject, verdict) for verdict in run.mean_verdicts()]
+    named += [(operations.NAME, verdict) for verdict in run.operation_verdicts()]
+    met = [verdict.met for _, verdict in named]
     counts = f"{met.count(True)} met, {met.count(False)} missed"
     unknown = f", {met.count(None)} unknown" if None in met else ""
-    means = (f"As a {each.subject}: {each.text}." for each in run.mean_verdicts())
-    return " ".join([f"Targets: {counts}{unknown}.", *means])
+    lines = (f"  {VERDICT_WORDS[verdict.met]:9}{name}: {verdict.text}" for name, verdict in named)
+    return "\n".join([f"Targets: {counts}{unknown}.", *lines])

@@ -30,15 +30,15 @@ LIBRARIES = {
     "torch": "PyTorch",
     "cupy": "CuPy",
 }
-# No library, but what some targets on a GPU compare with.
-YARDSTICK = "yardstick"
-TITLES = {**LIBRARIES, YARDSTICK: "the yardstick"}
+# Kernels and copies that are written by hand for a GPU, and timed as a library is.
+HANDWRITTEN = "handwritten"
+TITLES = {**LIBRARIES, HANDWRITTEN: "handwritten code"}
 # The label of a form that only moves the inputs, and so has no answer to check.
 COPY = "copy on the device"
 
 
 def package_of(library: str) -> str:
-    return "frit" if library == YARDSTICK else library
+    return "frit" if library == HANDWRITTEN else library
 
 
 def cuda_index() -> int | None:

@@ -1,5 +1,4 @@
-"""What frit's GPU targets compare with, besides other libraries: things done by hand, on frit's
-runtime."""
+"""Kernels, copies and choices of device that are written by hand, on frit's GPU runtime."""
 
 from functools import partial
 from typing import Any
