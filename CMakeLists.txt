@@ -44,6 +44,8 @@ target_compile_features(frit PUBLIC cxx_std_20)
 target_precompile_headers(frit PRIVATE ${standard_headers})
 target_include_directories(frit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE src)
 target_link_libraries(frit PRIVATE StaticLLVM Threads::Threads ${CMAKE_DL_LIBS})
+# The disk cache tells builds apart by it.
+target_link_options(frit INTERFACE LINKER:--build-id)
 include(cmake/Install.cmake)
 
 if(FRIT_TESTS)

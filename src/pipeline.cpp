@@ -7,8 +7,10 @@
 #include "lower/batches/choose_forms.h"
 #include "lower/buffers/make_plan.h"
 #include "passes/branches_to_loops.h"
+#include "passes/choose_library_products.h"
 #include "passes/expand_contractions.h"
 #include "passes/expand_sequences.h"
+#include "passes/follow_nans.h"
 #include "passes/reroll.h"
 #include "passes/simplify.h"
 #include "schedule/distribute.h"
@@ -80,6 +82,9 @@ constexpr std::array kPlanPasses = {
 };
 
 }  // namespace
+
+PreparedProgram::PreparedProgram(const graph::ProgramPtr& recorded)
+    : program(choose_library_products(follow_nans(recorded))), checked(lift_checks(program)) {}
 
 Plan compile(const graph::Program& program, const Target& target) {
   graph::ProgramPtr current = simplify_fully(program);

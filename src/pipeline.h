@@ -2,11 +2,21 @@
 
 #include "graph/program.h"
 #include "loops/plan.h"
+#include "passes/lift_checks.h"
 #include "passes/target.h"
 
 namespace frit::compiler {
 
-/// The whole device-independent pipeline. The program has no Checks: see lift_checks.h.
+/// The passes that come before an engine is chosen, because they decide errors or last bits.
+struct PreparedProgram {
+  explicit PreparedProgram(const graph::ProgramPtr& recorded);
+
+  graph::ProgramPtr program;
+  /// The same with its Checks turned into outputs, as the engines get it.
+  CheckedProgram checked;
+};
+
+/// All the other passes. The program has no Checks.
 Plan compile(const graph::Program& program, const Target& target);
 
 }  // namespace frit::compiler

@@ -47,7 +47,7 @@ class Backend {
 
   /// For people: the device, and what it is used as.
   virtual std::string description() const = 0;
-  /// With a source, it determines the binary.
+  /// With a program and a target, it determines the binary.
   virtual std::string toolchain() const = 0;
   virtual compiler::Target target() const = 0;
   /// The plan's kernels and loops, as this back end runs them.

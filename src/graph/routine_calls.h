@@ -5,8 +5,8 @@
 #include "graph/node.h"
 
 /// One function for each factorisation, which works out the types of the results. routine.h gives
-/// their meaning and order. They take complex matrices too, and then give complex results as pairs. A
-/// triangular or Hermitian matrix's diagonal is taken to be real.
+/// their meaning and order. They take complex matrices too, and then give complex results as pairs.
+/// A triangular or Hermitian matrix's diagonal is taken to be real.
 namespace frit::graph {
 
 std::vector<NodePtr> solve(const NodePtr& a, const NodePtr& b);

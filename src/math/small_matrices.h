@@ -10,8 +10,8 @@
 /// The factorisations that frit defines itself. They have no branches, so the members of a batch
 /// can lie side by side in the lanes of vectors: in a kernel, or in routines/factor_in_lanes.h.
 ///
-/// `Number` is a vector of floats, or a symbol for a float. Its `Calculator` has `constant(double)`,
-/// `select(flag, a, b)` and `apply(ScalarOp, x)`.
+/// `Number` is a vector of floats, or a symbol for a float. Its `Calculator` has
+/// `constant(double)`, `select(flag, a, b)` and `apply(ScalarOp, x)`.
 namespace frit::math {
 
 /// The largest system that is unrolled into a kernel. The code grows with the cube of the side.

@@ -21,7 +21,8 @@ constexpr double kElementCost = 2;
 // A matrix with this many rows fills BLAS's tiles, so copying it beside others would gain nothing.
 constexpr std::int64_t kFullSide = 32;
 
-// The axes of a contraction by their part in a batch of matrix products. Those of length 1 have none.
+// The axes of a contraction by their part in a batch of matrix products. Those of length 1 have
+// none.
 struct Roles {
   Dims batch;
   Dims rows;
@@ -106,8 +107,9 @@ class ProductWriter {
 
  private:
   Shape matrices_shape(const Shape& shape, const Dims& rows, const Dims& columns) const {
-    return concatenated(select_axes(shape, roles_.batch), {element_count(select_axes(shape, rows)),
-                                                           element_count(select_axes(shape, columns))});
+    return concatenated(
+        select_axes(shape, roles_.batch),
+        {element_count(select_axes(shape, rows)), element_count(select_axes(shape, columns))});
   }
 
   ValueId transpose(ValueId x, const Dims& axes) {
@@ -151,7 +153,6 @@ bool is_library_product(const Shape& x, const Shape& y, const Shape& result) {
   const double rows = length(roles.rows);
   const double inner = length(roles.inner);
   const double columns = length(roles.columns);
-  if (const char* forced = getenv("LIB")) return *forced == '1' && std::min({rows, inner, columns}) > 1;
   const double elements = (rows * inner) + (inner * columns) + (rows * columns);
   const double gain = (rows * inner * columns) - (kElementCost * elements) - kMemberCost;
   return length(roles.batch) * gain > kCallCost;

@@ -120,7 +120,7 @@ PlacedList add_control(Scope& home, const Operation& operation, const PlacedList
     inner.hoist_limit = std::max(inner.hoist_limit, source_of(each).type.size());
   PlacedList arguments = {inner.input(body.type(body.inputs[0]))};
   arguments.append(operands.begin() + layout.first_operand, operands.end());
-  PlacedList results(std::span(operands).subspan(layout.first_operand, layout.carry_count));
+  PlacedList results(std::span{operands}.subspan(layout.first_operand, layout.carry_count));
 
   const std::vector<bool> needed = computed_results(operation, used);
   std::vector<std::size_t> kept;

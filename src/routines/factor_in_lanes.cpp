@@ -181,8 +181,9 @@ void factor_in_lanes(const graph::Operation& operation, std::span<const StridedV
   const std::int64_t members = blas::batch_size(operands[0]);
   const int bytes = bytes_for(operands[0]);
   const auto run = dtype == DType::Float32 ? run_members<float> : run_members<double>;
-  const std::int64_t per_task = (bytes / item_size(dtype)) *
-                                (1 + static_cast<std::int64_t>(kTaskWork / vector_work(call.shape)));
+  const std::int64_t per_task =
+      (bytes / item_size(dtype)) *
+      (1 + static_cast<std::int64_t>(kTaskWork / vector_work(call.shape)));
   if (members <= per_task) return run(call, bytes, 0, members);
   blas::run_tasks(divide_rounding_up(members, per_task), num_threads(), [&](std::int64_t task) {
     if (!should_stop()) run(call, bytes, task * per_task, std::min((task + 1) * per_task, members));

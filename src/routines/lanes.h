@@ -41,26 +41,25 @@ struct Lanes {
   Flag operator==(const Lanes& other) const { return {floats == other.floats}; }
 
   struct Calculator {
-  /// Subtracting +0 changes no number, not even -0.
-  static Lanes constant(double value) { return {static_cast<Float>(value) - Floats{}}; }
+    /// Subtracting +0 changes no number, not even -0.
+    static Lanes constant(double value) { return {static_cast<Float>(value) - Floats{}}; }
 
-  static Lanes select(const Flag& flag, const Lanes& if_true, const Lanes& if_false) {
-    const auto otherwise = reinterpret_cast<Integers>(if_false.floats);
-    const Integers change = (reinterpret_cast<Integers>(if_true.floats) ^ otherwise) & flag.bits;
-    return {reinterpret_cast<Floats>(otherwise ^ change)};
-  }
-
-  static Lanes apply(graph::ScalarOp op, const Lanes& x) {
-    if (op == graph::ScalarOp::Abs) {
-      return {reinterpret_cast<Floats>(reinterpret_cast<Integers>(x.floats) &
-                                       std::numeric_limits<Integer>::max())};
+    static Lanes select(const Flag& flag, const Lanes& if_true, const Lanes& if_false) {
+      const auto otherwise = reinterpret_cast<Integers>(if_false.floats);
+      const Integers change = (reinterpret_cast<Integers>(if_true.floats) ^ otherwise) & flag.bits;
+      return {reinterpret_cast<Floats>(otherwise ^ change)};
     }
-    Lanes result = x;
-    const void* operand = &result;
-    math::element_loop(op, dtype_of<Float>(), dtype_of<Float>())(&result, &operand, kCount);
-    return result;
-  }
 
+    static Lanes apply(graph::ScalarOp op, const Lanes& x) {
+      if (op == graph::ScalarOp::Abs) {
+        return {reinterpret_cast<Floats>(reinterpret_cast<Integers>(x.floats) &
+                                         std::numeric_limits<Integer>::max())};
+      }
+      Lanes result = x;
+      const void* operand = &result;
+      math::element_loop(op, dtype_of<Float>(), dtype_of<Float>())(&result, &operand, kCount);
+      return result;
+    }
   };
 
   static Lanes load(const Float* source) {

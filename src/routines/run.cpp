@@ -10,7 +10,8 @@ namespace frit::routines {
 
 void run(const graph::Operation& operation, std::span<const StridedView> operands,
          std::span<std::byte* const> results) {
-  if (factors_in_lanes(operation, operands[0])) return factor_in_lanes(operation, operands, results);
+  if (factors_in_lanes(operation, operands[0]))
+    return factor_in_lanes(operation, operands, results);
   if (!works_along_axis(operation.routine)) return blas::run(operation, operands, results);
   const StridedView& x = operands[0];
   if (x.type.size() == 0) return;

@@ -76,7 +76,7 @@ double run_seconds(const Program& program, const Instruction& instruction, doubl
       [[fallthrough]];
     case Primitive::Reduce: return kOperationSeconds + (bytes(0) * kByteSeconds);
     case Primitive::If:
-    case Primitive::Call: return run_seconds(operation.body());
+    case Primitive::Call: return run_seconds(operation.body(), unknown_trips);
     case Primitive::Loop: break;
   }
   const Operation& lower = program[operands[0]].operation;

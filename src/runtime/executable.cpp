@@ -6,8 +6,7 @@
 #include "base/interrupts.h"
 #include "base/stopwatch.h"
 #include "frit/runtime.h"
-#include "passes/choose_library_products.h"
-#include "passes/follow_nans.h"
+#include "pipeline.h"
 #include "runtime/blocking.h"
 #include "runtime/faults.h"
 
@@ -26,9 +25,12 @@ constexpr double kDeviceCompileFactor = 10;
 }  // namespace
 
 Executable::Executable(const graph::ProgramPtr& program, CompileOptions options)
-    : program_(compiler::choose_library_products(compiler::follow_nans(program))),
+    : Executable(compiler::PreparedProgram(program), options) {}
+
+Executable::Executable(compiler::PreparedProgram prepared, CompileOptions options)
+    : program_(std::move(prepared.program)),
       options_(options),
-      checked_(compiler::lift_checks(program_)),
+      checked_(std::move(prepared.checked)),
       cost_(*checked_.program),
       variants_(checked_.program, options.fast_math),
       tiering_(*checked_.program, cost_, variants_) {}

@@ -13,6 +13,10 @@
 #include "runtime/devices/fastest_device.h"
 #include "runtime/devices/staging.h"
 
+namespace frit::compiler {
+struct PreparedProgram;
+}
+
 namespace frit::runtime {
 
 class Executable {
@@ -35,6 +39,8 @@ class Executable {
   const device::LoadedPlan* compile_for(Device device);
 
  private:
+  Executable(compiler::PreparedProgram prepared, CompileOptions options);
+
   device::Outputs run_on_cpu(std::span<const device::Argument> arguments, Caller caller);
   device::Outputs run_on_device(Device device, Inputs inputs, Caller caller);
   bool is_worth_a_round_trip(Device device, Inputs inputs, Caller caller) const;

@@ -66,7 +66,7 @@ class BlockSpreader {
  private:
   // Whether more blocks would save less time than their launch takes.
   bool suits_one_block(const Nest& nest) const {
-    const std::int64_t runs = gpu::runs_of(nest);
+    const std::int64_t runs = runs_of(nest);
     return gpu::block_work(nest) < limits_.launch_work || gpu::runs_in_turn(nest, limits_) ||
            runs <= limits_.block_threads / gpu::useful_threads(nest) || runs == 1;
   }

@@ -51,10 +51,14 @@ std::set<BufferId> shared_buffers(const Plan& plan, Id map) {
 // Writes one function: the entry, or one run of a Map.
 class PlanWriter {
  public:
-  PlanWriter(const Plan& plan, ModuleWriter& module, const Target& target,
+  PlanWriter(const Plan& plan, const SweptSteps& sweeps, ModuleWriter& module, const Target& target,
              const std::vector<bool>& is_on_stack)
-      : plan_(plan), target_(target), module_(module), launches_(entry_.slot(number(0))) {
-    for (const Id step : swept_steps(plan)) swept_.emplace(step, swept_.size());
+      : plan_(plan),
+        sweeps_(sweeps),
+        target_(target),
+        module_(module),
+        launches_(entry_.slot(number(0))) {
+    for (const Id step : sweeps.kernels()) swept_.emplace(step, swept_.size());
     for (BufferId id = 0; id < std::ssize(is_on_stack); ++id) {
       if (!is_on_stack[id]) continue;
       const PlannedBuffer& buffer = plan.buffers[id];
@@ -130,7 +134,7 @@ class PlanWriter {
         finish_sweep();
         call_host("@frit_commit");
       }
-      if (!swept_.contains(step) && !lets_sweep_go_on(plan_, step)) finish_sweep();
+      if (!swept_.contains(step) && !sweeps_.lets_sweep_go_on(step)) finish_sweep();
       write_step(step);
     }
   }
@@ -266,7 +270,7 @@ class PlanWriter {
     for (const BufferId id : private_buffers(plan_, map)) is_on_stack[id] = on_stack_.contains(id);
     const std::array<std::pair<std::string, std::string>, 4> arguments = {
         {{std::string(kTaskType),
-          PlanWriter(plan_, module_, target_, is_on_stack).write_run_of(map)},
+          PlanWriter(plan_, sweeps_, module_, target_, is_on_stack).write_run_of(map)},
          {"i8**", "%buffers"},
          {"i64", concat(*known_trips(plan_.control, map))},
          {"i64", concat(plan_.control[map].number)}}};
@@ -286,13 +290,14 @@ class PlanWriter {
     repeat_polling(entry_, counter, values_.at(loop.operands[1]), loop.poll_interval, goes_on, [&] {
       const Value now = values_[body.variables[0]] = entry_.get(counter);
       write_into_sweep(body.statements);
-      if (!is_swept_across_steps(plan_, id)) finish_sweep();
+      if (!sweeps_.spans_steps_of(id)) finish_sweep();
       if (flag) entry_.set(*flag, values_.at(body.yields[0]));
       entry_.set(counter, entry_.binary("add nsw", now, number(1)));
     });
   }
 
   const Plan& plan_;
+  const SweptSteps& sweeps_;
   const Target& target_;
   ModuleWriter& module_;
   FunctionWriter entry_{module_};
@@ -309,7 +314,7 @@ class PlanWriter {
 
 std::string write_plan(const Plan& plan, const Machine& machine, const Target& target) {
   ModuleWriter module(machine, target.fast_math);
-  return PlanWriter(plan, module, target, stack_buffers(plan)).write();
+  return PlanWriter(plan, SweptSteps(plan), module, target, stack_buffers(plan)).write();
 }
 
 std::int64_t task_memory_bytes(const Plan& plan) {

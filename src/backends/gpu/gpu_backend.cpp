@@ -81,7 +81,10 @@ class GpuBackend final : public device::Backend {
                   info.name, ')');
   }
 
-  std::string toolchain() const override { return driver_.info().toolchain; }
+  std::string toolchain() const override {
+    return concat(driver_.info().toolchain, ' ', settings_.device_name, ' ', settings_.shared_bytes,
+                  settings_.has_float64 ? " float64" : "", settings_.unrolls ? " unrolled" : "");
+  }
   compiler::Target target() const override { return target_for(settings_); }
 
   Report describe(const Plan& plan) const override {

@@ -152,8 +152,9 @@ class Contraction {
     }
     pacer_.count(end - first);
     Float total = 0;
-    routines::with_vectors(
-        bytes_, [&]<int kBytes> { total = dot_of_block<kBytes>(x + first, y + first, end - first); });
+    routines::with_vectors(bytes_, [&]<int kBytes> {
+      total = dot_of_block<kBytes>(x + first, y + first, end - first);
+    });
     return total;
   }
 
@@ -164,7 +165,8 @@ class Contraction {
     constexpr int kVectors = kPartialCount / kLanes;
     std::array<Vector, kVectors> partials{};
     const auto add = [&](int vector, const Float* from_x, const Float* from_y) {
-      partials[vector] = partials[vector] + terms<kBytes>(Vector::load(from_x), Vector::load(from_y));
+      partials[vector] =
+          partials[vector] + terms<kBytes>(Vector::load(from_x), Vector::load(from_y));
     };
     for (; count >= kPartialCount; count -= kPartialCount, x += kPartialCount, y += kPartialCount) {
 #pragma GCC unroll 32
@@ -186,7 +188,8 @@ class Contraction {
     }
     partials[0].store(last.data());
 #pragma GCC unroll 16
-    for (int i = kLanes - 1; i > 0; --i) last[i - std::bit_floor(static_cast<unsigned>(i))] += last[i];
+    for (int i = kLanes - 1; i > 0; --i)
+      last[i - std::bit_floor(static_cast<unsigned>(i))] += last[i];
     return last[0];
   }
 
@@ -203,8 +206,8 @@ class Contraction {
   void run_rows(Float* result) {
     const SharedAxis axis = take_row_axis();
     const std::int64_t width = std::min(axis.length, kRowLength);
-    const blas::Scratch<Float> rows(
-        width * (1 + std::bit_width(static_cast<std::uint64_t>(summed_.size))));
+    const blas::Scratch<Float> rows(width *
+                                    (1 + std::bit_width(static_cast<std::uint64_t>(summed_.size))));
     for (std::int64_t i = 0; i < kept_.size; ++i) {
       for (std::int64_t done = 0; done < axis.length; done += width) {
         row_ = {std::min(width, axis.length - done), axis.step};

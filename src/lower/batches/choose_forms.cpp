@@ -4,7 +4,6 @@
 #include <array>
 
 #include "graph/rewriter.h"
-#include "loops/launches.h"
 #include "lower/batches/loop_costs.h"
 #include "lower/batches/tile_batch.h"
 
@@ -69,7 +68,7 @@ void add_verdicts(const Program& program, const Target& target, LaneVerdicts& ve
     if (!is_new) continue;
     const bool has_tasks = loop.loop_traits().has_independent_steps;
     if (!has_tasks) entry->second = registers_or_arrays(loop, find_batches(loop), target).verdict;
-    add_verdicts(loop.body(), has_tasks ? within_task(target) : target, verdicts);
+    add_verdicts(loop.body(), has_tasks ? within_map(target) : target, verdicts);
   }
 }
 

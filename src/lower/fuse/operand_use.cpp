@@ -43,7 +43,7 @@ Dims operand_strides(const Program& program, ValueId value) {
   const Type& operand = program.type(instruction.operands[0]);
   const Dims strides = row_major_strides(operand.shape);
   if (instruction.type.rank() == operand.rank()) return strides;
-  return select_axes(strides, other_axes(operand.rank(), instruction.operation.dims));
+  return select_axes(strides, other_axes(operand.rank(), instruction.operation.axes()));
 }
 
 }  // namespace

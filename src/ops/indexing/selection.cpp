@@ -10,6 +10,7 @@
 #include "frit/manipulation.h"
 #include "ops/core/at_once.h"
 #include "ops/core/operands.h"
+#include "ops/python_numbers/ranges.h"
 
 namespace frit::ops {
 namespace {
@@ -166,7 +167,16 @@ Array checked_positions(std::string_view operation, const Array& indices, int ax
     fail(ErrorKind::Index, operation, ": every index is out of bounds for axis ", axis,
          " with size 0");
   }
-  Array positions = where(given < constant(0), given + constant(length), given);
+  // What is known about a loop's counter keeps the tests out of the loop.
+  const Range known = is_python_int(indices) ? range_of(indices) : range_of(DType::Int64);
+  Array positions = given;
+  if (known.high < 0) {
+    positions = given + constant(length);
+  } else if (known.low < 0) {
+    positions = where(given < constant(0), given + constant(length), given);
+  }
+  const auto size = static_cast<long double>(length);
+  if (Range{-size, size - 1}.holds(known)) return positions;
   const Array outside = positions.astype(DType::UInt64) >= constant(length);
   graph::Failure failure{ErrorKind::Index, out_of_bounds(operation, "{}", axis, length)};
   const bool is_constant = indices.weak() && indices.node()->is_stored();

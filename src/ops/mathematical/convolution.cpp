@@ -3,6 +3,7 @@
 
 #include "base/fail.h"
 #include "base/function_ref.h"
+#include "frit/assembly.h"
 #include "frit/creation.h"
 #include "frit/elementwise.h"
 #include "frit/manipulation.h"
@@ -68,7 +69,8 @@ Totals over_taps(const Array& signal, const Array& taps, std::size_t total_count
     });
   }
   for (std::int64_t tap = 0; tap <= reach; ++tap) {
-    totals = add(totals, constant(tap), slice_axis(signal, 0, reach - tap, count) * taps[tap]);
+    totals = add(totals, constant(tap),
+                 slice_axis(signal, 0, reach - tap, count) * slice_axis(taps, 0, tap, 1));
   }
   return totals;
 }
@@ -99,15 +101,16 @@ Totals borders(const Array& signal, const Array& taps) {
   const Array wrapped = concatenate(
       {slice_axis(signal, 0, signal.size() - reach, reach), slice_axis(signal, 0, 0, reach)});
   // A mask is cheapest from integers as wide as the samples.
-  const bool is_narrow =
-      item_size(real_dtype(signal.dtype())) <= 4 && reach < std::numeric_limits<std::int32_t>::max();
+  const bool is_narrow = item_size(real_dtype(signal.dtype())) <= 4 &&
+                         reach < std::numeric_limits<std::int32_t>::max();
   const DType counting = is_narrow ? DType::Int32 : DType::Int64;
   const Array outputs = ops::positions(reach).astype(counting);
-  return over_taps(wrapped, taps, 2, [&](const Totals& totals, const Array& tap, const Array& terms) {
-    const Array is_after = outputs < tap.astype(counting);
-    return Totals{where(is_after, totals[0], totals[0] + terms),
-                  where(is_after, totals[1] + terms, totals[1])};
-  });
+  return over_taps(wrapped, taps, 2,
+                   [&](const Totals& totals, const Array& tap, const Array& terms) {
+                     const Array is_after = outputs < tap.astype(counting);
+                     return Totals{where(is_after, totals[0], totals[0] + terms),
+                                   where(is_after, totals[1] + terms, totals[1])};
+                   });
 }
 
 }  // namespace

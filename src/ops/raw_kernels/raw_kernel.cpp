@@ -140,7 +140,7 @@ RawKernel::RawKernel(std::string_view source, std::string_view name, Device devi
   device::Driver& driver = runtime::driver_of(device);
   ops::KernelSignature signature = signature_of(driver, source, name);
   const std::string binary = runtime::cached_binary(
-      concat(driver.info().toolchain, fast_math ? " raw, fast" : " raw"), signature.source,
+      {driver.info().toolchain, fast_math ? "raw, fast" : "raw", signature.source},
       [&] { return driver.compile(signature.source, fast_math); });
   State state{.device = device,
               .title = concat("RawKernel ", name),

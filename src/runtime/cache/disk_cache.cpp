@@ -154,11 +154,10 @@ void save_to_disk(const Digest& key, std::string_view binary) {
 
 }  // namespace
 
-std::string cached_binary(std::string_view toolchain, std::string_view source,
+std::string cached_binary(std::initializer_list<std::string_view> ingredients,
                           FunctionRef<std::string()> compile) {
   Hasher hasher;
-  hasher.add(toolchain);
-  hasher.add(source);
+  for (const std::string_view each : ingredients) hasher.add(each);
   const Digest key = hasher.finish();
   if (std::optional<std::string> binary = find_on_disk(key)) {
     ++counters.disk_cache_hits;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <initializer_list>
 #include <string>
 #include <string_view>
 
@@ -10,8 +11,8 @@
 /// used, since its contents are run.
 namespace frit::runtime {
 
-/// What `compile` makes of `source`. It is called only if the result is not on disk.
-std::string cached_binary(std::string_view toolchain, std::string_view source,
+/// What `compile` makes of the `ingredients`. It is called only if the result is not on disk.
+std::string cached_binary(std::initializer_list<std::string_view> ingredients,
                           FunctionRef<std::string()> compile);
 
 }  // namespace frit::runtime

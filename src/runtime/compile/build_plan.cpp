@@ -4,9 +4,11 @@
 #include "backends/gpu/gpu_backend.h"
 #include "backends/reference/reference.h"
 #include "frit/runtime.h"
+#include "loops/plan_bytes.h"
 #include "passes/split_float64.h"
 #include "pipeline.h"
 #include "runtime/blocking.h"
+#include "runtime/cache/build_id.h"
 #include "runtime/cache/disk_cache.h"
 #include "runtime/compile/job.h"
 #include "runtime/devices/devices.h"
@@ -20,20 +22,33 @@ struct Generated {
   std::string source;
 };
 
-Generated generate(const graph::Program& program, const device::Backend& backend, bool fast_math) {
+compiler::Target target_of(const device::Backend& backend, bool fast_math) {
   compiler::Target target = backend.target();
   target.fast_math = fast_math;
+  return target;
+}
+
+Generated generate(const graph::Program& program, const device::Backend& backend, bool fast_math) {
+  const compiler::Target target = target_of(backend, fast_math);
   Generated generated{.plan = compiler::compile(program, target)};
   generated.source = backend.generate(generated.plan, target);
   return generated;
 }
 
+// An entry of the cache is the plan and then its code, so finding one skips every pass.
 std::unique_ptr<device::LoadedPlan> load(const graph::Program& program,
                                          const device::Backend& backend, bool fast_math) {
-  const Generated generated = generate(program, backend, fast_math);
-  return backend.load(generated.plan, cached_binary(backend.toolchain(), generated.source, [&] {
-                        return backend.compile(generated.source);
-                      }));
+  const auto compile = [&] {
+    auto [plan, source] = generate(program, backend, fast_math);
+    return to_bytes(std::move(plan)) + backend.compile(source);
+  };
+  const std::string entry =
+      cached_binary({build_id(), backend.toolchain(), to_bytes(target_of(backend, fast_math)),
+                     program.digest.hex()},
+                    compile);
+  std::string_view binary = entry;
+  const compiler::Plan plan = compiler::take_plan(binary);
+  return backend.load(plan, binary);
 }
 
 Report describe(const graph::Program& program, const device::Backend& backend, bool fast_math) {

@@ -66,12 +66,11 @@ graph::ProgramPtr with_singular_contractions_expanded(const Program& program,
   std::vector<bool> is_expanded(program.size());
   for (ValueId value = 0; value < program.size(); ++value) {
     const auto& [operation, type, operands] = program[value];
-    is_expanded[value] =
-        graph::is_contraction(operation) &&
-        (ahead[value] != Singularity::None || facts[value].follows_root) &&
-        !compiler::is_library_product(program.type(operands[0]).shape,
-                                      program.type(operands[1]).shape,
-                                      operation.result_types()[0].shape);
+    is_expanded[value] = graph::is_contraction(operation) &&
+                         (ahead[value] != Singularity::None || facts[value].follows_root) &&
+                         !compiler::is_library_product(program.type(operands[0]).shape,
+                                                       program.type(operands[1]).shape,
+                                                       operation.result_types()[0].shape);
   }
   if (std::ranges::count(is_expanded, true) == 0) return nullptr;
   graph::ProgramBuilder builder(graph::Sharing::None);

@@ -15,7 +15,8 @@ NodePtr transpose_contraction(NodeSpan operands, const NodePtr& cotangent, const
 /// operand, null or where it is a zero that does not move.
 NodePtr contraction_reach(const Type& result, NodeSpan reaches, NodeSpan is_held);
 
-/// `tangent`, marked so that it absorbs anything where all the terms have a zero that does not move.
+/// `tangent`, marked so that it absorbs anything where all the terms have a zero that does not
+/// move.
 NodePtr with_empty_lines_absorbing(NodeSpan operands, NodeSpan tangents, const NodePtr& tangent);
 
 /// Near an infinite slope, each zero of an operand matters, and only the elementwise rules see

@@ -5,6 +5,7 @@
 #include "frit/creation.h"
 #include "transforms/control_flow/carries.h"
 #include "transforms/control_flow/guarded.h"
+#include "transforms/control_flow/independent_steps.h"
 #include "transforms/control_flow/loop_parts.h"
 
 namespace frit::flat {
@@ -28,7 +29,10 @@ graph::Closure close_body(graph::Trace& trace, NodeList next) {
 
 NodeList counted_loop(const NodePtr& lower, const NodePtr& upper, NodeSpan initial,
                       const graph::Closure& body) {
-  if (!initial.empty()) return graph::loop(lower, upper, initial, body);
+  if (!initial.empty()) {
+    std::optional<NodeList> results = run_steps_at_once(lower, upper, initial, body);
+    return results ? std::move(*results) : graph::loop(lower, upper, initial, body);
+  }
   if (body.program->contains(Primitive::Check))
     raise_unless_traced(graph::loop(lower, upper, NodeList{graph::empty_token()}, body)[0]);
   return {};

@@ -5,8 +5,8 @@
 #include "base/fail.h"
 #include "base/interrupts.h"
 #include "base/shape_math.h"
-#include "graph/origin.h"
 #include "graph/contraction.h"
+#include "graph/origin.h"
 #include "transforms/autodiff/custom_call.h"
 #include "transforms/dataflow.h"
 #include "transforms/vmap/batch_branch.h"
@@ -233,27 +233,32 @@ NodePtr Batch::filling(const Batched& value, const Shape& member_shape, int axis
   return repeat_along(value.node, other_axes(static_cast<int>(shape.size()), {axis}), shape);
 }
 
+BatchedList batch_value(const graph::Program& program, ValueId value, const Batch& batch,
+                        BatchedList operands, bool is_guarded) {
+  const Operation& operation = program[value].operation;
+  const graph::OriginScope origin(operation);
+  if (is_guarded) guard_update(program[value], batch, operands);
+  if (!is_guarded && std::ranges::none_of(operands, &Batched::varies) &&
+      !needs_own_rules(operation, batch, operands)) {
+    graph::Nodes nodes;
+    for (Batched& operand : operands) nodes.push_back(std::move(operand.node));
+    return with_batched({}, graph::record(program[value], std::move(nodes)), kUnbatched);
+  }
+  switch (operation.primitive) {
+    case Primitive::Loop: return batch_loop(operation, batch, operands, is_guarded);
+    case Primitive::If: return batch_if(operation, batch, operands, is_guarded);
+    case Primitive::Call: return batch_call(without_shortcut(operation), batch, operands);
+    case Primitive::Library: return batch_library(operation, batch, operands);
+    default: return {batch_instruction(program[value], batch, operands)};
+  }
+}
+
 BatchedList run_batched(const graph::Program& program, const Batch& batch, BatchedSpan arguments,
                         const std::vector<bool>& guarded) {
   raise_if_interrupted();
-  const auto rule = [&](ValueId value, BatchedList operands) -> BatchedList {
-    const Operation& operation = program[value].operation;
-    const graph::OriginScope origin(operation);
-    const bool is_guarded = !guarded.empty() && guarded[value];
-    if (is_guarded) guard_update(program[value], batch, operands);
-    if (!is_guarded && std::ranges::none_of(operands, &Batched::varies) &&
-        !needs_own_rules(operation, batch, operands)) {
-      graph::Nodes nodes;
-      for (Batched& operand : operands) nodes.push_back(std::move(operand.node));
-      return with_batched({}, graph::record(program[value], std::move(nodes)), kUnbatched);
-    }
-    switch (operation.primitive) {
-      case Primitive::Loop: return batch_loop(operation, batch, operands, is_guarded);
-      case Primitive::If: return batch_if(operation, batch, operands, is_guarded);
-      case Primitive::Call: return batch_call(without_shortcut(operation), batch, operands);
-      case Primitive::Library: return batch_library(operation, batch, operands);
-      default: return {batch_instruction(program[value], batch, operands)};
-    }
+  const auto rule = [&](ValueId value, BatchedList operands) {
+    return batch_value(program, value, batch, std::move(operands),
+                       !guarded.empty() && guarded[value]);
   };
   return graph::translate_call(program, BatchedList(arguments.begin(), arguments.end()), rule);
 }

@@ -55,7 +55,11 @@ struct Batch {
 BatchedList run_batched(const graph::Program& program, const Batch& batch, BatchedSpan arguments,
                         const std::vector<bool>& guarded = {});
 
-/// The same, with every output stacked along its first axis.
+/// The results of one of its instructions.
+BatchedList batch_value(const graph::Program& program, graph::ValueId value, const Batch& batch,
+                        BatchedList operands, bool is_guarded = false);
+
+/// As `run_batched`, with every output stacked along its first axis.
 NodeList run_stacked(const graph::Program& program, const Batch& batch, BatchedSpan arguments);
 
 /// Output number `position` of a program whose first `mapped` inputs vary, as one value if it is

@@ -2,6 +2,7 @@
 
 #include "frit/frit.h"
 #include "graph/rewriter.h"
+#include "graph/trace.h"
 #include "graph/verify.h"
 #include "lower/batches/choose_forms.h"
 #include "lower/batches/tile_batch.h"
@@ -23,9 +24,9 @@ ProgramPtr prepared(const ProgramPtr& program) {
 }
 
 ProgramPtr traced(const Shape& shape, FunctionRef<Array(const Array&)> function) {
-  Trace trace;
+  graph::Trace trace;
   const std::array outputs = {function(Array(trace.parameter({DType::Float32, shape}))).node()};
-  return prepared(trace.close(outputs, Literals::MakeConstant).program);
+  return prepared(trace.close(outputs, graph::Literals::MakeConstant).program);
 }
 
 ProgramPtr repeated(const Shape& shape, FunctionRef<Array(const Array&)> step) {
@@ -46,11 +47,11 @@ Dims batch_sizes(const Shape& shape, FunctionRef<Array(const Array&)> step) {
   return sizes;
 }
 
-Array mix_rows(const Array& x) { return x + (0.1 * roll(x, {1}, {1})); }
+constexpr auto kMixRows = [](const Array& x) { return x + (0.1 * roll(x, {1}, {1})); };
 
 TEST(FindBatches, FindsTheAxesAlongWhichElementsNeverMeet) {
   EXPECT_EQ(batch_sizes({5, 7}, [](const Array& x) { return x * x; }), (Dims{5, 7, 35}));
-  EXPECT_EQ(batch_sizes({5, 7}, mix_rows), Dims{5});
+  EXPECT_EQ(batch_sizes({5, 7}, kMixRows), Dims{5});
   EXPECT_EQ(batch_sizes({5, 7}, [](const Array& x) { return x - sum(x, {0}); }), Dims{7});
   EXPECT_EQ(batch_sizes({5, 7}, [](const Array& x) { return x - sum(x); }), Dims{});
   EXPECT_EQ(batch_sizes({5, 5}, [](const Array& x) { return x + transpose(x); }), Dims{});
@@ -59,7 +60,7 @@ TEST(FindBatches, FindsTheAxesAlongWhichElementsNeverMeet) {
 TEST(FindBatches, FollowsAnAxisThroughAReshape) {
   const auto through = [](const Shape& shape) {
     return batch_sizes(
-        {6, 4}, [&](const Array& x) { return reshape(mix_rows(reshape(x, shape)), x.shape()); });
+        {6, 4}, [&](const Array& x) { return reshape(kMixRows(reshape(x, shape)), x.shape()); });
   };
   EXPECT_EQ(through({12, 2}), Dims{6});
   EXPECT_EQ(through({4, 6}), Dims{});
@@ -68,12 +69,12 @@ TEST(FindBatches, FollowsAnAxisThroughAReshape) {
 TEST(ChooseForms, ShortRowsStayInRegistersAndLongOnesAreTiledAtAnyBatchSize) {
   for (const std::int64_t members : {4096, 4093}) {
     for (const std::int64_t length : {16, 17, 24}) {
-      const ProgramPtr program = repeated({members, length}, mix_rows);
+      const ProgramPtr program = repeated({members, length}, kMixRows);
       EXPECT_EQ(tile_batches(program, kCpu), program);
       const LaneVerdicts verdicts = choose_lane_layouts(*program, kCpu);
       EXPECT_EQ(verdicts.at(loop_key(first_loop(*program))).layout.value().lanes(), members);
     }
-    const ProgramPtr tiled = simplify(*tile_batches(repeated({members, 3000}, mix_rows), kCpu));
+    const ProgramPtr tiled = simplify(*tile_batches(repeated({members, 3000}, kMixRows), kCpu));
     EXPECT_TRUE(first_loop(*tiled).loop_traits().has_independent_steps);
   }
 }

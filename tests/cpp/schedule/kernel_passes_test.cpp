@@ -98,7 +98,7 @@ std::vector<Nests> checked(KernelPass pass, const Nest& nest, const Target& targ
   const std::vector<Nests> proposals = pass(nest, target, scratch);
   const std::vector<Bits> expected = output_of({nest}, scratch);
   for (const Nests& proposal : proposals)
-    EXPECT_TRUE(output_of(proposal, scratch) == expected) << to_string(proposal.back(), "");
+    EXPECT_TRUE(output_of(proposal, scratch) == expected) << loops::to_string(proposal.back());
   return proposals;
 }
 

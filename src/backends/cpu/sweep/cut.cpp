@@ -49,28 +49,37 @@ std::int64_t units_before(const SweptNest& nest, double place) {
                                               static_cast<double>(nest.units)));
 }
 
+// Whether it lies in the half from which a cut starts. The cut from the other end then minds it.
+bool is_behind(const SweptNest& nest, const Footprint& footprint, bool from_the_end) {
+  const std::int64_t middle = nest.buffer_bytes[footprint.buffer] / 2;
+  return from_the_end ? footprint.low > middle
+                      : footprint.high + (footprint.stride * (nest.units - 1)) < middle;
+}
+
 // How many units of each nest can run on one side of `place`.
-Cut units_on_one_side(Band band, double place, bool from_the_end) {
+Cut units_on_one_side(Queue queue, double place, bool from_the_end) {
   Cut counts{};
   Frontier frontier;
   const auto for_footprints = [&](const QueuedNest& each, const auto& visit) {
     for (const Footprint& footprint : each.nest->footprints) {
+      if (each.nest->wraps_around && is_behind(*each.nest, footprint, from_the_end)) continue;
       visit(each.memories[footprint.buffer],
             from_the_end ? mirrored(footprint, each.nest->units) : footprint);
     }
   };
   // The pieces of one pass do not wait for each other.
   std::size_t first_piece = 0;
-  for (std::size_t i = 0; i < band.size(); ++i) {
-    const SweptNest& nest = *band[i].nest;
+  for (std::size_t i = 0; i < queue.size(); ++i) {
+    const SweptNest& nest = *queue[i].nest;
     for (; !nest.is_further_piece && first_piece < i; ++first_piece) {
-      if (counts[first_piece] == band[first_piece].nest->units) continue;
-      for_footprints(band[first_piece], [&](std::size_t memory, const Footprint& footprint) {
+      if (counts[first_piece] == queue[first_piece].nest->units) continue;
+      for_footprints(queue[first_piece], [&](std::size_t memory, const Footprint& footprint) {
         frontier.leave_out(memory, footprint, counts[first_piece]);
       });
     }
+    if (nest.wraps_around) continue;
     counts[i] = from_the_end ? nest.units - units_before(nest, place) : units_before(nest, place);
-    for_footprints(band[i], [&](std::size_t memory, const Footprint& footprint) {
+    for_footprints(queue[i], [&](std::size_t memory, const Footprint& footprint) {
       counts[i] = std::min(counts[i], frontier.units_free_to_run(memory, footprint));
     });
   }
@@ -79,11 +88,11 @@ Cut units_on_one_side(Band band, double place, bool from_the_end) {
 
 }  // namespace
 
-Cut cut_before(Band band, double place) { return units_on_one_side(band, place, false); }
+Cut cut_before(Queue queue, double place) { return units_on_one_side(queue, place, false); }
 
-Cut cut_after(Band band, double place) {
-  Cut cut = units_on_one_side(band, place, true);
-  for (std::size_t i = 0; i < band.size(); ++i) cut[i] = band[i].nest->units - cut[i];
+Cut cut_after(Queue queue, double place) {
+  Cut cut = units_on_one_side(queue, place, true);
+  for (std::size_t i = 0; i < queue.size(); ++i) cut[i] = queue[i].nest->units - cut[i];
   return cut;
 }
 

@@ -21,16 +21,16 @@ struct QueuedNest {
 };
 
 /// Consecutive runs.
-using Band = std::span<const QueuedNest>;
+using Queue = std::span<const QueuedNest>;
 
-/// For each nest of a band, a boundary between its units.
+/// For each nest of a queue, a boundary between its units.
 using Cut = std::array<std::int64_t, kMaxQueuedNests>;
 
 /// The units below this cut lie before `place`, and need no unit above it to have run. The cut
 /// leans back from nest to nest by as much as a nest reads of its neighbours.
-Cut cut_before(Band band, double place);
+Cut cut_before(Queue queue, double place);
 
 /// The units above this cut lie after `place`, and need no unit below it to have run.
-Cut cut_after(Band band, double place);
+Cut cut_after(Queue queue, double place);
 
 }  // namespace frit::cpu

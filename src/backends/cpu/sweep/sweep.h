@@ -11,11 +11,12 @@ namespace frit::cpu {
 /// before has left there. It allocates nothing.
 ///
 /// Each thread takes a region of the arrays. Where nests read their neighbours' elements, as the
-/// steps of a stencil do, a region narrows from nest to nest, and the wedges between the regions
-/// run afterwards.
+/// steps of a stencil do, a region narrows from nest to nest like a trapezoid. The gaps between the
+/// regions run afterwards, and last the gap where the two ends meet.
 class Sweep {
  public:
-  /// The nest runs by the next `finish`. It keeps a copy of `addresses`.
+  /// The nest runs by the next `finish`. It keeps a copy of `addresses`, and of the buffers that
+  /// the nest has `copied`.
   void add(const SweptNest& nest, Task task, std::byte** addresses);
   void finish();
 
@@ -31,6 +32,8 @@ class Sweep {
   std::size_t address_count_ = 0;
   std::array<std::byte*, kMaxSweptBuffers> memories_{};
   std::size_t memory_count_ = 0;
+  std::array<Bits, 4 * kMaxQueuedNests> copies_{};
+  std::size_t copied_words_ = 0;
 };
 
 }  // namespace frit::cpu
