@@ -35,10 +35,9 @@ CXX_FILES = $(shell find $(wildcard include src python tests examples benchmarks
                          -name '*.cpp' -o -name '*.h')
 # They reach every primitive but library calls. PoCL compiles too slowly for the other files.
 OPERATIONS_ON_DEVICE := creation elementwise histograms indexing manipulation reductions text
-SUITES := cliffs fusion peers sizes
 
 .PHONY: setup system-packages demo test lint format bench gpu-kit clean sanitize fuzz wheel test-packages \
-        install reference performance lint-all sanitized-tests $(SUITES)
+        install reference performance lint-all sanitized-tests cliffs fusion peers sizes
 
 setup: build/build.ninja
 	cmake --build build --parallel $(JOBS)
@@ -90,7 +89,7 @@ reference: setup
 bench: setup $(VENV)/peers.installed
 	$(RUN) -m frit bench --html out/bench.html $(ARGS)
 
-$(SUITES): setup
+cliffs fusion peers sizes: setup
 	$(RUN) -m benchmarks $@ $(ARGS)
 
 performance: setup $(VENV)/peers.installed

@@ -57,14 +57,14 @@ constexpr std::array<graph::ProgramPtr (*)(const graph::ProgramPtr&, const Targe
 };
 
 // Each proposes other orders for the work of one kernel, and the cost model chooses among them.
-constexpr std::array<schedule::KernelPass, 6> kKernelPasses = {
-    schedule::distribute,        //
-    schedule::unroll,            //
-    schedule::tile,              //
-    schedule::pack,              //
-    schedule::split_reductions,  //
-    schedule::unroll_and_jam,
-};
+constexpr std::array<schedule::NamedPass, 6> kKernelPasses = {{
+    {"distribute", schedule::distribute},
+    {"unroll", schedule::unroll},
+    {"tile", schedule::tile},
+    {"pack", schedule::pack},
+    {"split reductions", schedule::split_reductions},
+    {"unroll and jam", schedule::unroll_and_jam},
+}};
 
 void reorder_kernels(Plan& plan, const Target& target) {
   schedule::schedule_kernels(plan, target, kKernelPasses);

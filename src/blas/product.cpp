@@ -81,15 +81,15 @@ void cut_into_parts(const Product<Float>& product, int count, std::vector<Produc
 
 // Computes rows [top, bottom) of x @ x.T up to the diagonal, and their mirror image.
 template <class Float>
-void compute_symmetric_band(const Product<Float>& product, std::int64_t top, std::int64_t bottom) {
+void compute_symmetric_rows(const Product<Float>& product, std::int64_t top, std::int64_t bottom) {
   static const Fortran<Float> syrk("syrk");
   if (top == bottom) return;
   const std::int64_t side = product.pitch;
-  const Product<Float> band = product.rows(top, bottom);
-  const BlasOperand matrix(band.x);
-  syrk('U', matrix.opposite_form(), to_int(band.x.rows), to_int(band.x.columns), Float{1},
-       matrix.data, matrix.pitch, Float{0}, band.result + top, to_int(side));
-  compute(band.columns(0, top));
+  const Product<Float> part = product.rows(top, bottom);
+  const BlasOperand matrix(part.x);
+  syrk('U', matrix.opposite_form(), to_int(part.x.rows), to_int(part.x.columns), Float{1},
+       matrix.data, matrix.pitch, Float{0}, part.result + top, to_int(side));
+  compute(part.columns(0, top));
 
   Float* const square = product.result;
   for (std::int64_t first = top; first < bottom; first += kTileSide) {
@@ -135,13 +135,13 @@ void multiply(const Matrix<Float>& x, const Matrix<Float>& y, Float* result, int
   } else if (std::max(x.rows, y.columns) <= kSmallSide && x.columns >= 4 * kChunkLength) {
     multiply_in_chunks(x, y, result, threads);
   } else if (x == y.transposed() && x.rows > 1) {
-    // These bands cut the triangle into equal areas.
-    const auto top = [&](std::int64_t band) {
-      return band == threads ? x.rows
-                             : cut_at(x.rows, std::sqrt(static_cast<double>(band) / threads));
+    // These parts cut the triangle into equal areas.
+    const auto top = [&](std::int64_t part) {
+      return part == threads ? x.rows
+                             : cut_at(x.rows, std::sqrt(static_cast<double>(part) / threads));
     };
-    run_tasks(threads, threads, [&](std::int64_t band) {
-      compute_symmetric_band(product, top(band), top(band + 1));
+    run_tasks(threads, threads, [&](std::int64_t part) {
+      compute_symmetric_rows(product, top(part), top(part + 1));
     });
   } else if (threads == 1) {
     compute(product);

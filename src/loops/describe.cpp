@@ -82,7 +82,9 @@ class Describer {
     const std::int64_t launches = std::max<std::int64_t>(report_.kernels.back().launches, 1);
     count_traffic(kernel.nest, kernel.nest.blocks[0],
                   static_cast<double>(runs) / static_cast<double>(launches));
-    titles_[step] = (kernel.is_parallel ? "parallel\n" : "serial\n") + to_string(kernel.nest);
+    titles_[step] =
+        concat(kernel.is_parallel ? "parallel" : "serial", kernel.passes.empty() ? "" : ", after ",
+               kernel.passes, '\n', to_string(kernel.nest));
     titles_[step].pop_back();
   }
 

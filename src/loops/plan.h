@@ -39,6 +39,8 @@ struct Kernel {
   /// For a plain copy, the source and the target. It is skipped if donation has made them one.
   std::optional<std::pair<BufferId, BufferId>> copies;
   std::string description;
+  /// The names of the schedule passes that have changed it.
+  std::string passes;
 };
 
 /// What a Call statement runs.

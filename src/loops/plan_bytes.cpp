@@ -80,8 +80,9 @@ class Archive {
   }
 
   void transfer(Kernel& kernel) {
-    auto& [nest, is_parallel, continues_launch, copies, description] = kernel;
-    (*this)(nest, is_parallel, continues_launch, copies, description);
+    [[maybe_unused]] auto& [nest, is_parallel, continues_launch, copies, description, passes] =
+        kernel;
+    (*this)(nest, is_parallel, continues_launch, copies);
   }
 
   void transfer(PlannedBuffer& buffer) {

@@ -26,7 +26,7 @@ void ElementLowering::define(ValueId value, const Index& position, Id id) {
   top_.elements[{value, builder_.affine(position)}] = id;
 }
 
-ValueId ElementLowering::culprit(const Scope& scope, ValueId value) {
+ValueId ElementLowering::outermost(const Scope& scope, ValueId value) {
   for (const Scope* inner = &scope; inner->outer != nullptr; inner = inner->outer)
     value = inner->loop;
   return value;
@@ -58,7 +58,7 @@ Id ElementLowering::lower(Scope& scope, ValueId value, const Index& position) {
     requests_.resize(top);
     // Gathers of gathers can outgrow the estimate by which the layout was chosen.
     if (request.scope != &top_ && std::ssize(elements) > 2 * kMaxLoopElements) {
-      throw CannotInline{culprit(*request.scope, request.value), "its body is too large"};
+      throw CannotInline{outermost(*request.scope, request.value), "its body is too large"};
     }
   }
   return need(scope, value, position);
@@ -77,7 +77,7 @@ Id ElementLowering::attempt(const Request& request) {
   if (operation.primitive == Primitive::Constant)
     return builder_.constant(type.dtype, operation.bits());
   if (&scope == &top_) {
-    const int group = context_.schedule.group_of[value];
+    const int group = context_.fusion.group_of[value];
     if (operation.primitive == Primitive::Input || (group != kNoGroup && group != group_)) {
       const auto range = context_.ranges.find(value);
       return builder_.load(value, type.dtype, request.position,
@@ -105,7 +105,7 @@ Id ElementLowering::attempt(const Request& request) {
       return scope.program[operands[0]].primitive() == Primitive::Loop ? loop_result(request)
                                                                        : routine_result(request);
     case Primitive::Scatter:
-      throw CannotInline{culprit(scope, value), "its body updates an array at computed indices"};
+      throw CannotInline{outermost(scope, value), "its body updates an array at computed indices"};
     case Primitive::Constant:
     case Primitive::Check:
     case Primitive::Loop:
@@ -121,7 +121,7 @@ Id ElementLowering::body_input(const Request& request) {
   const Scope& body = *request.scope;
   const std::size_t input = body.program[request.value].operation.position();
   if (input < kFirstCarryInput + body.program.outputs.size()) {
-    throw CannotInline{culprit(body, request.value),
+    throw CannotInline{outermost(body, request.value),
                        "an element of its state depends on other elements"};
   }
   const ValueId invariant = body.outer->program[body.loop].operands[input + 1];
@@ -151,7 +151,7 @@ Id ElementLowering::concatenate(const Request& request) {
   }
   const auto [row, within] = positions_.divide(builder_.index(request.position), end);
   const std::size_t part =
-      positions_.locate(within, std::span(starts).subspan(1), culprit(scope, request.value));
+      positions_.locate(within, std::span(starts).subspan(1), outermost(scope, request.value));
   return need(scope, parts[part],
               (row * row_length(scope.program.type(parts[part]))) + within + -starts[part]);
 }
@@ -160,7 +160,7 @@ Id ElementLowering::update_slice(const Request& request) {
   Scope& scope = *request.scope;
   const auto& [operation, type, operands] = scope.program[request.value];
   const Shape& window = scope.program.type(operands[1]).shape;
-  const ValueId blamed = culprit(scope, request.value);
+  const ValueId blamed = outermost(scope, request.value);
   const Index position = builder_.index(request.position);
   const std::vector<Index> coordinates = positions_.coordinates(position, type.shape);
   Index in_update;

@@ -16,7 +16,7 @@ using ReduceDomains = std::map<std::uint64_t, Domain>;
 /// What stays the same for every nest of a program.
 struct LoweringContext {
   const graph::Program& program;
-  const Schedule& schedule;
+  const Fusion& fusion;
   const LaneVerdicts& verdicts;
   /// Ranges of Int64 inputs, where they are known.
   std::map<graph::ValueId, loops::Range> ranges;
@@ -41,9 +41,9 @@ class ElementLowering {
   /// Makes `element` answer with `id`.
   void define(graph::ValueId value, const loops::Index& position, loops::Id id);
 
-  /// Reductions with one `reduction_key`, in one loop, which also stores the `passengers`.
+  /// Reductions with one `reduction_key`, in one loop, which also stores the `byproducts`.
   loops::Ids reductions(std::span<const graph::ValueId> values, const loops::Index& position,
-                        std::span<const graph::ValueId> passengers, const Chunk* chunk);
+                        std::span<const graph::ValueId> byproducts, const Chunk* chunk);
 
   /// Stores element `position` of the updates of a Scatter.
   void scatter(graph::ValueId value, const loops::Index& position);
@@ -100,7 +100,7 @@ class ElementLowering {
   loops::Index reduced_position(const graph::Program& program, graph::ValueId reduce,
                                 const loops::Index& result, const loops::Index& within);
   loops::Ids reduce_loop(Scope& scope, std::span<const graph::ValueId> values,
-                         const loops::Index& position, std::span<const graph::ValueId> passengers,
+                         const loops::Index& position, std::span<const graph::ValueId> byproducts,
                          const Chunk* chunk);
 
   // loop_lowering.cpp
@@ -116,7 +116,7 @@ class ElementLowering {
   loops::Ids loop_operands(Scope& scope, graph::ValueId loop, const loops::Index& lane);
 
   /// The value of the program itself that has to change if `value` cannot be lowered here.
-  static graph::ValueId culprit(const Scope& scope, graph::ValueId value);
+  static graph::ValueId outermost(const Scope& scope, graph::ValueId value);
 
   const LoweringContext& context_;
   int group_;

@@ -105,7 +105,7 @@ Ids ElementLowering::loop_operands(Scope& scope, ValueId loop, const Index& lane
 
 void ElementLowering::write_rows(Scope& body) {
   const LaneLayout& layout = *body.layout;
-  for (const ValueId result : context_.schedule.results[body.loop]) {
+  for (const ValueId result : context_.fusion.results[body.loop]) {
     const std::size_t carry = top_.program[result].operation.position();
     if (!layout.carries[carry].is_written) continue;
     for (std::int64_t k = 0; k < layout.carries[carry].count; ++k) {
@@ -178,7 +178,7 @@ Id ElementLowering::loop_result(const Request& request) {
       (&scope == &top_ ||
        builder_.affine(carry_position(layout, carry, lane, k.constant)) == request.position);
   if (!is_own || layout.carries[carry].is_written || (carry == 0 && layout.mask))
-    throw CannotInline{culprit(scope, loop), "a result belongs to no one element"};
+    throw CannotInline{outermost(scope, loop), "a result belongs to no one element"};
   const std::vector<Ids>* carries = run_loop(scope, loop, lane);
   return carries == nullptr ? kNoId : (*carries)[carry][k.constant];
 }

@@ -26,7 +26,7 @@ constexpr std::int64_t kChunksPerWorker = 8;
 // Reductions that share a loop.
 struct Reductions {
   ValueIds values;
-  ValueIds passengers;
+  ValueIds byproducts;
   std::int64_t chunk_length = 0;
   std::int64_t chunks = 1;
   loops::BufferId first_scratch = -1;
@@ -38,7 +38,7 @@ class GroupLowering {
       : context_(context),
         program_(context.program),
         number_(group),
-        group_(context.schedule.groups[group]),
+        group_(context.fusion.groups[group]),
         target_(target) {}
 
   LoweredGroup run() && {
@@ -67,10 +67,10 @@ class GroupLowering {
         continue;
       } catch (const CutNeeded& cut) {
         // The parts of a value that has the group to itself have nowhere else to go.
-        const bool is_own = group_.members.size() == 1 && group_.members[0] == cut.culprit &&
-                            program_[cut.culprit].primitive() != Primitive::Loop;
+        const bool is_own = group_.members.size() == 1 && group_.members[0] == cut.value &&
+                            program_[cut.value].primitive() != Primitive::Loop;
         if (!is_own && (!can_cut || ++cuts >= kMaxPieces || statements > kMaxStatementsInPieces)) {
-          throw CannotInline{cut.culprit, "it joins too many pieces"};
+          throw CannotInline{cut.value, "it joins too many pieces"};
         }
         const auto [before, after] = pending.back().cut(cut.axis, cut.at);
         pending.back() = after;
@@ -92,9 +92,9 @@ class GroupLowering {
       if (reduced_length(program_, member) <= kUnrolledSize) continue;
       by_key[reduction_key(program_, member)].values.push_back(member);
     }
-    for (const auto& [value, reduce] : group_.passengers) {
-      if (context_.schedule.is_stored[value]) {
-        by_key[reduction_key(program_, reduce)].passengers.push_back(value);
+    for (const auto& [value, reduce] : group_.byproducts) {
+      if (context_.fusion.is_stored[value]) {
+        by_key[reduction_key(program_, reduce)].byproducts.push_back(value);
       }
     }
     std::vector<Reductions> found;
@@ -125,7 +125,7 @@ class GroupLowering {
       const Chunk part{builder.affine(chunk * chunked.chunk_length), chunked.chunk_length};
       loops::BufferId scratch = chunked.first_scratch;
       for (const Id partial :
-           lowering.reductions(chunked.values, result, chunked.passengers, &part)) {
+           lowering.reductions(chunked.values, result, chunked.byproducts, &part)) {
         builder.store(scratch++, builder.affine(position), partial);
       }
     });
@@ -161,7 +161,7 @@ class GroupLowering {
   Ids finish_reductions(ElementLowering& lowering, const Reductions& reductions,
                         const Index& position) const {
     if (reductions.chunks == 1) {
-      return lowering.reductions(reductions.values, position, reductions.passengers, nullptr);
+      return lowering.reductions(reductions.values, position, reductions.byproducts, nullptr);
     }
     return join_chunks(lowering.builder(), reductions, position);
   }
@@ -173,14 +173,14 @@ class GroupLowering {
       Id value;
     };
     std::vector<Write> writes;
-    const Schedule& schedule = context_.schedule;
+    const Fusion& fusion = context_.fusion;
     for (const ValueId member : group_.members) {
-      if (schedule.is_stored[member]) {
+      if (fusion.is_stored[member]) {
         writes.push_back(
             {member, lowering.builder().affine(position), lowering.element(member, position)});
       }
-      for (const ValueId result : schedule.results[member]) {
-        if (!schedule.is_stored[result]) continue;
+      for (const ValueId result : fusion.results[member]) {
+        if (!fusion.is_stored[result]) continue;
         const auto elements = program_[member].primitive() == Primitive::Loop
                                   ? lowering.lane_results(result, position)
                                   : lowering.member_results(result, position);

@@ -16,7 +16,7 @@ struct LoweredGroup {
 };
 
 /// Lowers a Map or an Update group. An Update stores only what changes. Throws CannotInline if the
-/// schedule has to change.
+/// fusion has to change.
 LoweredGroup lower_group(const LoweringContext& context, int group, const Target& target);
 
 /// Copies buffer 0 to buffer 1.

@@ -11,7 +11,7 @@ namespace {
 
 using namespace graph;
 
-std::vector<ValueId> reads_of(const Program& program, const Schedule& schedule, const Group& group,
+std::vector<ValueId> reads_of(const Program& program, const Fusion& fusion, const Group& group,
                               const LoweredGroup& code) {
   std::vector<ValueId> reads;
   for (const loops::Nest& nest : code.nests) {
@@ -21,9 +21,9 @@ std::vector<ValueId> reads_of(const Program& program, const Schedule& schedule, 
     }
   }
   for (const ValueId member : group.members) {
-    for (const ValueId result : schedule.results[member]) {
-      const auto initial = schedule.initial_values.find(result);
-      if (initial != schedule.initial_values.end()) reads.push_back(initial->second);
+    for (const ValueId result : fusion.results[member]) {
+      const auto initial = fusion.initial_values.find(result);
+      if (initial != fusion.initial_values.end()) reads.push_back(initial->second);
     }
   }
   if (group.kind != Group::Kind::Map) {
@@ -31,7 +31,7 @@ std::vector<ValueId> reads_of(const Program& program, const Schedule& schedule, 
       const ValueId source = group.kind == Group::Kind::Library
                                  ? strided_source(program, operand).source
                                  : unreshaped(program, operand);
-      if (schedule.is_stored[source]) reads.push_back(source);
+      if (fusion.is_stored[source]) reads.push_back(source);
       if (group.kind == Group::Kind::Update) break;
     }
   }
@@ -43,12 +43,12 @@ std::vector<ValueId> reads_of(const Program& program, const Schedule& schedule, 
 // Returns whether the constraints have changed.
 bool tighten(Constraints& constraints, const Constraints& tried, const Program& program,
              const CannotInline& failure) {
-  if (!tried.alone.contains(failure.culprit)) {
-    constraints.alone.insert(failure.culprit);
+  if (!tried.alone.contains(failure.value)) {
+    constraints.alone.insert(failure.value);
     return true;
   }
-  return program[failure.culprit].primitive() == Primitive::Loop &&
-         constraints.repeated.emplace(failure.culprit, failure.reason).second;
+  return program[failure.value].primitive() == Primitive::Loop &&
+         constraints.repeated.emplace(failure.value, failure.reason).second;
 }
 
 }  // namespace
@@ -57,12 +57,12 @@ LoweredProgram lower_program(const Program& program, const LaneVerdicts& verdict
                              const Target& target,
                              const std::map<ValueId, loops::Range>& input_ranges) {
   for (Constraints constraints;;) {
-    LoweredProgram lowered{.schedule = fuse(program, verdicts, constraints),
+    LoweredProgram lowered{.fusion = fuse(program, verdicts, constraints),
                            .constraints = constraints};
-    const LoweringContext context{program, lowered.schedule, verdicts, input_ranges};
+    const LoweringContext context{program, lowered.fusion, verdicts, input_ranges};
     bool has_failed = false;
     bool has_tightened = false;
-    for (const Group& group : lowered.schedule.groups) {
+    for (const Group& group : lowered.fusion.groups) {
       raise_if_interrupted();
       const int number = static_cast<int>(lowered.code.size());
       LoweredGroup& code = lowered.code.emplace_back();
@@ -74,7 +74,7 @@ LoweredProgram lower_program(const Program& program, const LaneVerdicts& verdict
         has_failed = true;
         has_tightened |= tighten(constraints, lowered.constraints, program, failure);
       }
-      lowered.reads.push_back(reads_of(program, lowered.schedule, group, code));
+      lowered.reads.push_back(reads_of(program, lowered.fusion, group, code));
     }
     if (!has_failed) return lowered;
     ensure(has_tightened, "a value cannot be lowered even in a kernel of its own");

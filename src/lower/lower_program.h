@@ -8,7 +8,7 @@
 namespace frit::compiler {
 
 struct LoweredProgram {
-  Schedule schedule;
+  Fusion fusion;
   Constraints constraints;
   /// For each group. Those of loops and library calls are empty.
   std::vector<LoweredGroup> code;

@@ -115,7 +115,7 @@ Index Positions::through_strides(Index position, const Shape& shape, const Dims&
 }
 
 std::size_t Positions::locate(const Index& position, std::span<const std::int64_t> boundaries,
-                              graph::ValueId culprit) const {
+                              graph::ValueId value) const {
   const auto interval = [&](std::int64_t at) {
     return static_cast<std::size_t>(std::ranges::upper_bound(boundaries, at) - boundaries.begin());
   };
@@ -126,14 +126,14 @@ std::size_t Positions::locate(const Index& position, std::span<const std::int64_
       position.terms, {}, [](const Index::Term& term) { return std::abs(term.coefficient); });
   const auto origin = origins_.find(variable);
   if (origin == origins_.end() || !origin->second.can_cut) {
-    throw CannotInline{culprit, "its parts are read at positions that are not known in advance"};
+    throw CannotInline{value, "its parts are read at positions that are not known in advance"};
   }
   // Cut where the variable first carries the position out of the interval in which it starts.
   const auto [first_low, first_high] = builder_.range(position + (Index::of(variable) * -step));
   const std::int64_t room = step > 0 ? boundaries[interval(low)] - first_high
                                      : first_low - boundaries[interval(high) - 1] + 1;
   const std::int64_t at = std::max<std::int64_t>(divide_rounding_up(room, std::abs(step)), 1);
-  throw CutNeeded{.axis = origin->second.axis, .at = at, .culprit = culprit};
+  throw CutNeeded{.axis = origin->second.axis, .at = at, .value = value};
 }
 
 }  // namespace frit::compiler

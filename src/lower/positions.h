@@ -15,16 +15,16 @@ namespace frit::compiler {
 /// A domain has been given another axis.
 struct DomainFactored {};
 
-/// The nest should be two, because `culprit` reads different operands in these parts of it.
+/// The nest should be two, because `value` reads different operands in these parts of it.
 struct CutNeeded {
   std::size_t axis;
   std::int64_t at;
-  graph::ValueId culprit;
+  graph::ValueId value;
 };
 
-/// `culprit` cannot be computed at the position where it is used.
+/// `value` cannot be computed at the position where it is used.
 struct CannotInline {
-  graph::ValueId culprit;
+  graph::ValueId value;
   std::string reason;
 };
 
@@ -53,7 +53,7 @@ class Positions {
   /// How many of the ascending `boundaries` are at or below `position`. If that is not the same
   /// everywhere in the nest, asks for a cut.
   std::size_t locate(const loops::Index& position, std::span<const std::int64_t> boundaries,
-                     graph::ValueId culprit) const;
+                     graph::ValueId value) const;
 
  private:
   struct Origin {

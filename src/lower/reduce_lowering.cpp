@@ -46,12 +46,12 @@ Id ElementLowering::reduce(const Request& request) {
 }
 
 Ids ElementLowering::reductions(std::span<const ValueId> values, const Index& position,
-                                std::span<const ValueId> passengers, const Chunk* chunk) {
-  return reduce_loop(top_, values, position, passengers, chunk);
+                                std::span<const ValueId> byproducts, const Chunk* chunk) {
+  return reduce_loop(top_, values, position, byproducts, chunk);
 }
 
 Ids ElementLowering::reduce_loop(Scope& scope, std::span<const ValueId> values,
-                                 const Index& position, std::span<const ValueId> passengers,
+                                 const Index& position, std::span<const ValueId> byproducts,
                                  const Chunk* chunk) {
   const Program& program = scope.program;
   const auto [domain, is_new] = reduce_domains_.try_emplace(
@@ -65,8 +65,8 @@ Ids ElementLowering::reduce_loop(Scope& scope, std::span<const ValueId> values,
     reduce.combines.push_back(program[value].operation.combine);
     yields.push_back(lower(scope, program[value].operands[0], source));
   }
-  for (const ValueId passenger : passengers) {
-    builder_.store(passenger, builder_.affine(source), lower(scope, passenger, source));
+  for (const ValueId byproduct : byproducts) {
+    builder_.store(byproduct, builder_.affine(source), lower(scope, byproduct, source));
   }
   if (chunk != nullptr) {
     reduce.operands = {chunk->first};

@@ -88,13 +88,13 @@ Id ElementLowering::routine_result(const Request& request) {
   const auto& [operation, type, operands] = scope.program[request.value];
   const ValueId call = operands[0];
   if (!is_inlined_routine(scope.program, call)) {
-    throw CannotInline{culprit(scope, call), "its body calls a library"};
+    throw CannotInline{outermost(scope, call), "its body calls a library"};
   }
   const auto [member, within] =
       positions_.divide(builder_.index(request.position),
                         type.size() / element_count(batch_shape(scope.program, call)));
   if (!within.is_constant()) {
-    throw CannotInline{culprit(scope, call),
+    throw CannotInline{outermost(scope, call),
                        "a matrix is read at positions that are not known in advance"};
   }
   const std::vector<Ids>* results = run_routine(scope, call, member);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string_view>
 #include <vector>
 
 #include "loops/nest.h"
@@ -31,5 +32,10 @@ struct Scratch {
 
 /// Proposes replacements for a nest that `can_be_reordered`, and leaves the choice to their costs.
 using KernelPass = std::vector<Nests> (*)(const Nest& nest, const Target& target, Scratch& scratch);
+
+struct NamedPass {
+  std::string_view name;
+  KernelPass propose;
+};
 
 }  // namespace frit::schedule

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <map>
 #include <random>
+#include <set>
 
 #include "base/interrupts.h"
+#include "base/text.h"
 #include "loops/cost/caches.h"
 #include "loops/cost/vectors.h"
 #include "loops/step_builder.h"
@@ -29,6 +31,8 @@ constexpr double kLeastWork = 4000;
 struct Variant {
   Nests nests;
   double cost = 0;
+  /// The passes that made it.
+  std::set<std::string_view> passes;
 };
 
 class Search {
@@ -38,17 +42,19 @@ class Search {
       : target_(target), runs_(runs), scratch_(scratch), dice_(dice) {}
 
   // Follows only the best proposal of each pass, and the nest as it is.
-  Variant cheapest(Nest nest, std::span<const KernelPass> passes, std::optional<double> known) {
+  Variant cheapest(Nest nest, std::span<const NamedPass> passes, std::optional<double> known) {
     if (passes.empty()) {
       const double total = known ? *known : cost(nest);
       return {{std::move(nest)}, total};
     }
-    std::vector<Nests> proposals = passes[0](nest, target_, scratch_);
+    const std::string_view name = passes[0].name;
+    std::vector<Nests> proposals = passes[0].propose(nest, target_, scratch_);
     passes = passes.subspan(1);
     if (proposals.empty()) return cheapest(std::move(nest), passes, known);
     if (target_.schedule_seed != 0) {
-      proposals.push_back({std::move(nest)});
-      return continued(std::move(proposals[dice_() % proposals.size()]), passes);
+      const std::size_t drawn = dice_() % (proposals.size() + 1);
+      return drawn == proposals.size() ? cheapest(std::move(nest), passes, known)
+                                       : continued(name, std::move(proposals[drawn]), passes);
     }
     if (!known) known = cost(nest);
     Variant best{.cost = kPromising * *known};
@@ -59,17 +65,18 @@ class Search {
     }
     Variant kept = cheapest(std::move(nest), passes, known);
     if (best.nests.empty()) return kept;
-    Variant changed = continued(std::move(best.nests), passes);
+    Variant changed = continued(name, std::move(best.nests), passes);
     return changed.cost < kWorthwhile * kept.cost ? std::move(changed) : std::move(kept);
   }
 
  private:
-  Variant continued(Nests nests, std::span<const KernelPass> passes) {
-    Variant whole;
+  Variant continued(std::string_view name, Nests nests, std::span<const NamedPass> passes) {
+    Variant whole{.passes = {name}};
     for (Nest& nest : nests) {
       Variant part = cheapest(std::move(nest), passes, std::nullopt);
       std::ranges::move(part.nests, std::back_inserter(whole.nests));
       whole.cost += part.cost;
+      whole.passes.merge(part.passes);
     }
     return whole;
   }
@@ -150,7 +157,7 @@ void allocate_in(Plan& plan, Id map, std::span<const loops::BufferId> buffers) {
 
 }  // namespace
 
-void schedule_kernels(Plan& plan, const Target& target, std::span<const KernelPass> passes) {
+void schedule_kernels(Plan& plan, const Target& target, std::span<const NamedPass> passes) {
   std::map<Id, Place> places;
   find_places(plan, plan.steps(), {}, places);
   std::map<Id, ScratchBuffers> buffers;
@@ -164,14 +171,15 @@ void schedule_kernels(Plan& plan, const Target& target, std::span<const KernelPa
     raise_if_interrupted();
     Scratch scratch{.first = static_cast<loops::BufferId>(plan.buffers.size())};
     const Target local = map == loops::kNoId ? target : within_map(target);
-    Nests nests =
-        Search(local, runs, scratch, dice).cheapest(std::move(kernel.nest), passes, {}).nests;
+    auto [nests, cost, applied] =
+        Search(local, runs, scratch, dice).cheapest(std::move(kernel.nest), passes, {});
     buffers.try_emplace(map, plan).first->second.assign(scratch, nests);
     std::vector<Kernel> parts;
     for (Nest& nest : nests) {
       parts.push_back({.nest = std::move(nest),
                        .continues_launch = kernel.continues_launch || !parts.empty(),
-                       .description = kernel.description});
+                       .description = kernel.description,
+                       .passes = join(applied, ", ")});
     }
     return parts;
   });

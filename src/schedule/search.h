@@ -9,6 +9,6 @@ namespace frit::schedule {
 
 /// Replaces each kernel by the cheapest nests that the passes make of it, each once and in order.
 void schedule_kernels(compiler::Plan& plan, const Target& target,
-                      std::span<const KernelPass> passes);
+                      std::span<const NamedPass> passes);
 
 }  // namespace frit::schedule

@@ -29,7 +29,8 @@ def test_the_python_blocks_run(page, tmp_path, monkeypatch):
 
 @pages_with("sh")
 def test_the_commands_exist(page):
-    targets = re.findall(r"^([\w-]+):", (ROOT / "Makefile").read_text(), re.MULTILINE)
+    rules = re.findall(r"^([\w -]+):(?!=)", (ROOT / "Makefile").read_text(), re.MULTILINE)
+    targets = " ".join(rules).split()
     lines = "".join(block.code for block in runnable(page, "sh")).replace("\\\n", "").splitlines()
     for line in lines:
         words = [word for word in shlex.split(line, comments=True) if not re.match(r"\w+=", word)]

@@ -29,7 +29,7 @@ def finish(process):
 
 def words_of(finished):
     """What a process printed, provided that it ended well and quietly."""
-    assert (finished.returncode, finished.stderr) == (0, "")
+    assert (finished.returncode, finished.stderr) == (0, ""), finished.stderr
     return finished.stdout.split()
 
 

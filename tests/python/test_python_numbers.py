@@ -193,7 +193,7 @@ def test_a_large_argument_gets_a_trace_with_checks():
 
 def test_checks_leave_a_loop_lane_wise():
     def checked(x, n, dt):
-        return frit.fori_loop(0, n, lambda i, x: x * (dt / n) + i**5 // (n - i), x)
+        return frit.fori_loop(0, n, lambda i, x: frit.sin(x) * (dt / n) + i**5 // (n - i), x)
 
     report = frit.explain(checked, frit.ones(1000), 10, 0.1)
     assert [loop.form for loop in report.loops] == ["lane-wise"]

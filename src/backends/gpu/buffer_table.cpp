@@ -9,16 +9,16 @@
 
 namespace frit::gpu {
 
-BufferTable::BufferTable(const Schedule& schedule, device::Driver& driver,
+BufferTable::BufferTable(const DevicePlan& device_plan, device::Driver& driver,
                          std::span<const device::Argument> arguments)
-    : schedule_(schedule),
+    : device_plan_(device_plan),
       driver_(driver),
       queue_(device::current_queue(driver)),
-      entries_(schedule.buffers.size()) {
+      entries_(device_plan.buffers.size()) {
   for (BufferId id = 0; id < std::ssize(entries_); ++id) {
-    const ScheduledBuffer& buffer = schedule.buffers[id];
+    const ScheduledBuffer& buffer = device_plan.buffers[id];
     if (!buffer.needs_memory) continue;
-    if (id < schedule.input_count) {
+    if (id < device_plan.input_count) {
       entries_[id] = take_argument(id, arguments[id]);
     } else if (buffer.may_reuse && arguments[*buffer.may_reuse].donated &&
                entries_[*buffer.may_reuse].buffer) {
@@ -28,7 +28,7 @@ BufferTable::BufferTable(const Schedule& schedule, device::Driver& driver,
       entries_[id] = allocate(id);
     }
   }
-  for (const BufferId output : schedule.outputs) address(output);
+  for (const BufferId output : device_plan.outputs) address(output);
 }
 
 BufferTable::Entry BufferTable::entry_of(std::shared_ptr<Buffer> buffer) const {
@@ -37,12 +37,12 @@ BufferTable::Entry BufferTable::entry_of(std::shared_ptr<Buffer> buffer) const {
 }
 
 BufferTable::Entry BufferTable::allocate(BufferId buffer) const {
-  return entry_of(device::allocate_on(driver_, schedule_.buffers[buffer].bytes).buffer);
+  return entry_of(device::allocate_on(driver_, device_plan_.buffers[buffer].bytes).buffer);
 }
 
 BufferTable::Entry BufferTable::take_argument(BufferId input,
                                               const device::Argument& argument) const {
-  const ScheduledBuffer& wanted = schedule_.buffers[input];
+  const ScheduledBuffer& wanted = device_plan_.buffers[input];
   if (argument.storage == nullptr || argument.storage->is_on_host()) {
     if (wanted.may_be_literal) {
       Bits bits = 0;
@@ -58,7 +58,7 @@ BufferTable::Entry BufferTable::take_argument(BufferId input,
   Entry stored = entry_of(buffer);
   // Wide loads need aligned memory. An output must not follow changes to borrowed memory, nor keep
   // a far larger array alive.
-  const bool is_output = std::ranges::count(schedule_.outputs, input) > 0;
+  const bool is_output = std::ranges::count(device_plan_.outputs, input) > 0;
   if (offset == 0 && !(is_output && (buffer->borrowed() || is_small_part(wanted.bytes, *buffer))))
     return stored;
   Entry copy = allocate(input);
@@ -70,7 +70,7 @@ device::Address BufferTable::address(BufferId buffer) {
   if (const std::optional<Bits> bits = literal(buffer)) {
     entries_[buffer] = allocate(buffer);
     queue_->upload({memory(buffer)}, reinterpret_cast<const std::byte*>(&*bits),
-                   schedule_.buffers[buffer].bytes);
+                   device_plan_.buffers[buffer].bytes);
   }
   return {.memory = memory(buffer)};
 }
@@ -79,13 +79,13 @@ Bits BufferTable::read(BufferId buffer) {
   if (const std::optional<Bits>& known = literal(buffer)) return *known;
   Bits bits = 0;
   queue_->download(reinterpret_cast<std::byte*>(&bits), address(buffer),
-                   schedule_.buffers[buffer].bytes);
+                   device_plan_.buffers[buffer].bytes);
   return bits;
 }
 
 device::Outputs BufferTable::outputs() const {
   device::Outputs outputs;
-  for (const BufferId output : schedule_.outputs) outputs.push_back({entries_[output].buffer});
+  for (const BufferId output : device_plan_.outputs) outputs.push_back({entries_[output].buffer});
   return outputs;
 }
 

@@ -4,17 +4,17 @@
 #include <span>
 #include <vector>
 
-#include "backends/gpu/schedule.h"
+#include "backends/gpu/device_plan.h"
 #include "device/argument.h"
 #include "device/driver.h"
 
 namespace frit::gpu {
 
-/// Where each buffer of a schedule is during one run. Every one starts at the start of its memory.
+/// Where each buffer of a plan is during one run. Every one starts at the start of its memory.
 class BufferTable {
  public:
   /// Allocates all that the kernels need, so a full device changes no array.
-  BufferTable(const Schedule& schedule, device::Driver& driver,
+  BufferTable(const DevicePlan& device_plan, device::Driver& driver,
               std::span<const device::Argument> arguments);
 
   device::Queue& queue() const { return *queue_; }
@@ -44,7 +44,7 @@ class BufferTable {
   Entry allocate(BufferId buffer) const;
   Entry take_argument(BufferId input, const device::Argument& argument) const;
 
-  const Schedule& schedule_;
+  const DevicePlan& device_plan_;
   device::Driver& driver_;
   std::shared_ptr<device::Queue> queue_;
   std::vector<Entry> entries_;

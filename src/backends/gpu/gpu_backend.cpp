@@ -17,21 +17,21 @@ constexpr double kBlockWorkPerOperation = 25;
 
 class GpuPlan final : public device::LoadedPlan {
  public:
-  GpuPlan(device::Driver& driver, Schedule schedule, std::string_view binary)
-      : driver_(driver), schedule_(std::move(schedule)) {
-    schedule_.source = std::string();
-    if (!schedule_.kernel_names.empty()) module_ = driver.load(binary);
-    for (const std::string& name : schedule_.kernel_names)
+  GpuPlan(device::Driver& driver, DevicePlan device_plan, std::string_view binary)
+      : driver_(driver), device_plan_(std::move(device_plan)) {
+    device_plan_.source = std::string();
+    if (!device_plan_.kernel_names.empty()) module_ = driver.load(binary);
+    for (const std::string& name : device_plan_.kernel_names)
       kernels_.push_back(&module_->kernel(name));
   }
 
   device::Outputs run(std::span<const device::Argument> arguments) const override {
-    return run_schedule(schedule_, driver_, kernels_, arguments);
+    return run_device_plan(device_plan_, driver_, kernels_, arguments);
   }
 
  private:
   device::Driver& driver_;
-  Schedule schedule_;
+  DevicePlan device_plan_;
   std::unique_ptr<device::Module> module_;
   std::vector<const device::Kernel*> kernels_;
 };
@@ -106,8 +106,8 @@ class GpuBackend final : public device::Backend {
 
   std::unique_ptr<device::LoadedPlan> load(const Plan& plan,
                                            std::string_view binary) const override {
-    return std::make_unique<GpuPlan>(driver_, make_schedule(plan, settings_, /*fast_math=*/false),
-                                     binary);
+    return std::make_unique<GpuPlan>(
+        driver_, make_device_plan(plan, settings_, /*fast_math=*/false), binary);
   }
 
  private:
@@ -126,7 +126,7 @@ compiler::Target target_for(const Settings& settings) {
 }
 
 std::string write_source(const Plan& plan, const Settings& settings, bool fast_math) {
-  return make_schedule(plan, settings, fast_math).source;
+  return make_device_plan(plan, settings, fast_math).source;
 }
 
 std::unique_ptr<device::Backend> make_backend(device::Driver& driver) {

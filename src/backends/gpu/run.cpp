@@ -22,12 +22,12 @@ constexpr std::int64_t kFirstGatedSteps = 4;
 
 class Run {
  public:
-  Run(const Schedule& schedule, device::Driver& driver,
+  Run(const DevicePlan& device_plan, device::Driver& driver,
       std::span<const device::Kernel* const> kernels, std::span<const device::Argument> arguments)
-      : schedule_(schedule),
-        control_(schedule.control),
+      : device_plan_(device_plan),
+        control_(device_plan.control),
         kernels_(kernels),
-        buffers_(schedule, driver, arguments),
+        buffers_(device_plan, driver, arguments),
         queue_(buffers_.queue()),
         values_(control_.statements.size()) {}
 
@@ -48,12 +48,13 @@ class Run {
       case Kind::Scalar: values_[id] = evaluate(step); return;
       case Kind::Load: values_[id] = buffers_.read(step.buffer); return;
       case Kind::Store: return buffers_.set_literal(step.buffer, values_[step.operands[1]]);
-      case Kind::Loop: return schedule_.gates.contains(id) ? perform_gated(id) : perform_loop(id);
+      case Kind::Loop:
+        return device_plan_.gates.contains(id) ? perform_gated(id) : perform_loop(id);
       case Kind::If:
         if (values_[step.operands[0]] != 0) perform(control_.body(id));
         return;
-      case Kind::Launch: return perform(schedule_.launches.at(id));
-      case Kind::Call: return perform(schedule_.calls[step.number]);
+      case Kind::Launch: return perform(device_plan_.launches.at(id));
+      case Kind::Call: return perform(device_plan_.calls[step.number]);
       case Kind::Swap: return buffers_.swap(step.buffer, step.other_buffer);
       case Kind::Variable:
       case Kind::Affine:
@@ -91,7 +92,7 @@ class Run {
       commitment_.emplace();
     for (const Launch::Packed& packed : launch.packed) {
       const device::Address place{buffers_.memory(launch.pack), packed.offset};
-      const std::int64_t bytes = schedule_.buffers[packed.buffer].bytes;
+      const std::int64_t bytes = device_plan_.buffers[packed.buffer].bytes;
       if (const std::optional<Bits>& bits = buffers_.literal(packed.buffer)) {
         queue_.upload(place, reinterpret_cast<const std::byte*>(&*bits), bytes);
       } else {
@@ -106,7 +107,7 @@ class Run {
     for (const auto& [buffer, offset, is_written] : launch.packed) {
       if (!is_written) continue;
       queue_.copy(buffers_.address(buffer), {buffers_.memory(launch.pack), offset},
-                  schedule_.buffers[buffer].bytes);
+                  device_plan_.buffers[buffer].bytes);
     }
   }
 
@@ -127,7 +128,7 @@ class Run {
     std::vector<Storage> copies;
     SmallVector<StridedView, 2> operands;
     for (const auto& [buffer, type, offset, strides] : step.operands) {
-      const std::int64_t bytes = schedule_.buffers[buffer].bytes;
+      const std::int64_t bytes = device_plan_.buffers[buffer].bytes;
       std::byte* copy = copies.emplace_back(Storage::allocate(bytes)).data();
       queue_.download(copy, buffers_.address(buffer), bytes);
       operands.push_back({copy + (offset * item_size(type.dtype)), type, strides});
@@ -172,7 +173,7 @@ class Run {
   }
 
   void perform_gated(Id loop) {
-    const Gate& gate = schedule_.gates.at(loop);
+    const Gate& gate = device_plan_.gates.at(loop);
     const std::int64_t longest = control_[loop].poll_interval;
     const std::int64_t upper = bound(loop, 1);
     std::int64_t step = bound(loop, 0);
@@ -198,7 +199,7 @@ class Run {
     }
   }
 
-  const Schedule& schedule_;
+  const DevicePlan& device_plan_;
   const loops::Nest& control_;
   std::span<const device::Kernel* const> kernels_;
   BufferTable buffers_;
@@ -209,10 +210,10 @@ class Run {
 
 }  // namespace
 
-device::Outputs run_schedule(const Schedule& schedule, device::Driver& driver,
-                             std::span<const device::Kernel* const> kernels,
-                             std::span<const device::Argument> arguments) {
-  return Run(schedule, driver, kernels, arguments).finish();
+device::Outputs run_device_plan(const DevicePlan& device_plan, device::Driver& driver,
+                                std::span<const device::Kernel* const> kernels,
+                                std::span<const device::Argument> arguments) {
+  return Run(device_plan, driver, kernels, arguments).finish();
 }
 
 }  // namespace frit::gpu

@@ -127,8 +127,9 @@ class ArrayStep {
             runs * guess_trips(body, value));
         return;
       case Primitive::Library:
-        calls_library_ |= !is_inlined_routine(body, value);
         add_pass(scope, operands[0], runs);
+        calls_library_ |= !is_inlined_routine(body, value);
+        if (!is_inlined_routine(body, value)) return;
         [[fallthrough]];
       case Primitive::Elementwise:
         code_ += own_cost(body, value);
@@ -234,8 +235,8 @@ double cost_in_arrays(const Operation& loop, const Target& target) {
   const ArrayStep step(loop, target);
   const double alone = step.work() + (step.passes() * kPassCost);
   if (target.workers == 1) return alone;
-  return std::min(
-      alone, (step.work() / target.workers) + (step.passes() * launch_cost(step.lanes(), target)));
+  return std::min(alone, (step.work() / target.workers) +
+                             (step.passes() * (kPassCost + launch_cost(step.lanes(), target))));
 }
 
 double cost_in_tiles(const Operation& loop, const Batch& batch, std::int64_t width, double trips,

@@ -167,9 +167,8 @@ ValueIds tile_batch(ProgramBuilder& builder, const Instruction& loop, std::span<
   const ValueIds rows = add_tiled_loop(tile, loop.operation, batch.needs, std::move(own),
                                        asked[kFirstCarryOperand].kind == Kind::Nothing);
   for (std::size_t i = 0; i < stacks.size(); ++i) {
-    stacks[i] = inner.add({{.primitive = Primitive::Scatter},
-                           inner.type(stacks[i]),
-                           {stacks[i], rows[stacked[i]], number}});
+    const Operation write{.primitive = Primitive::Scatter};
+    stacks[i] = inner.add({write, inner.type(stacks[i]), {stacks[i], rows[stacked[i]], number}});
   }
   const ValueId all =
       builder.add({loop_operation(inner.finish(stacks), {.has_independent_steps = true}),

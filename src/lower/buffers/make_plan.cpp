@@ -26,7 +26,7 @@ struct Planning {
   Plan plan;
 };
 
-struct Home {
+struct Assignment {
   BufferId buffer = kNoBuffer;
   /// Whether the buffer is free for other uses once the value is dead.
   bool is_owned = false;
@@ -65,15 +65,15 @@ bool changes_nothing(const loops::Nest& nest, FunctionRef<BufferId(BufferId)> re
 
 class Planner {
  public:
-  Planner(Planning& planning, const Program& program, std::span<const Home> inputs,
+  Planner(Planning& planning, const Program& program, std::span<const Assignment> inputs,
           const std::map<ValueId, loops::Range>& ranges)
       : planning_(planning),
         program_(program),
         lowered_(lower_program(program, planning.verdicts, planning.target, ranges)),
-        homes_(program.size()),
+        assignments_(program.size()),
         last_read_(program.size(), kNoGroup),
         steps_(planning.plan) {
-    for (std::size_t i = 0; i < inputs.size(); ++i) homes_[program.inputs[i]] = inputs[i];
+    for (std::size_t i = 0; i < inputs.size(); ++i) assignments_[program.inputs[i]] = inputs[i];
     for (int group = 0; group < std::ssize(lowered_.reads); ++group) {
       for (const ValueId value : lowered_.reads[group]) last_read_[value] = group;
     }
@@ -81,7 +81,7 @@ class Planner {
   }
 
   void plan() {
-    for (const Group& group : lowered_.schedule.groups) {
+    for (const Group& group : lowered_.fusion.groups) {
       switch (group.kind) {
         case Group::Kind::Map: plan_map(group); break;
         case Group::Kind::Update: plan_update(group.members[0]); break;
@@ -89,7 +89,8 @@ class Planner {
         case Group::Kind::Library: plan_library(group.members[0]); break;
       }
       for (const ValueId value : lowered_.reads[now_]) {
-        if (is_finished(value)) planning_.pool.give_back(std::exchange(homes_[value], {}).buffer);
+        if (is_finished(value))
+          planning_.pool.give_back(std::exchange(assignments_[value], {}).buffer);
       }
       ++now_;
     }
@@ -98,14 +99,15 @@ class Planner {
 
   std::vector<Id> take_steps() { return steps_.take(); }
 
-  BufferId buffer(ValueId value) const { return homes_[source(value)].buffer; }
+  BufferId buffer(ValueId value) const { return assignments_[source(value)].buffer; }
 
   // Leaves the outputs of a loop's body in the buffers of its carries.
   void return_to(std::span<const BufferId> carries) {
     std::vector<BufferId> places;
     for (const ValueId output : program_.outputs) {
-      Home& home = homes_[source(output)];
-      places.push_back(std::exchange(home.is_owned, false) ? home.buffer : copy(output, false));
+      Assignment& assigned = assignments_[source(output)];
+      places.push_back(std::exchange(assigned.is_owned, false) ? assigned.buffer
+                                                               : copy(output, false));
     }
     const std::vector<BufferId> borrowed = places;
     for (std::size_t i = 0; i < carries.size(); ++i) {
@@ -125,13 +127,13 @@ class Planner {
 
   ValueId source(ValueId value) const { return unreshaped(program_, value); }
   bool is_finished(ValueId value) const {
-    return homes_[value].is_owned && last_read_[value] == now_;
+    return assignments_[value].is_owned && last_read_[value] == now_;
   }
 
   // Passes the buffer of a finished value on to one that replaces it.
   BufferId inherit(ValueId value) {
-    homes_[value].is_owned = false;
-    const BufferId old = homes_[value].buffer;
+    assignments_[value].is_owned = false;
+    const BufferId old = assignments_[value].buffer;
     return planning_.pool.is_input(old) ? planning_.pool.take_in_place_of(old) : old;
   }
 
@@ -165,7 +167,8 @@ class Planner {
     scratch.reserve(code.scratch.size());
     for (const Type& type : code.scratch) scratch.push_back(planning_.pool.take(type));
     const auto renumber = [&](ValueId value) {
-      return value < program_.size() ? homes_[value].buffer : scratch[value - program_.size()];
+      return value < program_.size() ? assignments_[value].buffer
+                                     : scratch[value - program_.size()];
     };
     bool is_first = true;
     bool starts_pass = false;
@@ -180,58 +183,58 @@ class Planner {
   }
 
   // For a value that the group's code makes by changing part of `original`.
-  void house_as_copy(ValueId value, ValueId original) {
+  void assign_copy(ValueId value, ValueId original) {
     const bool is_read = !can_overwrite(lowered_.code[now_], original, kNoValue);
-    homes_[value] = {copy(original, !is_read), true};
+    assignments_[value] = {copy(original, !is_read), true};
   }
 
-  void house(ValueId value) {
-    if (!lowered_.schedule.is_stored[value]) return;
-    if (const auto initial = lowered_.schedule.initial_values.find(value);
-        initial != lowered_.schedule.initial_values.end()) {
-      house_as_copy(value, initial->second);
+  void assign_buffer(ValueId value) {
+    if (!lowered_.fusion.is_stored[value]) return;
+    if (const auto initial = lowered_.fusion.initial_values.find(value);
+        initial != lowered_.fusion.initial_values.end()) {
+      assign_copy(value, initial->second);
       return;
     }
     const Type& type = program_.type(value);
     // Every lane stores a loop's common carries, so those may not overwrite what lanes read.
-    const bool is_written_once = !lowered_.schedule.common_results.contains(value);
+    const bool is_written_once = !lowered_.fusion.common_results.contains(value);
     for (const ValueId read : lowered_.reads[now_]) {
       const Type& other = program_.type(read);
       if (is_written_once && is_finished(read) && other.dtype == type.dtype &&
           other.size() == type.size() && can_overwrite(lowered_.code[now_], read, value)) {
-        homes_[value] = {inherit(read), true};
+        assignments_[value] = {inherit(read), true};
         return;
       }
     }
-    homes_[value] = {planning_.pool.take(type), true};
+    assignments_[value] = {planning_.pool.take(type), true};
   }
 
   void plan_map(const Group& group) {
     std::vector<std::string> made;
     const auto add = [&](ValueId value) {
-      house(value);
-      if (lowered_.schedule.is_stored[value]) made.push_back(to_string(program_.type(value)));
+      assign_buffer(value);
+      if (lowered_.fusion.is_stored[value]) made.push_back(to_string(program_.type(value)));
     };
     bool reduces = false;
     for (const ValueId member : group.members) {
       add(member);
-      for (const ValueId result : lowered_.schedule.results[member]) add(result);
+      for (const ValueId result : lowered_.fusion.results[member]) add(result);
       reduces |= program_[member].primitive() == Primitive::Reduce;
     }
-    for (const Group::Passenger& passenger : group.passengers) add(passenger.value);
+    for (const Group::Byproduct& byproduct : group.byproducts) add(byproduct.value);
     add_code(concat(reduces ? "reduce to " : "map to ", join(made, ", ")));
   }
 
   void plan_update(ValueId update) {
-    house_as_copy(update, source(program_[update].operands[0]));
+    assign_copy(update, source(program_[update].operands[0]));
     add_code(concat(name(program_[update].primitive()), " into ", program_.type(update)));
   }
 
-  void house_results(ValueId value, std::span<const BufferId> buffers) {
+  void assign_results(ValueId value, std::span<const BufferId> buffers) {
     std::vector<bool> is_used(buffers.size());
-    for (const ValueId result : lowered_.schedule.results[value]) {
+    for (const ValueId result : lowered_.fusion.results[value]) {
       const std::size_t position = program_[result].operation.position();
-      homes_[result] = {buffers[position], true};
+      assignments_[result] = {buffers[position], true};
       is_used[position] = true;
     }
     for (std::size_t i = 0; i < buffers.size(); ++i) {
@@ -247,7 +250,7 @@ class Planner {
     }
     for (const Type& type : step.operation.result_types())
       step.results.push_back(planning_.pool.take(type));
-    house_results(call, step.results);
+    assign_results(call, step.results);
     steps_.call(std::move(step));
   }
 
@@ -261,7 +264,7 @@ class Planner {
   struct BodyBuffers {
     BufferId counter;
     std::vector<BufferId> carries;
-    std::vector<Home> inputs;
+    std::vector<Assignment> inputs;
   };
 
   BodyBuffers enter_body(ValueId loop) {
@@ -351,7 +354,7 @@ class Planner {
     } else {
       plan_serial_steps(loop, buffers);
     }
-    house_results(loop, buffers.carries);
+    assign_results(loop, buffers.carries);
   }
 
   std::string obstacle_to_lanes(ValueId loop) const {
@@ -373,9 +376,8 @@ class Planner {
   void report_lane_wise_loops() {
     for (ValueId value = 0; value < program_.size(); ++value) {
       if (program_[value].primitive() != Primitive::Loop) continue;
-      const int group = lowered_.schedule.group_of[value];
-      if (group != kNoGroup && lowered_.schedule.groups[group].kind == Group::Kind::Repeat)
-        continue;
+      const int group = lowered_.fusion.group_of[value];
+      if (group != kNoGroup && lowered_.fusion.groups[group].kind == Group::Kind::Repeat) continue;
       report_lane_wise(*planning_.verdicts.at(loop_key(program_[value].operation)).layout);
     }
   }
@@ -383,7 +385,7 @@ class Planner {
   Planning& planning_;
   const Program& program_;
   LoweredProgram lowered_;
-  std::vector<Home> homes_;
+  std::vector<Assignment> assignments_;
   /// For each value, the last group that reads it.
   std::vector<int> last_read_;
   int now_ = 0;
@@ -394,7 +396,7 @@ class Planner {
 
 Plan make_plan(const ProgramPtr& program, const LaneVerdicts& verdicts, const Target& target) {
   Planning planning{.target = target, .verdicts = verdicts};
-  std::vector<Home> inputs;
+  std::vector<Assignment> inputs;
   for (const ValueId input : program->inputs) {
     inputs.push_back({planning.pool.add_input(program->type(input)), true});
   }

@@ -28,12 +28,12 @@ bool is_small_beside(const Program& program, ValueId value, ValueId operand) {
 }
 
 // For each value, the last stage that needs it for something other than a small result.
-std::vector<int> last_large_uses(const Program& program, const Schedule& schedule,
+std::vector<int> last_large_uses(const Program& program, const Fusion& fusion,
                                  std::span<const int> stages) {
   std::vector<int> last(program.size(), kNever);
   for (const ValueId output : program.outputs) last[output] = 0;
   for (ValueId value = program.size(); value-- > 0;) {
-    const int stage = schedule.is_stored[value] ? stages[value] : last[value];
+    const int stage = fusion.is_stored[value] ? stages[value] : last[value];
     for (const ValueId operand : program[value].operands) {
       if (!is_small_beside(program, value, operand)) last[operand] = std::min(last[operand], stage);
     }
@@ -59,9 +59,9 @@ struct Sources {
 
 }  // namespace
 
-std::vector<int> stages_for_early_readers(const Program& program, const Schedule& schedule,
+std::vector<int> stages_for_early_readers(const Program& program, const Fusion& fusion,
                                           std::span<const int> stages) {
-  const std::vector<int> last_uses = last_large_uses(program, schedule, stages);
+  const std::vector<int> last_uses = last_large_uses(program, fusion, stages);
   std::vector<Sources> sources(program.size());
   std::vector<int> deadlines(program.size());
   double waiting_bytes = 0;
@@ -78,7 +78,7 @@ std::vector<int> stages_for_early_readers(const Program& program, const Schedule
       waiting_bytes += static_cast<double>(own.largest_bytes);
       own = {.ready = own.stage - 1};
     }
-    if (!schedule.is_stored[value]) continue;
+    if (!fusion.is_stored[value]) continue;
     const int ready = std::max(stages[value], deadlines[value]) - 1;
     own = {.stage = std::min(ready, last_uses[value]),
            .largest_bytes = program.type(value).bytes(),

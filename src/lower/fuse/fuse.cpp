@@ -41,7 +41,7 @@ void add_use(Uses& uses, const Use& use) {
 }
 
 struct Staged {
-  Schedule schedule;
+  Fusion fusion;
   /// For each value, the last stage that computes it.
   std::vector<int> stages;
 };
@@ -60,19 +60,19 @@ class Fuser {
         stages_(program.size()),
         uses_(program.size()),
         update_stage_(program.size(), -1),
-        schedule_{.group_of = std::vector(program.size(), kNoGroup),
-                  .is_stored = std::vector<bool>(program.size()),
-                  .results = std::vector<ValueIds>(program.size())} {}
+        fusion_{.group_of = std::vector(program.size(), kNoGroup),
+                .is_stored = std::vector<bool>(program.size()),
+                .results = std::vector<ValueIds>(program.size())} {}
 
   Staged run() && {
-    for (const ValueId output : program_.outputs) schedule_.is_stored[source(output)] = true;
+    for (const ValueId output : program_.outputs) fusion_.is_stored[source(output)] = true;
     for (ValueId value = program_.size(); value-- > 0;) place(value);
     for (ValueId value = 0; value < program_.size(); ++value) {
-      const int group = schedule_.group_of[value];
+      const int group = fusion_.group_of[value];
       if (group != kNoGroup) stages_[value] = states_[group].stage;
     }
     put_groups_in_order();
-    return {.schedule = std::move(schedule_), .stages = std::move(stages_)};
+    return {.fusion = std::move(fusion_), .stages = std::move(stages_)};
   }
 
  private:
@@ -90,10 +90,10 @@ class Fuser {
     const Primitive primitive = program_[value].primitive();
     if (primitive == Primitive::Input || primitive == Primitive::Reshape) return;
     if (primitive == Primitive::Result) {
-      schedule_.results[program_[value].operands[0]].push_back(value);
+      fusion_.results[program_[value].operands[0]].push_back(value);
     } else if (has_several_results(primitive)) {
       place_with_results(value);
-    } else if (uses_[value].empty() && !schedule_.is_stored[value]) {
+    } else if (uses_[value].empty() && !fusion_.is_stored[value]) {
       return;
     } else if (primitive == Primitive::Scatter ||
                (primitive == Primitive::UpdateSlice && !is_piecewise(program_, value))) {
@@ -112,7 +112,7 @@ class Fuser {
 
   bool needs_group(ValueId value) const {
     const Uses& uses = uses_[value];
-    if (schedule_.is_stored[value] || constraints_.alone.contains(value)) return true;
+    if (fusion_.is_stored[value] || constraints_.alone.contains(value)) return true;
     if (latest_allowed_stage(value) > lowest_stage(uses)) return true;
     if (is_view(program_[value].primitive()) || program_[value].operands.empty()) return false;
     if (is_long_reduce(value)) {
@@ -131,7 +131,7 @@ class Fuser {
 
   bool has_room(int group) const {
     return !states_[group].is_closed && !is_full(group) &&
-           schedule_.groups[group].members.size() < kMaxGroupMembers;
+           fusion_.groups[group].members.size() < kMaxGroupMembers;
   }
 
   int lowest_stage(const Uses& uses) const {
@@ -161,7 +161,7 @@ class Fuser {
   }
 
   int open_group(Group::Kind kind, int stage, std::int64_t size, bool is_closed) {
-    schedule_.groups.push_back({.kind = kind, .size = size});
+    fusion_.groups.push_back({.kind = kind, .size = size});
     states_.push_back({.stage = stage, .is_closed = is_closed});
     return static_cast<int>(states_.size()) - 1;
   }
@@ -177,9 +177,10 @@ class Fuser {
     }
     if (host == nullptr || latest_allowed_stage(value) > stage || !has_room(host->group))
       return nullptr;
-    const bool can_ride = states_[host->group].reductions.contains(host->path) &&
-                          !is_long_reduce(value) && program_[value].primitive() != Primitive::Loop;
-    return host->path == kSamePosition || can_ride ? host : nullptr;
+    const bool is_byproduct = states_[host->group].reductions.contains(host->path) &&
+                              !is_long_reduce(value) &&
+                              program_[value].primitive() != Primitive::Loop;
+    return host->path == kSamePosition || is_byproduct ? host : nullptr;
   }
 
   int group_beside_others(int stage, const Shape& shape) {
@@ -203,27 +204,27 @@ class Fuser {
     } else {
       home.group = group_beside_others(stage_before_uses(value), shape);
     }
-    Group& group = schedule_.groups[home.group];
+    Group& group = fusion_.groups[home.group];
     if (home.path == kSamePosition) {
       group.members.push_back(value);
     } else {
-      group.passengers.push_back({value, states_[home.group].reductions[home.path]});
+      group.byproducts.push_back({value, states_[home.group].reductions[home.path]});
     }
     assign(value, home.group);
     uses_[value] = {home};
   }
 
   void assign(ValueId value, int group) {
-    schedule_.group_of[value] = group;
+    fusion_.group_of[value] = group;
     if (has_several_results(program_[value].primitive())) return;
     const auto is_elsewhere = [&](const Use& use) { return use.group != group; };
-    if (std::ranges::any_of(uses_[value], is_elsewhere)) schedule_.is_stored[value] = true;
+    if (std::ranges::any_of(uses_[value], is_elsewhere)) fusion_.is_stored[value] = true;
   }
 
   int place_alone(ValueId value, Group::Kind kind, std::int64_t size) {
     const int group = open_group(kind, stage_before_uses(value), size, true);
-    schedule_.groups[group].members = {value};
-    schedule_.group_of[value] = group;
+    fusion_.groups[group].members = {value};
+    fusion_.group_of[value] = group;
     return group;
   }
 
@@ -236,17 +237,21 @@ class Fuser {
   }
 
   void use_stored(ValueId operand, int group) {
-    schedule_.is_stored[source(operand)] = true;
+    fusion_.is_stored[source(operand)] = true;
     use(operand, {group, kUnknownPositions, size(operand)});
+  }
+
+  void note_update(ValueId array, int group) {
+    int& stage = update_stage_[source(array)];
+    stage = std::max(stage, states_[group].stage);
   }
 
   void place_update(ValueId value) {
     const ValueIds& operands = program_[value].operands;
     const int group = place_alone(value, Group::Kind::Update, program_.type(operands[1]).size());
-    schedule_.is_stored[value] = true;
+    fusion_.is_stored[value] = true;
     use_stored(operands[0], group);
-    int& stage = update_stage_[source(operands[0])];
-    stage = std::max(stage, states_[group].stage);
+    note_update(operands[0], group);
     for (std::size_t i = 1; i < operands.size(); ++i) {
       use(operands[i], {group, mix(1, operands[1]), size(operands[i])});
     }
@@ -254,7 +259,7 @@ class Fuser {
 
   void place_with_results(ValueId value) {
     const Instruction& instruction = program_[value];
-    const ValueIds& results = schedule_.results[value];
+    const ValueIds& results = fusion_.results[value];
     for (const ValueId result : results) {
       for (const Use& each : uses_[result]) add_use(uses_[value], each);
     }
@@ -271,22 +276,24 @@ class Fuser {
     }
     const int group = place_alone(value, is_loop ? Group::Kind::Repeat : Group::Kind::Library, 1);
     for (const ValueId result : results) {
-      schedule_.group_of[result] = group;
-      schedule_.is_stored[result] = true;
+      fusion_.group_of[result] = group;
+      fusion_.is_stored[result] = true;
     }
     for (std::size_t i = 0; i < instruction.operands.size(); ++i) {
       const ValueId operand = instruction.operands[i];
       const bool is_bound = is_loop && i < kFirstCarryOperand;
       if (is_bound && program_[operand].primitive() == Primitive::Constant) continue;
       use_stored(is_loop ? operand : strided_source(program_, operand).source, group);
+      if (is_loop && i < kFirstCarryOperand + instruction.operation.result_types().size())
+        note_update(operand, group);
     }
   }
 
   void place_inlined_routine(ValueId call) {
     for (Use& each : uses_[call]) each.path = kUnknownPositions;
     join_group(call, batch_shape(program_, call));
-    const int group = schedule_.group_of[call];
-    for (const ValueId result : schedule_.results[call]) assign(result, group);
+    const int group = fusion_.group_of[call];
+    for (const ValueId result : fusion_.results[call]) assign(result, group);
     states_[group].weight += own_cost(program_, call);
     for (const ValueId operand : program_[call].operands) {
       use(operand, {group, mix(kUnknownPositions, call), size(operand)});
@@ -294,21 +301,21 @@ class Fuser {
   }
 
   void place_written_carries(ValueId loop, const LaneLayout& layout) {
-    for (const ValueId result : schedule_.results[loop]) {
+    for (const ValueId result : fusion_.results[loop]) {
       const std::size_t carry = program_[result].operation.position();
       if (layout.lanes() > 1 && layout.carries[carry].is_common())
-        schedule_.common_results.insert(result);
+        fusion_.common_results.insert(result);
       if (!layout.carries[carry].is_written) continue;
-      schedule_.is_stored[result] = true;
+      fusion_.is_stored[result] = true;
       if (writes_every_row(program_, loop, carry)) continue;
       const ValueId initial = program_[loop].operands[kFirstCarryOperand + carry];
-      use_stored(initial, schedule_.group_of[loop]);
-      schedule_.initial_values[result] = source(initial);
+      use_stored(initial, fusion_.group_of[loop]);
+      fusion_.initial_values[result] = source(initial);
     }
   }
 
   void place_lane_wise(ValueId loop, const LaneLayout& layout) {
-    const ValueIds& results = schedule_.results[loop];
+    const ValueIds& results = fusion_.results[loop];
     const auto lanes = static_cast<double>(layout.lanes());
     Uses& uses = uses_[loop];
     const bool is_elementwise =
@@ -316,14 +323,14 @@ class Fuser {
           return layout.is_aligned[kFirstCarryOperand + program_[result].operation.position()];
         });
     const bool is_stored =
-        std::ranges::any_of(results, [&](ValueId result) { return schedule_.is_stored[result]; });
+        std::ranges::any_of(results, [&](ValueId result) { return fusion_.is_stored[result]; });
     if (!is_elementwise) {
       for (Use& each : uses) each.path = kUnknownPositions;
     }
     if (!is_elementwise || is_stored || uses.size() != 1 || uses[0].demand > lanes || lanes == 1 ||
         is_full(uses[0].group) || constraints_.alone.contains(loop)) {
       join_group(loop, layout.shape);
-      for (const ValueId result : results) assign(result, schedule_.group_of[loop]);
+      for (const ValueId result : results) assign(result, fusion_.group_of[loop]);
     }
     place_written_carries(loop, layout);
     const Use home = uses[0];
@@ -350,7 +357,7 @@ class Fuser {
     if (program_[value].primitive() == Primitive::Concatenate) {
       // Inside the pieces of a pass, these could not share a loop.
       for (const ValueId part : operands) {
-        if (is_long_reduce(source(part))) schedule_.is_stored[source(part)] = true;
+        if (is_long_reduce(source(part))) fusion_.is_stored[source(part)] = true;
       }
     }
     for (const Use& each : std::exchange(uses_[value], {})) {
@@ -360,7 +367,7 @@ class Fuser {
       if (is_reduce && !is_long) {
         state.weight += std::min(costs_[value], kMaxGroupWeight / kUnrolledSize);
       }
-      if (is_long && schedule_.group_of[value] != kNoGroup) {
+      if (is_long && fusion_.group_of[value] != kNoGroup) {
         state.reductions[operand_path(program_, value, 0, each.path)] = value;
       }
       Demand demand{each.demand, each.unrolled};
@@ -378,7 +385,7 @@ class Fuser {
     std::vector<int> order(states_.size());
     std::iota(order.rbegin(), order.rend(), 0);
     std::ranges::stable_sort(order, {}, [&](int group) {
-      const Group::Kind kind = schedule_.groups[group].kind;
+      const Group::Kind kind = fusion_.groups[group].kind;
       return std::pair(-states_[group].stage,
                        kind == Group::Kind::Update || kind == Group::Kind::Repeat);
     });
@@ -386,11 +393,11 @@ class Fuser {
     std::vector<Group> groups;
     for (const int group : order) {
       position[group] = static_cast<int>(groups.size());
-      groups.push_back(std::move(schedule_.groups[group]));
+      groups.push_back(std::move(fusion_.groups[group]));
       std::ranges::reverse(groups.back().members);
     }
-    schedule_.groups = std::move(groups);
-    for (int& group : schedule_.group_of) {
+    fusion_.groups = std::move(groups);
+    for (int& group : fusion_.group_of) {
       if (group != kNoGroup) group = position[group];
     }
   }
@@ -404,30 +411,29 @@ class Fuser {
   std::vector<Uses> uses_;
   /// For each array, the stage of the first update of it.
   std::vector<int> update_stage_;
-  Schedule schedule_;
+  Fusion fusion_;
   std::vector<GroupState> states_;
   std::unordered_map<Digest, int, DigestHash> open_groups_;
 };
 
 }  // namespace
 
-Schedule fuse(const Program& program, const LaneVerdicts& verdicts,
-              const Constraints& constraints) {
+Fusion fuse(const Program& program, const LaneVerdicts& verdicts, const Constraints& constraints) {
   std::vector<double> costs = recompute_costs(program, std::vector<bool>(program.size()));
   Staged staged = Fuser(program, verdicts, constraints, costs).run();
   // A value is placed before its operands are. Once it is known which of those are stored, what
   // follows from them in a step or two need not be.
-  std::vector<bool> is_large_and_stored = staged.schedule.is_stored;
+  std::vector<bool> is_large_and_stored = staged.fusion.is_stored;
   for (ValueId value = 0; value < program.size(); ++value) {
     if (program.type(value).bytes() < kLargeBytes) is_large_and_stored[value] = false;
   }
   std::vector<double> lower_costs = recompute_costs(program, is_large_and_stored);
   if (lower_costs != costs) staged = Fuser(program, verdicts, constraints, lower_costs).run();
-  std::vector<int> deadlines = stages_for_early_readers(program, staged.schedule, staged.stages);
-  if (deadlines.empty()) return std::move(staged.schedule);
+  std::vector<int> deadlines = stages_for_early_readers(program, staged.fusion, staged.stages);
+  if (deadlines.empty()) return std::move(staged.fusion);
   return Fuser(program, verdicts, constraints, std::move(lower_costs), std::move(deadlines))
       .run()
-      .schedule;
+      .fusion;
 }
 
 std::int64_t reduced_length(const Program& program, ValueId reduce) {

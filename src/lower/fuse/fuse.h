@@ -19,7 +19,7 @@ struct Group {
     Library,  ///< A library call.
   };
   /// A value that is stored while a reduction of the group reads it.
-  struct Passenger {
+  struct Byproduct {
     graph::ValueId value;
     graph::ValueId reduce;
   };
@@ -28,12 +28,12 @@ struct Group {
   std::int64_t size = 1;
   /// In program order. The Results of a loop or a library call are not listed.
   std::vector<graph::ValueId> members;
-  std::vector<Passenger> passengers;
+  std::vector<Byproduct> byproducts;
 };
 
 inline constexpr int kNoGroup = -1;
 
-struct Schedule {
+struct Fusion {
   /// In the order in which they run.
   std::vector<Group> groups;
   /// For each value, the group that computes it.
@@ -48,7 +48,7 @@ struct Schedule {
   std::set<graph::ValueId> common_results;
 };
 
-/// What lowering has found out about an earlier schedule.
+/// What lowering has found out about an earlier fusion.
 struct Constraints {
   /// Values that need a group to themselves.
   std::set<graph::ValueId> alone;
@@ -58,8 +58,8 @@ struct Constraints {
 
 /// Decides what is stored, what is recomputed, and what shares a pass. `verdicts` covers every
 /// loop of the program, which has no dead or empty values but its inputs and outputs.
-Schedule fuse(const graph::Program& program, const LaneVerdicts& verdicts,
-              const Constraints& constraints);
+Fusion fuse(const graph::Program& program, const LaneVerdicts& verdicts,
+            const Constraints& constraints);
 
 /// How many elements each result of a Reduce combines.
 std::int64_t reduced_length(const graph::Program& program, graph::ValueId reduce);

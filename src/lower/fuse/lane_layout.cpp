@@ -50,6 +50,7 @@ bool is_inlined_routine(const Program& program, ValueId value) {
 }
 
 Shape batch_shape(const Program& program, ValueId call) {
+  if (!is_inlined_routine(program, call)) return {};
   const Shape& matrices = program.type(program[call].operands[0]).shape;
   return {matrices.begin(), matrices.end() - 2};
 }

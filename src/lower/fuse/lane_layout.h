@@ -70,6 +70,7 @@ bool writes_every_row(const graph::Program& program, graph::ValueId loop, std::s
 /// Whether a value is a call of a small routine. Those run in lanes too, one for each member of the
 /// batch.
 bool is_inlined_routine(const graph::Program& program, graph::ValueId value);
+/// Any other call counts as one member.
 Shape batch_shape(const graph::Program& program, graph::ValueId call);
 
 }  // namespace frit::compiler

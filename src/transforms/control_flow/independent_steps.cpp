@@ -5,6 +5,7 @@
 #include "base/shape_math.h"
 #include "graph/contraction.h"
 #include "graph/dependence.h"
+#include "graph/origin.h"
 #include "graph/rewriter.h"
 #include "ops/python_numbers/ranges.h"
 #include "transforms/control_flow/loop_parts.h"
@@ -134,7 +135,7 @@ class StepBatcher {
   NodePtr pick(const Instruction& gather, const NodePtr& x) const {
     const auto window = window_of(x->shape(), std::span(gather.operands).subspan(1));
     if (!window || window->arranged[0] == 1) return nullptr;
-    Dims back(window->order.size());
+    Dims back = window->order;
     for (std::int64_t i = 0; i < std::ssize(back); ++i) back[window->order[i]] = i;
     const NodePtr box =
         graph::reshape(graph::slice(x, window->starts, window->steps, window->lengths),

@@ -222,7 +222,7 @@ std::vector<KernelCase> loop_cases() {
          };
          return flat::fori_loop(0, 3, step, {{x[0], -x[0]}});
        }},
-      {"OneBlockForEachMember", true, "+= blocks", {floats({37, 20})}, smooth_each_row},
+      {"OneBlockForEachMember", true, "+= blocks", {floats({37, 90})}, smooth_each_row},
       {"MembersWithArraysInGlobalMemory", true, "(i64)block", {floats({4, 500})}, smooth_each_row},
       {"LaunchesAtEachStep", true, "block <", {floats({100})}, smooth_five_times},
       {"LaunchesBehindAGate", true, "9223372036854775807", {floats({100})}, smooth_until_small},

@@ -172,7 +172,7 @@ TEST_F(OpenCl, MultipliesMatricesOfAnyLayout) {
     const std::vector<float> expected = host_product(values, x, y);
     const Storage result = upload(std::vector<float>(expected.size(), NAN));
     ASSERT_TRUE(current_queue(*driver)->run_library(
-        {.routine = graph::Routine::MatrixProduct}, std::array{view(x), view(y)},
+        graph::library_operation(graph::Routine::MatrixProduct, {}), std::array{view(x), view(y)},
         std::array{device::Address{.memory = use(result)}}));
     EXPECT_EQ(download<float>(result), expected);
   }

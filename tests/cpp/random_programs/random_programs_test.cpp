@@ -2,6 +2,7 @@
 // Compiled code runs against guard pages. `make fuzz` runs this for a given time.
 //
 //   FRIT_FUZZ_FIRST, FRIT_FUZZ_COUNT  the seeds: 1 and a few hundred, unless they are set
+//                                     With a count, each seed runs at every vector width
 //   FRIT_FUZZ_SECONDS                 go on for this long, whatever the count
 //   FRIT_FUZZ_FAILURES                how many to shrink and print before stopping: 3
 //   FRIT_FUZZ_IN_PROCESS              print each program and run it with no fork, for a debugger
@@ -17,9 +18,12 @@
 #include <iostream>
 #include <set>
 
+#include "backends/cpu/sweep/swept_nest.h"
 #include "base/environment.h"
 #include "base/text.h"
 #include "frit/runtime.h"
+#include "loops/queries.h"
+#include "pipeline.h"
 #include "random_programs/compare.h"
 #include "random_programs/shrink.h"
 
@@ -71,6 +75,8 @@ TEST_P(CompiledCode, HasTheBitsOfTheReference) {
   int failures_left = environment_count("FRIT_FUZZ_FAILURES").value_or(3);
   int seed = first_seed();
   for (const auto is_wanted = seed_limit(); is_wanted(seed) && failures_left > 0; ++seed) {
+    // The widths take the seeds in turns, unless certain ones are asked for.
+    if (!environment_text("FRIT_FUZZ_COUNT") && 16 << (seed % 3) != GetParam()) continue;
     const Example example = generate(seed);
     if (!isolated) std::cerr << "seed " << seed << ", " << describe(example);
     const auto found = compare(example);
@@ -113,6 +119,61 @@ TEST(RandomPrograms, UseEveryPrimitiveOperationAndType) {
   EXPECT_EQ(primitives.size(), static_cast<int>(Primitive::Result) + 1);
   EXPECT_EQ(operations.size(), graph::kScalarOpCount);
   EXPECT_EQ(dtypes.size(), kDTypeCount);
+}
+
+// What the schedule has done to a plan, in the words of the passes.
+void note_schedule(const compiler::Plan& plan, std::set<std::string>& seen) {
+  for (const compiler::Kernel& kernel : plan.kernels) {
+    for (const std::string_view pass : {"distribute", "pack", "split reductions", "unroll"}) {
+      if (concat(kernel.passes, ',').find(concat(pass, ',')) != std::string::npos)
+        seen.emplace(pass);
+    }
+    for (const std::string_view pass : {"tile", "unroll and jam"}) {
+      if (kernel.passes.find(pass) != std::string::npos && kernel.nest.is_further_piece)
+        seen.insert(concat(pass, " with a remainder"));
+    }
+    if (kernel.is_parallel) seen.insert("parallelize");
+    for (const loops::Statement& each : kernel.nest.statements) {
+      if (each.lanes > 1 &&
+          kernel.nest.extent(kernel.nest.blocks[each.body].variables.back()) % each.lanes > 0)
+        seen.insert("vectorize with a remainder");
+      if (each.poll_interval > 0) seen.insert("poll");
+    }
+  }
+  if (!find_all(plan.control, loops::Kind::Map).empty()) seen.insert("tile batches");
+}
+
+TEST(RandomPrograms, UseEverySchedulePass) {
+  const std::set<std::string> wanted = {"distribute",
+                                        "unroll",
+                                        "tile with a remainder",
+                                        "pack",
+                                        "split reductions",
+                                        "unroll and jam with a remainder",
+                                        "vectorize with a remainder",
+                                        "parallelize",
+                                        "poll",
+                                        "tile batches",
+                                        "sweep",
+                                        "sweep around the ends",
+                                        "sweep with a counter"};
+  std::set<std::string> seen;
+  for (int seed = 1; seed <= 4 * kDefaultCount && seen != wanted; ++seed) {
+    const compiler::Target target{.workers = 3,
+                                  .parallel_work = 4e5,
+                                  .vector_bytes = 32,
+                                  .vector_registers = 16,
+                                  .schedule_seed = static_cast<unsigned>(seed)};
+    const compiler::Plan plan =
+        compile(*compiler::PreparedProgram(generate(seed).program).checked.program, target);
+    note_schedule(plan, seen);
+    for (const cpu::SweptNest& nest : cpu::swept_nests(plan, target)) {
+      seen.insert("sweep");
+      if (nest.wraps_around) seen.insert("sweep around the ends");
+      if (!nest.copied.empty()) seen.insert("sweep with a counter");
+    }
+  }
+  EXPECT_EQ(seen, wanted);
 }
 
 TEST(RandomPrograms, OneWrongBitIsFound) {

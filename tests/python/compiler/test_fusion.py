@@ -114,7 +114,7 @@ def test_small_state_with_a_reduction_is_one_function(x):
     report = checked_report(centre, x[0].copy().block_until_ready())
     assert report.launches == 1
     assert "loop 0: one native function" in str(report)
-    assert "reduction" in str(report)
+    assert "depends on other elements" in str(report)
 
 
 def test_a_stencil_is_one_launch_for_each_step_and_one_spare_buffer(x):

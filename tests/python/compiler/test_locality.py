@@ -74,13 +74,32 @@ def test_a_sweep_takes_more_steps_than_its_queue_holds():
     assert "frit_add_to_sweep" in source
 
 
-def test_a_loop_that_reads_its_counter_is_swept_one_step_at_a_time():
-    def step(i, u):
-        u = frit.roll(u, 1, axis=0) + i
-        return u - u.mean(axis=1, keepdims=True) / 2
+def with_a_source(i, u):
+    u[1:-1, 1:-1] = (u[2:, 1:-1] + u[:-2, 1:-1] + u[1:-1, 2:] + u[1:-1, :-2]) / 4
+    u[100, 100] += frit.sin(i)
+    return u
 
-    source = compiled_source(lambda u: frit.fori_loop(0, 5, step, u), normals(800, 400))
-    assert "frit_add_to_sweep" in source
+
+def periodic(_, u):
+    return sum(frit.roll(u, shift, axis) for shift in (1, -1) for axis in (0, 1)) / 4
+
+
+def periodic_and_driven(i, u):
+    return (frit.roll(u, 2, 0) + frit.roll(u, -1, 0)) * frit.cos(i).astype(u.dtype) + u[-1]
+
+
+def centred(i, u):
+    u = frit.roll(u, 1, axis=0) + i
+    return u - u.mean(axis=1, keepdims=True) / 2
+
+
+@pytest.mark.parametrize("step", [with_a_source, periodic, periodic_and_driven, centred])
+def test_one_sweep_spans_steps_that_read_the_counter_or_wrap_around(step):
+    def simulate(u):
+        return frit.fori_loop(0, 23, step, u)
+
+    source = compiled_source(simulate, normals(1201, 403), threads=(1, 2, 3))
+    assert source.count("call i64 @frit_finish_sweep") <= 2
 
 
 def test_a_border_that_is_updated_in_place_is_not_copied():

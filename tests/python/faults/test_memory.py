@@ -39,7 +39,7 @@ def test_an_address_space_limit_gives_memory_errors(engine, tmp_path):
         import resource, frit
 
         x = frit.eval(frit.arange(1e6))
-        frit.eval(frit.eye(20) @ frit.eye(20))
+        frit.eval(frit.eye(40) @ frit.eye(40))
         unlimited = resource.getrlimit(resource.RLIMIT_AS)
 
         def attempt(spare_megabytes, work):

@@ -300,7 +300,7 @@ import ctypes, frit
 def is_loaded():
     return "scipy_openblas32/" in open("/proc/self/maps").read()
 assert not is_loaded()
-assert frit.linalg.det(frit.eye(9)) == 1 and is_loaded()
+assert frit.linalg.det(frit.eye(99)) == 1 and is_loaded()
 assert not hasattr(ctypes.CDLL(None), "scipy_dgemm_")
 """
     subprocess.run([sys.executable, "-c", script], check=True)
@@ -335,7 +335,7 @@ def test_a_missing_library_is_a_clear_error(monkeypatch, tmp_path):
     script = """
 import frit
 try:
-    frit.linalg.det(frit.eye(9)).item()
+    frit.linalg.det(frit.eye(99)).item()
 except frit.DeviceError as error:
     print(error, frit.ones(3).sum())
 """

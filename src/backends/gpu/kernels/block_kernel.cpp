@@ -76,7 +76,7 @@ class StepWriter {
 
   void add_use(Uses& uses, BufferId buffer, bool is_written) const {
     if (kernel_.place(buffer, is_written).space != Space::Register)
-      uses[kernel_.schedule().owner(buffer)] |= is_written;
+      uses[kernel_.device_plan().owner(buffer)] |= is_written;
   }
   Uses uses_of(Steps steps) const {
     Uses uses;
@@ -116,8 +116,8 @@ class StepWriter {
                ' ', held, " = ", first.name, ';');
     code_.assign(first.name, second.name);
     code_.assign(second.name, {held});
-    const BufferId one = kernel_.schedule().owner(step.buffer);
-    const BufferId other = kernel_.schedule().owner(step.other_buffer);
+    const BufferId one = kernel_.device_plan().owner(step.buffer);
+    const BufferId other = kernel_.device_plan().owner(step.other_buffer);
     Uses swapped;
     for (const auto& [buffer, is_written] : unsettled_)
       swapped[buffer == one ? other : buffer == other ? one : buffer] = is_written;

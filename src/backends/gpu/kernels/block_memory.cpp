@@ -65,7 +65,8 @@ void BlockMemory::find_families(const Plan& plan, Steps steps) {
     });
   }
   std::erase_if(families_, [&](const Family& family) {
-    return family.members.empty() || kernel_.schedule().buffers[family.members[0]].may_be_literal;
+    return family.members.empty() ||
+           kernel_.device_plan().buffers[family.members[0]].may_be_literal;
   });
 }
 
@@ -78,7 +79,7 @@ void BlockMemory::keep_own_only(std::span<const BufferId> own) {
 }
 
 std::int64_t BlockMemory::bytes_of(const Family& family, std::int64_t alignment) const {
-  const std::int64_t bytes = kernel_.schedule().buffers[family.members[0]].bytes;
+  const std::int64_t bytes = kernel_.device_plan().buffers[family.members[0]].bytes;
   return std::ssize(family.members) * round_up(std::max<std::int64_t>(bytes, 1), alignment);
 }
 
@@ -92,7 +93,7 @@ std::int64_t BlockMemory::own_bytes() const {
 
 // What is written gains most, since the cache holds what is only read.
 void BlockMemory::choose_spaces(std::int64_t shared_bytes) {
-  const auto& buffers = kernel_.schedule().buffers;
+  const auto& buffers = kernel_.device_plan().buffers;
   std::ranges::stable_sort(families_, {}, [&](const Family& family) {
     return std::pair(!family.is_written, bytes_of(family, sizeof(Bits)));
   });
@@ -116,7 +117,7 @@ bool BlockMemory::is_moved(const Family& family) const {
 // The members of a family are reached through variables, which a swap exchanges.
 Place BlockMemory::declare(const Family& family, BufferId buffer, std::int64_t blocks) {
   Code& code = kernel_.code();
-  const ScheduledBuffer declared = kernel_.schedule().buffers[buffer];
+  const ScheduledBuffer declared = kernel_.device_plan().buffers[buffer];
   if (family.space == Space::Register) {
     const Value initial = liveness_.before.contains(buffer)
                               ? kernel_.load(kernel_.home(buffer, false), declared.dtype, "0")
@@ -129,7 +130,7 @@ Place BlockMemory::declare(const Family& family, BufferId buffer, std::int64_t b
     if (family.members.size() == 1) return memory;
   } else if (is_map_) {
     const std::int64_t stride = round_up(declared.bytes, kLineBytes);
-    memory = kernel_.home(kernel_.schedule().add_buffer(DType::UInt8, blocks * stride), true);
+    memory = kernel_.home(kernel_.device_plan().add_buffer(DType::UInt8, blocks * stride), true);
     memory.name.text = concat('(', memory.name, " + (i64)block * ", stride, ')');
   } else {
     memory = kernel_.home(buffer, true);
@@ -143,9 +144,9 @@ Place BlockMemory::declare(const Family& family, BufferId buffer, std::int64_t b
 // All the loads of a position come before its stores, so a family can return to its own memory.
 void BlockMemory::copy(std::span<const BufferId> buffers, bool is_outward) {
   if (buffers.empty()) return;
-  const ScheduledBuffer first = kernel_.schedule().buffers[buffers[0]];
+  const ScheduledBuffer first = kernel_.device_plan().buffers[buffers[0]];
   // A large buffer holds several types in turn. Nothing can be read beyond an input's end.
-  const bool is_one_array = first.is_small() || buffers[0] < kernel_.schedule().input_count;
+  const bool is_one_array = first.is_small() || buffers[0] < kernel_.device_plan().input_count;
   const DType word = is_one_array ? first.dtype : DType::UInt32;
   const auto side = [&](BufferId buffer, bool is_written) {
     return is_written == is_outward ? kernel_.home(buffer, is_written)

@@ -35,7 +35,7 @@ class Histogram {
       : kernel_(kernel),
         nest_(nest),
         store_(nest[store]),
-        bytes_(kernel.schedule().buffers[store_.buffer].bytes),
+        bytes_(kernel.device_plan().buffers[store_.buffer].bytes),
         bins_(bytes_ / item_size(store_.dtype)) {}
 
   /// 0 if it does not pay.

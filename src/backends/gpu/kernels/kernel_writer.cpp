@@ -18,7 +18,7 @@ constexpr std::int64_t kPackAlignment = 16;
 }  // namespace
 
 KernelWriter::KernelWriter(const Destination& destination, int threads)
-    : module_(destination.module), schedule_(destination.schedule), threads_(threads) {
+    : module_(destination.module), device_plan_(destination.device_plan), threads_(threads) {
   if (destination.gate == kNoBuffer) return;
   const Value stopped_at = load(home(destination.gate, false), DType::Int64, "0");
   code_.line("if (", stopped_at, " != ", arithmetic().constant(DType::Int64, kOpenGate),
@@ -27,14 +27,14 @@ KernelWriter::KernelWriter(const Destination& destination, int threads)
 
 Place KernelWriter::home(BufferId buffer, bool is_written) {
   homes_[buffer] |= is_written;
-  schedule_.buffers[buffer].needs_memory = true;
-  return {Space::Global, {concat('b', buffer), schedule_.buffers[buffer].dtype}};
+  device_plan_.buffers[buffer].needs_memory = true;
+  return {Space::Global, {concat('b', buffer), device_plan_.buffers[buffer].dtype}};
 }
 
 Place KernelWriter::place(BufferId buffer, bool is_written) {
   if (const auto moved = places_.find(buffer); moved != places_.end()) return moved->second;
   Place own = home(buffer, is_written);
-  if (!schedule_.buffers[buffer].may_be_literal) return own;
+  if (!device_plan_.buffers[buffer].may_be_literal) return own;
   return {Space::Register, {concat(own.name, "_value"), own.name.dtype}};
 }
 
@@ -116,19 +116,19 @@ void KernelWriter::barrier(Space space) {
 
 bool KernelWriter::may_change(BufferId buffer) const {
   return std::ranges::any_of(homes_, [&](const auto& home) {
-    return home.second && schedule_.owner(home.first) == schedule_.owner(buffer);
+    return home.second && device_plan_.owner(home.first) == device_plan_.owner(buffer);
   });
 }
 
 void KernelWriter::pass_buffer(Launch& launch, BufferId buffer, bool is_packed) {
-  const ScheduledBuffer passed = schedule_.buffers[buffer];
+  const ScheduledBuffer passed = device_plan_.buffers[buffer];
   const bool is_written = homes_.at(buffer);
   const std::string name = concat('b', buffer);
   const std::string type =
       concat(is_written ? "" : "const ", pointer_type(Space::Global, passed.dtype));
   std::string element = concat('*', name);
   if (is_packed) {
-    std::int64_t& bytes = schedule_.buffers[launch.pack].bytes;
+    std::int64_t& bytes = device_plan_.buffers[launch.pack].bytes;
     launch.packed.push_back({buffer, bytes, is_written});
     prologue_.line(type, ' ', name, " = (", type, ")(b", launch.pack, " + ", bytes, ");");
     bytes += round_up(passed.bytes, kPackAlignment);
@@ -149,21 +149,22 @@ void KernelWriter::pass_buffer(Launch& launch, BufferId buffer, bool is_packed) 
 
 void KernelWriter::pass_buffers(Launch& launch) {
   const auto parameters_of = [&](BufferId id) {
-    return schedule_.buffers[id].may_be_literal ? 2 : 1;
+    return device_plan_.buffers[id].may_be_literal ? 2 : 1;
   };
   std::vector<BufferId> buffers;
   std::int64_t excess = std::ssize(parameters_) - module_.settings().max_parameters;
   for (const auto& [buffer, is_written] : homes_) {
     buffers.push_back(buffer);
     excess += parameters_of(buffer);
-    launch.may_overwrite_input |= is_written && schedule_.owner(buffer) != buffer;
+    launch.may_overwrite_input |= is_written && device_plan_.owner(buffer) != buffer;
   }
   if (excess > 0) {
-    launch.pack = schedule_.add_buffer(DType::UInt8, 0);
+    launch.pack = device_plan_.add_buffer(DType::UInt8, 0);
     home(launch.pack, true);
     pass_buffer(launch, launch.pack, false);
     ++excess;
-    std::ranges::stable_sort(buffers, {}, [&](BufferId id) { return schedule_.buffers[id].bytes; });
+    std::ranges::stable_sort(buffers, {},
+                             [&](BufferId id) { return device_plan_.buffers[id].bytes; });
   }
   for (const BufferId buffer : buffers) {
     pass_buffer(launch, buffer, excess > 0);
@@ -173,7 +174,7 @@ void KernelWriter::pass_buffers(Launch& launch) {
 
 Launch KernelWriter::finish(std::optional<std::int64_t> blocks) {
   const Spelling& spelling = module_.spelling();
-  Launch launch{.kernel = static_cast<int>(schedule_.kernel_names.size()),
+  Launch launch{.kernel = static_cast<int>(device_plan_.kernel_names.size()),
                 .blocks = blocks.value_or(1),
                 .threads = threads_};
   if (fold_rows_ > 0)
@@ -184,7 +185,7 @@ Launch KernelWriter::finish(std::optional<std::int64_t> blocks) {
   pass_buffers(launch);
   launch.parameters = std::move(parameters_);
   const std::string name = concat("kernel_", launch.kernel);
-  schedule_.kernel_names.push_back(name);
+  device_plan_.kernel_names.push_back(name);
   module_.require(name, [&] {
     return concat(spelling.kernel_before, threads_, blocks ? "" : spelling.alone,
                   spelling.kernel_after, name, '(', join(declarations_, ", "), ") {\n",

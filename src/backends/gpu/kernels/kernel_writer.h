@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "backends/gpu/schedule.h"
+#include "backends/gpu/device_plan.h"
 #include "backends/gpu/source/arithmetic.h"
 
 namespace frit::gpu {
@@ -24,7 +24,7 @@ struct Place {
 /// What a kernel is added to.
 struct Destination {
   ModuleWriter& module;
-  Schedule& schedule;
+  DevicePlan& device_plan;
   /// If there is one, the kernel does nothing once it is closed.
   BufferId gate;
 };
@@ -36,7 +36,7 @@ class KernelWriter {
   KernelWriter(const Destination& destination, int threads);
 
   ModuleWriter& module() const { return module_; }
-  Schedule& schedule() const { return schedule_; }
+  DevicePlan& device_plan() const { return device_plan_; }
   Code& code() { return code_; }
   Arithmetic arithmetic() { return {module_, code_}; }
   int threads() const { return threads_; }
@@ -82,7 +82,7 @@ class KernelWriter {
   bool may_change(BufferId buffer) const;
 
   ModuleWriter& module_;
-  Schedule& schedule_;
+  DevicePlan& device_plan_;
   int threads_;
   Code code_;
   /// What comes before the code.

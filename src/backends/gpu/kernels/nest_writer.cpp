@@ -239,12 +239,12 @@ class NestWriter {
   }
 
   bool overwrites_operand() {
-    const Schedule& schedule = kernel_.schedule();
+    const DevicePlan& device_plan = kernel_.device_plan();
     const std::vector<Id> loads = find_all(nest_, Kind::Load);
     return std::ranges::any_of(find_all(nest_, Kind::Store), [&](Id store) {
       const BufferId written = nest_[store].buffer;
       const auto reads_it = [&](Id load) {
-        return schedule.owner(nest_[load].buffer) == schedule.owner(written);
+        return device_plan.owner(nest_[load].buffer) == device_plan.owner(written);
       };
       return kernel_.place(written, true).space != Space::Register &&
              std::ranges::any_of(loads, reads_it);

@@ -43,7 +43,7 @@ struct Launch {
     bool is_written;
   };
 
-  /// Its position in the schedule's `kernel_names`.
+  /// Its position in the plan's `kernel_names`.
   int kernel = 0;
   std::int64_t blocks = 1;
   int threads = 1;
@@ -72,7 +72,7 @@ struct Gate {
 bool has_gate(const compiler::Plan& plan, loops::Id step);
 
 /// A plan as source code, and what the host does to run it.
-struct Schedule {
+struct DevicePlan {
   std::string source;
   std::vector<std::string> kernel_names;
   /// The plan's buffers, then the back end's own.
@@ -96,6 +96,6 @@ struct Schedule {
 };
 
 /// Only the source depends on `fast_math`. Raises a device error if the device lacks a type.
-Schedule make_schedule(const compiler::Plan& plan, const Settings& settings, bool fast_math);
+DevicePlan make_device_plan(const compiler::Plan& plan, const Settings& settings, bool fast_math);
 
 }  // namespace frit::gpu

@@ -1,4 +1,4 @@
-#include "backends/gpu/schedule.h"
+#include "backends/gpu/device_plan.h"
 
 #include <algorithm>
 
@@ -11,33 +11,33 @@ namespace {
 
 using namespace compiler;
 
-class Scheduler {
+class DevicePlanner {
  public:
-  Scheduler(const Plan& plan, const Settings& settings, bool fast_math)
+  DevicePlanner(const Plan& plan, const Settings& settings, bool fast_math)
       : plan_(plan),
         module_(settings, fast_math),
-        schedule_{.control = plan.control,
-                  .calls = plan.calls,
-                  .input_count = plan.input_count,
-                  .outputs = plan.outputs},
+        device_plan_{.control = plan.control,
+                     .calls = plan.calls,
+                     .input_count = plan.input_count,
+                     .outputs = plan.outputs},
         has_been_used_(plan.buffers.size()),
         uses_left_(plan.buffers.size()) {
-    for (const PlannedBuffer& buffer : plan.buffers) schedule_.buffers.push_back({buffer});
+    for (const PlannedBuffer& buffer : plan.buffers) device_plan_.buffers.push_back({buffer});
     for (BufferId input = 0; input < plan.input_count; ++input) {
-      schedule_.buffers[input].may_be_literal = schedule_.buffers[input].is_one_element();
+      device_plan_.buffers[input].may_be_literal = device_plan_.buffers[input].is_one_element();
       has_been_used_[input] = true;
     }
     visit_uses(plan, plan.steps(), [&](BufferId buffer, bool) { ++uses_left_[buffer]; });
     for (const BufferId output : plan.outputs) {
       ++uses_left_[output];
-      schedule_.buffers[output].needs_memory = true;
+      device_plan_.buffers[output].needs_memory = true;
     }
   }
 
-  Schedule run() && {
-    schedule(plan_.steps(), {.gate = kNoBuffer, .is_in_loop = false});
-    schedule_.source = module_.finish();
-    return std::move(schedule_);
+  DevicePlan run() && {
+    device_plan(plan_.steps(), {.gate = kNoBuffer, .is_in_loop = false});
+    device_plan_.source = module_.finish();
+    return std::move(device_plan_);
   }
 
  private:
@@ -46,10 +46,10 @@ class Scheduler {
     bool is_in_loop;
   };
 
-  void schedule(Steps steps, const Context& context) {
+  void device_plan(Steps steps, const Context& context) {
     for (const Id step : steps) {
       if (plan_.kind(step) == Kind::Launch) {
-        schedule_.launches[step] = write_launch(plan_.body(step), context);
+        device_plan_.launches[step] = write_launch(plan_.body(step), context);
       } else {
         leave_to_host(step, context);
       }
@@ -57,7 +57,7 @@ class Scheduler {
   }
 
   Launch write_launch(Steps steps, const Context& context) {
-    const Destination destination{module_, schedule_, context.gate};
+    const Destination destination{module_, device_plan_, context.gate};
     const Liveness liveness = pass_over(steps, context.is_in_loop);
     const Kernel* last = plan_.kernel(steps.back());
     if (last != nullptr && last->is_parallel) return write_grid_kernel(destination, plan_, steps);
@@ -86,24 +86,24 @@ class Scheduler {
   void leave_to_host(Id step, Context context) {
     const Kind kind = plan_.kind(step);
     visit_own_uses(plan_, step, [&](BufferId buffer, bool) {
-      has_been_used_[buffer] = schedule_.buffers[buffer].needs_memory = true;
-      schedule_.buffers[buffer].may_be_literal |= kind == Kind::Store;
+      has_been_used_[buffer] = device_plan_.buffers[buffer].needs_memory = true;
+      device_plan_.buffers[buffer].may_be_literal |= kind == Kind::Store;
       --uses_left_[buffer];
     });
     if (!has_body(kind)) return;
     context.is_in_loop |= kind == Kind::Loop;
     if (has_gate(plan_, step)) context.gate = add_gate(step);
-    schedule(plan_.body(step), context);
+    device_plan(plan_.body(step), context);
   }
 
   BufferId add_gate(Id loop) {
-    Gate& gate = schedule_.gates[loop];
-    gate.state = schedule_.add_buffer(DType::Int64, sizeof kOpenGate);
-    gate.step = schedule_.add_buffer(DType::Int64, sizeof kOpenGate);
-    schedule_.buffers[gate.step].may_be_literal = true;
+    Gate& gate = device_plan_.gates[loop];
+    gate.state = device_plan_.add_buffer(DType::Int64, sizeof kOpenGate);
+    gate.step = device_plan_.add_buffer(DType::Int64, sizeof kOpenGate);
+    device_plan_.buffers[gate.step].may_be_literal = true;
 
     const Id first_flag = plan_.control[loop].operands[graph::kFirstCarryOperand];
-    KernelWriter kernel({module_, schedule_, gate.state}, 1);
+    KernelWriter kernel({module_, device_plan_, gate.state}, 1);
     const Value flag =
         kernel.load(kernel.home(plan_.control[first_flag].buffer, false), DType::Bool, "0");
     kernel.code().when(concat('!', flag), [&] {
@@ -112,13 +112,13 @@ class Scheduler {
     gate.close = kernel.finish();
     // A load would make the host wait for the device.
     for (const Id load : {first_flag, plan_.control.body(loop).yields[0]})
-      schedule_.control.statements[load] = {.dtype = DType::Bool, .bits = 1};
+      device_plan_.control.statements[load] = {.dtype = DType::Bool, .bits = 1};
     return gate.state;
   }
 
   const Plan& plan_;
   ModuleWriter module_;
-  Schedule schedule_;
+  DevicePlan device_plan_;
   std::vector<bool> has_been_used_;
   std::vector<int> uses_left_;
 };
@@ -134,8 +134,8 @@ bool has_gate(const Plan& plan, Id step) {
          std::ranges::all_of(plan.body(step), can_be_skipped);
 }
 
-Schedule make_schedule(const Plan& plan, const Settings& settings, bool fast_math) {
-  return Scheduler(plan, settings, fast_math).run();
+DevicePlan make_device_plan(const Plan& plan, const Settings& settings, bool fast_math) {
+  return DevicePlanner(plan, settings, fast_math).run();
 }
 
 }  // namespace frit::gpu
