@@ -12,6 +12,7 @@
 #include "passes/expand_sequences.h"
 #include "passes/follow_nans.h"
 #include "passes/reroll.h"
+#include "passes/share_rolls.h"
 #include "passes/simplify.h"
 #include "schedule/distribute.h"
 #include "schedule/gpu/scatters.h"
@@ -47,10 +48,11 @@ graph::ProgramPtr for_any_target(const graph::ProgramPtr& program, const Target&
 }
 
 // From graph to graph, in this order. What a pass changes is simplified again.
-constexpr std::array<graph::ProgramPtr (*)(const graph::ProgramPtr&, const Target&), 5>
+constexpr std::array<graph::ProgramPtr (*)(const graph::ProgramPtr&, const Target&), 6>
     kGraphPasses = {
         for_any_target<expand_contractions>,  //
         for_any_target<reroll>,               //
+        for_any_target<share_rolls>,  //
         expand_sequences,                     //
         for_any_target<branches_to_loops>,    //
         tile_batches,

@@ -46,6 +46,13 @@ std::int64_t coefficient(const Index& position, Id variable) {
   return term == position.terms.end() ? 0 : term->coefficient;
 }
 
+Range counter_range(const Range& lower, const Range& upper) {
+  // Beyond this, positions computed from a counter could overflow.
+  constexpr std::int64_t kBound = std::int64_t{1} << 40;
+  if (std::abs(static_cast<double>(lower.low)) > kBound || upper.high > kBound) return {};
+  return {lower.low, std::max(upper.high, lower.low + 1) - 1};
+}
+
 double most_trips(const Nest& nest, Id owner) {
   if (nest[owner].kind != Kind::Loop) return nest.trips(owner);
   const auto lowest = static_cast<double>(nest[nest[owner].operands[0]].range.low);

@@ -35,6 +35,8 @@ inline Index position_of(const Nest& nest, Id access) {
 }
 std::int64_t coefficient(const Index& position, Id variable);
 
+/// The values of a Loop's counter, given those of its bounds.
+Range counter_range(const Range& lower, const Range& upper);
 /// The most times that one run of a statement can run its body. It is infinite where values decide.
 double most_trips(const Nest& nest, Id owner);
 /// How many times it does, unless that depends on values.

@@ -18,7 +18,7 @@ struct LoweringContext {
   const graph::Program& program;
   const Fusion& fusion;
   const LaneVerdicts& verdicts;
-  /// Ranges of Int64 inputs, where they are known.
+  /// Ranges of Int64 inputs and stored values, where they are known.
   std::map<graph::ValueId, loops::Range> ranges;
 };
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/shape_math.h"
+#include "loops/queries.h"
 #include "lower/element_lowering.h"
 
 namespace frit::compiler {
@@ -13,9 +14,6 @@ using loops::Kind;
 using loops::kNoId;
 
 namespace {
-
-// Beyond this, positions computed from a counter could overflow.
-constexpr std::int64_t kKnownCounterBound = std::int64_t{1} << 40;
 
 // A carry's positions as axes, each of which counts either lanes or the elements of one lane.
 struct CarryAxes {
@@ -44,11 +42,6 @@ struct CarryAxes {
     element_strides.insert(element_strides.begin(), element_stride);
   }
 };
-
-loops::Range counter_range(const loops::Range& lower, const loops::Range& upper) {
-  const loops::Range range{lower.low, std::max(upper.high, lower.low + 1) - 1};
-  return range.is_within(-kKnownCounterBound, kKnownCounterBound) ? range : loops::Range{};
-}
 
 }  // namespace
 
@@ -136,7 +129,7 @@ const std::vector<Ids>* ElementLowering::run_loop(Scope& scope, ValueId loop, co
   Scope body{.program = program, .outer = &scope, .loop = loop, .layout = &layout, .lane = lane};
   builder_.open_block();
   const loops::Range counted =
-      counter_range(builder_[operands[0]].range, builder_[operands[1]].range);
+      loops::counter_range(builder_[operands[0]].range, builder_[operands[1]].range);
   body.elements[{program.inputs[0], builder_.number(0)}] = builder_.variable(DType::Int64, counted);
   for_each_element([&](std::size_t carry, const Index& position) {
     const ValueId input = program.inputs[kFirstCarryInput + carry];

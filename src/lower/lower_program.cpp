@@ -40,6 +40,22 @@ std::vector<ValueId> reads_of(const Program& program, const Fusion& fusion, cons
   return reads;
 }
 
+// Later kernels then need no test of an index that was in range when it was stored.
+void note_ranges(LoweringContext& context, const LoweredGroup& code) {
+  for (const loops::Nest& nest : code.nests) {
+    for (const loops::Statement& store : nest.statements) {
+      if (store.kind != loops::Kind::Store || store.dtype != DType::Int64 ||
+          store.buffer >= context.program.size() ||
+          context.program[store.buffer].primitive() == Primitive::Result) {
+        continue;
+      }
+      const loops::Range stored = nest[store.operands[1]].range;
+      loops::Range& known = context.ranges.try_emplace(store.buffer, stored).first->second;
+      known = {std::min(known.low, stored.low), std::max(known.high, stored.high)};
+    }
+  }
+}
+
 // Returns whether the constraints have changed.
 bool tighten(Constraints& constraints, const Constraints& tried, const Program& program,
              const CannotInline& failure) {
@@ -59,7 +75,7 @@ LoweredProgram lower_program(const Program& program, const LaneVerdicts& verdict
   for (Constraints constraints;;) {
     LoweredProgram lowered{.fusion = fuse(program, verdicts, constraints),
                            .constraints = constraints};
-    const LoweringContext context{program, lowered.fusion, verdicts, input_ranges};
+    LoweringContext context{program, lowered.fusion, verdicts, input_ranges};
     bool has_failed = false;
     bool has_tightened = false;
     for (const Group& group : lowered.fusion.groups) {
@@ -69,6 +85,7 @@ LoweredProgram lower_program(const Program& program, const LaneVerdicts& verdict
       try {
         if (group.kind == Group::Kind::Map || group.kind == Group::Kind::Update) {
           code = lower_group(context, number, target);
+          if (group.kind == Group::Kind::Map) note_ranges(context, code);
         }
       } catch (const CannotInline& failure) {
         has_failed = true;
@@ -76,6 +93,7 @@ LoweredProgram lower_program(const Program& program, const LaneVerdicts& verdict
       }
       lowered.reads.push_back(reads_of(program, lowered.fusion, group, code));
     }
+    lowered.ranges = std::move(context.ranges);
     if (!has_failed) return lowered;
     ensure(has_tightened, "a value cannot be lowered even in a kernel of its own");
   }

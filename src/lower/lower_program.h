@@ -14,6 +14,8 @@ struct LoweredProgram {
   std::vector<LoweredGroup> code;
   /// For each group, the stored values that it reads.
   std::vector<std::vector<graph::ValueId>> reads;
+  /// Of the Int64 inputs and stored values, where they are known.
+  std::map<graph::ValueId, loops::Range> ranges;
 };
 
 /// Fuses and lowers in turns, until every group can be lowered.

@@ -43,6 +43,7 @@ struct Calculator {
   static Symbol select(Symbol flag, Symbol if_true, Symbol if_false) {
     return if_true.apply(ScalarOp::Select, {flag.id, if_true.id, if_false.id});
   }
+  static bool may_hold(Symbol /*flag*/) { return true; }
   static Symbol apply(ScalarOp op, Symbol x) { return x.apply(op, {x.id}); }
 };
 
@@ -58,7 +59,7 @@ const std::vector<Ids>* ElementLowering::run_routine(Scope& scope, ValueId call,
   const math::SystemShape shape = *math::system_shape(operation, matrices);
   const std::int64_t side = shape.side;
   std::vector<Symbol> elements(shape.room());
-  std::vector<Symbol> exchanges(side);
+  std::vector<math::SmallSystem<Symbol, Calculator>::Exchange> exchanges(side);
   math::SmallSystem<Symbol, Calculator> system({&builder_, matrices.dtype}, shape, elements.data(),
                                                exchanges.data());
   bool has_operands = true;

@@ -2,6 +2,7 @@
 
 #include <limits>
 #include <optional>
+#include <span>
 #include <utility>
 
 #include "graph/operation.h"
@@ -11,7 +12,7 @@
 /// can lie side by side in the lanes of vectors: in a kernel, or in routines/factor_in_lanes.h.
 ///
 /// `Number` is a vector of floats, or a symbol for a float. Its `Calculator` has
-/// `constant(double)`, `select(flag, a, b)` and `apply(ScalarOp, x)`.
+/// `constant(double)`, `select(flag, a, b)`, `apply(ScalarOp, x)` and `may_hold(flag)`.
 namespace frit::math {
 
 /// The largest system that is unrolled into a kernel. The code grows with the cube of the side.
@@ -55,9 +56,15 @@ class SmallSystem {
  public:
   using Flag = decltype(std::declval<Number>() < std::declval<Number>());
 
+  /// Where `happens` holds, the pivot's row changes places with this one.
+  struct Exchange {
+    Flag happens;
+    std::int64_t row = 0;
+  };
+
   /// The right-hand sides are further columns of the square matrix. The caller lends room for
-  /// `shape.room()` elements, and for a flag for each row.
-  SmallSystem(Calculator calculator, SystemShape shape, Number* elements, Flag* exchanges)
+  /// `shape.room()` elements, and for an exchange for each row.
+  SmallSystem(Calculator calculator, SystemShape shape, Number* elements, Exchange* exchanges)
       : calculator_(calculator),
         side_(shape.side),
         columns_(shape.side + shape.right_sides),
@@ -112,18 +119,22 @@ class SmallSystem {
     for (std::int64_t k = 0; k + 1 < side_; ++k) {
       Number* const multipliers = column(k);
       Number pivot = multipliers[k];
+      std::size_t count = 0;
       for (std::int64_t i = k + 1; i < side_; ++i) {
-        exchanges_[i] = magnitude(pivot) < magnitude(multipliers[i]);
-        sign = calculator_.select(exchanges_[i], -sign, sign);
-        exchange(exchanges_[i], pivot, multipliers[i]);
+        const Flag happens = magnitude(pivot) < magnitude(multipliers[i]);
+        sign = calculator_.select(happens, -sign, sign);
+        exchange(happens, pivot, multipliers[i]);
+        exchanges_[count] = {happens, i};
+        count += calculator_.may_hold(happens) ? 1 : 0;
       }
       multipliers[k] = pivot;
       for (std::int64_t i = k + 1; i < side_; ++i) multipliers[i] = multipliers[i] / pivot;
-      for (std::int64_t j = keeps_multipliers ? 0 : k + 1; j < columns_; ++j) {
+      for (std::int64_t j = keeps_multipliers && count > 0 ? 0 : k + 1; j < columns_; ++j) {
         if (j == k) continue;
         Number* const other = column(j);
         Number top = other[k];
-        for (std::int64_t i = k + 1; i < side_; ++i) exchange(exchanges_[i], top, other[i]);
+        for (const auto& [happens, row] : std::span(exchanges_, count))
+ exchange(happens, top, other[row]);
         other[k] = top;
         if (j > k) eliminate(other, multipliers, top, k + 1, side_);
       }
@@ -211,7 +222,7 @@ class SmallSystem {
   std::int64_t columns_;
   std::int64_t pitch_;
   Number* elements_;
-  Flag* exchanges_;
+  Exchange* exchanges_;
 };
 
 }  // namespace frit::math

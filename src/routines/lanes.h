@@ -50,6 +50,13 @@ struct Lanes {
       return {reinterpret_cast<Floats>(otherwise ^ change)};
     }
 
+    static bool may_hold(const Flag& flag) {
+      using Bytes [[gnu::vector_size(kCount)]] = std::int8_t;
+      const Bytes narrow = __builtin_convertvector(flag.bits, Bytes);
+      std::array<std::uint64_t, 2> words{};
+      std::memcpy(words.data(), &narrow, kCount);
+      return (words[0] | words[1]) != 0;
+    }
     static Lanes apply(graph::ScalarOp op, const Lanes& x) {
       if (op == graph::ScalarOp::Abs) {
         return {reinterpret_cast<Floats>(reinterpret_cast<Integers>(x.floats) &

@@ -22,14 +22,23 @@
 namespace frit::cpu {
 namespace {
 
-// The IR is already vector code with nothing redundant in it, so a short list does as well as -O3
-// in a fraction of the time.
 #if LLVM_VERSION_MAJOR >= 18
-constexpr const char* kPasses =
-    "function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm))";
+constexpr std::string_view kCombine = "instcombine<no-verify-fixpoint>";
 #else
-constexpr const char* kPasses = "function(sroa,early-cse,instcombine,simplifycfg,loop-mssa(licm))";
+constexpr std::string_view kCombine = "instcombine";
 #endif
+
+// Vector code has nothing redundant in it, so a short list does as well as -O3 in a fraction of the
+// time. A loop over single elements also has its tests merged, and keeps in a register what one
+// step stores and the next one loads.
+std::string passes_for(std::string_view source) {
+  std::string passes = concat("sroa,early-cse,", kCombine, ",simplifycfg,loop-mssa(licm)");
+  if (source.starts_with(kScalarLoopsLine)) {
+    append(passes, ",jump-threading,correlated-propagation,", kCombine,
+           ",gvn,simplifycfg,loop-mssa(licm),loop-load-elim");
+  }
+  return concat("function(", passes, ')');
+}
 
 // Scheduling from the bottom up would run interleaved chains one after the other, to save
 // registers.
@@ -120,7 +129,7 @@ std::string run_llvm(std::string_view source, const Machine& machine, Product pr
 
   raise_if_interrupted();
   const auto options = owned(LLVMCreatePassBuilderOptions(), LLVMDisposePassBuilderOptions);
-  if (LLVMErrorRef error = LLVMRunPasses(module.get(), kPasses, target.get(), options.get())) {
+  if (LLVMErrorRef error = LLVMRunPasses(module.get(), passes_for(source).c_str(), target.get(), options.get())) {
     internal_error(owned(LLVMGetErrorMessage(error), LLVMDisposeErrorMessage).get());
   }
   raise_if_interrupted();

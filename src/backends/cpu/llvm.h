@@ -8,6 +8,9 @@
 
 namespace frit::cpu {
 
+/// A source that starts with it gets the passes that loops over single elements need.
+inline constexpr std::string_view kScalarLoopsLine = "; has loops over single elements\n";
+
 enum class Product : std::uint8_t { Object, Assembly };
 
 /// Compiles a module of LLVM IR for a machine of the host's architecture. It polls for

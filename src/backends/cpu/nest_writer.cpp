@@ -8,6 +8,7 @@
 #include "backends/cpu/sums_as_fma.h"
 #include "base/fail.h"
 #include "base/shape_math.h"
+#include "loops/usual_cases.h"
 
 namespace frit::cpu {
 
@@ -79,7 +80,7 @@ void NestWriter::write_statement(Id id) {
     case Kind::Affine: values_[id] = write_affine(id); break;
     case Kind::Quotient:
     case Kind::Remainder: values_[id] = write_division(id); break;
-    case Kind::Scalar: values_[id] = write_scalar(id); break;
+    case Kind::Scalar: values_[id] = write_predicted(id); break;
     case Kind::Load:
     case Kind::Store: write_access(id); break;
     case Kind::Map: write_map(id); break;
@@ -193,6 +194,19 @@ Value NestWriter::write_scalar(Id id) {
     return write_sum_as_fma(function_, statement.scalar, operands[0].value, operands[1].value);
   }
   return write_scalar_op(function_, statement.scalar, statement.dtype, operands);
+}
+
+// Outside lanes, a branch that is foreseen costs less than the arithmetic that it skips.
+Value NestWriter::write_predicted(Id id) {
+  const std::optional<loops::UsualCase> usual =
+      strides_.empty() ? usual_case(nest_, id) : std::nullopt;
+  if (!usual) return write_scalar(id);
+  const Slot result = function_.slot(values_[usual->value]);
+  const Value is_rare = usual->unless != loops::kNoId
+                            ? values_[usual->unless]
+                            : function_.binary("icmp uge", values_[usual->value], number(usual->length));
+  function_.when(is_rare, [&] { function_.set(result, write_scalar(id)); }, true);
+  return function_.get(result);
 }
 
 void NestWriter::sweep(Id owner, const Span& span, std::int64_t poll_interval,

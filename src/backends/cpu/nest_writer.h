@@ -52,6 +52,7 @@ class NestWriter {
   Value write_affine(loops::Id id);
   Value write_division(loops::Id id);
   Value write_scalar(loops::Id id);
+  Value write_predicted(loops::Id id);
   void write_map(loops::Id id);
   void write_loop(loops::Id id);
 

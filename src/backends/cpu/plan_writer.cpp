@@ -5,6 +5,7 @@
 #include <set>
 
 #include "backends/cpu/arithmetic.h"
+#include "backends/cpu/llvm.h"
 #include "backends/cpu/nest_writer.h"
 #include "backends/cpu/sweep/swept_nest.h"
 #include "base/fail.h"
@@ -46,6 +47,22 @@ std::set<BufferId> shared_buffers(const Plan& plan, Id map) {
   visit_uses(plan, plan.body(map), [&](BufferId buffer, bool) { buffers.insert(buffer); });
   for (const BufferId own : private_buffers(plan, map)) buffers.erase(own);
   return buffers;
+}
+
+// Whether a loop that is not in lanes touches a large array.
+bool has_scalar_loop(const Plan& plan, const loops::Nest& nest, Steps steps, bool is_in_loop) {
+  return std::ranges::any_of(steps, [&](Id id) {
+    const loops::Statement& statement = nest[id];
+    if (statement.kind == Kind::Load || statement.kind == Kind::Store)
+      return is_in_loop && !plan.buffers[statement.buffer].is_small();
+    if (statement.kind == Kind::Kernel) {
+      const loops::Nest& inner = plan.kernels[statement.number].nest;
+      return maps_of(inner).empty() && has_scalar_loop(plan, inner, inner.blocks[0].statements, is_in_loop);
+    }
+    return has_body(statement.kind) && statement.lanes == 1 &&
+           has_scalar_loop(plan, nest, nest.body(id).statements,
+                           is_in_loop || statement.kind == Kind::Loop);
+  });
 }
 
 // Writes one function: the entry, or one run of a Map.
@@ -314,7 +331,8 @@ class PlanWriter {
 
 std::string write_plan(const Plan& plan, const Machine& machine, const Target& target) {
   ModuleWriter module(machine, target.fast_math);
-  return PlanWriter(plan, SweptSteps(plan), module, target, stack_buffers(plan)).write();
+  return concat(has_scalar_loop(plan, plan.control, plan.steps(), false) ? kScalarLoopsLine : "",
+                PlanWriter(plan, SweptSteps(plan), module, target, stack_buffers(plan)).write());
 }
 
 std::int64_t task_memory_bytes(const Plan& plan) {

@@ -22,6 +22,9 @@ constexpr double kLaneStoreCost = 3;
 constexpr double kFoldCost = 12;
 // A partial sum in memory is loaded, added to and stored.
 constexpr double kPartialCost = 3;
+// An ordered Reduce over several axes stages its vectors in memory, where a call then joins them.
+constexpr double kStagedVectorCost = 8;
+constexpr double kStagedBlockCost = 150;
 // Vectors in flight. A chain that feeds itself needs eight to hide the latency of arithmetic, but
 // each one takes a register for every carry. The processor overlaps short bodies by itself.
 constexpr int kChainsInFlight = 8;
@@ -96,7 +99,14 @@ class LaneOption {
     const double row =
         (static_cast<double>(divide_rounding_up(extent, width)) * (step.shared + 1)) +
         (static_cast<double>(divide_rounding_up(extent, register_lanes_)) * (step.each + results));
-    return (nest_.trips(owner_) / static_cast<double>(extent) * row) + (kFoldCost * results);
+    const double rows = nest_.trips(owner_) / static_cast<double>(extent);
+    double joining = kFoldCost * results;
+    for (std::size_t i = 0; i < nest_[owner_].combines.size() && rows > 1; ++i) {
+      if (!is_ordered(nest_[owner_].combines[i], nest_[nest_.body(owner_).yields[i]].dtype)) continue;
+      joining += kStagedBlockCost +
+                 (rows * static_cast<double>(divide_rounding_up(extent, register_lanes_)) * kStagedVectorCost);
+    }
+    return (rows * row) + joining;
   }
 
   int width(double work) const {

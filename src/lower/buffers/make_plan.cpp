@@ -6,6 +6,7 @@
 
 #include "base/function_ref.h"
 #include "base/text.h"
+#include "loops/queries.h"
 #include "loops/step_builder.h"
 #include "lower/buffers/buffer_pool.h"
 #include "lower/lower_program.h"
@@ -260,11 +261,19 @@ class Planner {
     return from_bits<std::int64_t>(operation.bits());
   }
 
+  loops::Range range(ValueId value) const {
+    if (const auto number = constant(value); number && program_.type(value).dtype == DType::Int64)
+      return {*number, *number};
+    const auto known = lowered_.ranges.find(source(value));
+    return known == lowered_.ranges.end() ? loops::Range{} : known->second;
+  }
+
   // Where a loop's body finds its inputs.
   struct BodyBuffers {
     BufferId counter;
     std::vector<BufferId> carries;
     std::vector<Assignment> inputs;
+    std::map<ValueId, loops::Range> ranges;
   };
 
   BodyBuffers enter_body(ValueId loop) {
@@ -273,6 +282,7 @@ class Planner {
     buffers.inputs = {{buffers.counter}};
     for (const ValueId operand : std::span(operands).subspan(kFirstCarryOperand)) {
       if (buffers.carries.size() == operation.body().outputs.size()) {
+        buffers.ranges[operation.body().inputs[buffers.inputs.size()]] = range(operand);
         buffers.inputs.push_back({buffer(operand)});
         continue;
       }
@@ -286,7 +296,9 @@ class Planner {
   // The kernels find the counter in a buffer.
   std::vector<Id> plan_body(const Program& body, const BodyBuffers& buffers, Id counter) {
     Plan& plan = planning_.plan;
-    Planner inner(planning_, body, buffers.inputs, {{body.inputs[0], plan.control[counter].range}});
+    std::map<ValueId, loops::Range> ranges = buffers.ranges;
+    ranges[body.inputs[0]] = plan.control[counter].range;
+    Planner inner(planning_, body, buffers.inputs, ranges);
     inner.plan();
     inner.return_to(buffers.carries);
     const std::vector<Id> planned = inner.take_steps();
@@ -330,9 +342,8 @@ class Planner {
       owner.operands.push_back(limits[i] ? steps_.number(*limits[i])
                                          : steps_.load(buffer(operands[i]), DType::Int64));
     }
-    const Id counter = steps_.variable(DType::Int64, limits[0] && limits[1]
-                                                         ? loops::Range{*limits[0], *limits[1] - 1}
-                                                         : loops::Range{});
+    const Id counter = steps_.variable(
+        DType::Int64, loops::counter_range(range(operands[0]), range(operands[1])));
     const std::size_t report = plan.loops.size();
     plan.loops.push_back({.reason = "not lane-wise, because " + obstacle_to_lanes(loop)});
     StepBuilder steps(plan);

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+
+#include "loops/nest.h"
+
+namespace frit::loops {
+
+/// A statement nearly always equals `value`. It does for certain while the Bool `unless` is false,
+/// or if there is none, while `value` is an index from 0 to below `length`.
+struct UsualCase {
+  Id value = kNoId;
+  Id unless = kNoId;
+  std::int64_t length = 0;
+};
+
+/// Knows the three things that are done with an index that may be out of range: counting a negative
+/// one from the end, clamping it, and keeping the greatest fault.
+std::optional<UsualCase> usual_case(const Nest& nest, Id id);
+
+}  // namespace frit::loops
