@@ -19,6 +19,8 @@ PYTHON ?= python3
 KIT_PYTHON ?=
 VENV ?= .venv
 export JOBS ?= $(shell nproc)
+# The tests start hundreds of interpreters, each of which would compile NumPy again.
+unexport PYTHONDONTWRITEBYTECODE
 MINUTES ?= 10
 PARTS ?= main cliffs peers
 SEED ?= $(shell shuf --input-range 1000-1000000000 --head-count 1)

@@ -17,6 +17,7 @@
 #include "schedule/distribute.h"
 #include "schedule/gpu/scatters.h"
 #include "schedule/launches.h"
+#include "schedule/merge_pieces.h"
 #include "schedule/pack.h"
 #include "schedule/parallelize.h"
 #include "schedule/poll.h"
@@ -74,6 +75,7 @@ void reorder_kernels(Plan& plan, const Target& target) {
 
 // From loops to loops, in this order.
 constexpr std::array kPlanPasses = {
+    merge_pieces,           //
     reorder_kernels,        //
     gpu::settle_by_claims,  //
     schedule::vectorize,    //

@@ -12,8 +12,8 @@ Ids Rewriter::Copy::operator()(const Ids& ids) const {
   return copied;
 }
 
-Rewriter::Rewriter(const Nest& source, Hook hook)
-    : source_(source), hook_(hook), copies_{{std::vector(source.statements.size(), kNoId)}} {}
+Rewriter::Rewriter(const Nest& source, Hook hook, NestBuilder builder)
+    : source_(source), hook_(hook), builder_(std::move(builder)), copies_{{std::vector(source.statements.size(), kNoId)}} {}
 
 void Rewriter::fork(Id variable, const Ids& values) {
   if (values.size() > 1) copies_.resize(values.size(), Copy(copies_[0]));
@@ -130,6 +130,18 @@ Nest rewrite(const Nest& nest, Rewriter::Hook hook) {
   Rewriter rewriter(nest, hook);
   rewriter.copy(nest.blocks[0].statements);
   return std::move(rewriter).finish();
+}
+
+Nest in_sequence(std::span<const Nest> nests) {
+  NestBuilder builder;
+  for (const Nest& nest : nests) {
+    Rewriter rewriter(nest, kKeepAll, std::move(builder));
+    rewriter.copy(nest.blocks[0].statements);
+    builder = std::move(rewriter.builder());
+  }
+  Nest whole = std::move(builder).finish();
+  whole.is_further_piece = nests[0].is_further_piece;
+  return whole;
 }
 
 }  // namespace frit::loops

@@ -16,7 +16,8 @@ class Rewriter {
   /// Returns true if it has dealt with the statement, and false to have it copied.
   using Hook = FunctionRef<bool(Rewriter&, Id)>;
 
-  Rewriter(const Nest& source, Hook hook);
+  /// It goes on from what `builder` holds.
+  Rewriter(const Nest& source, Hook hook, NestBuilder builder = {});
 
   NestBuilder& builder() { return builder_; }
 
@@ -55,6 +56,9 @@ class Rewriter {
 
 /// The whole nest, as `hook` changes it.
 Nest rewrite(const Nest& nest, Rewriter::Hook hook);
+
+/// One nest that runs these in turn. None of them may load what another stores.
+Nest in_sequence(std::span<const Nest> nests);
 
 inline constexpr auto kKeepAll = [](Rewriter& /*rewriter*/, Id /*id*/) { return false; };
 

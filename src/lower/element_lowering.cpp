@@ -144,11 +144,10 @@ Id ElementLowering::concatenate(const Request& request) {
   const auto row_length = [&](const Type& of) {
     return element_count(drop_leading(of.shape, operation.axis()));
   };
-  Dims starts;
-  std::int64_t end = 0;
-  for (const ValueId part : parts) {
-    starts.push_back(std::exchange(end, end + row_length(scope.program.type(part))));
-  }
+  Dims& starts = context_.part_starts[&scope.program[request.value]];
+  for (std::size_t i = starts.size(); i < parts.size(); ++i)
+    starts.push_back(i == 0 ? 0 : starts.back() + row_length(scope.program.type(parts[i - 1])));
+  const std::int64_t end = row_length(type);
   const auto [row, within] = positions_.divide(builder_.index(request.position), end);
   const std::size_t part =
       positions_.locate(within, std::span(starts).subspan(1), outermost(scope, request.value));

@@ -20,6 +20,8 @@ struct LoweringContext {
   const LaneVerdicts& verdicts;
   /// Ranges of Int64 inputs and stored values, where they are known.
   std::map<graph::ValueId, loops::Range> ranges;
+  /// Where the parts of each Concatenate start. Every piece of a long one asks for that.
+  mutable std::map<const graph::Instruction*, Dims> part_starts;
 };
 
 /// The part of a reduction's elements that one task combines.

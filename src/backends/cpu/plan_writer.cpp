@@ -21,8 +21,11 @@ using loops::Kind;
 
 // Threads may have small stacks.
 constexpr std::int64_t kMaxStackBytes = 64 << 10;
-// LLVM's time grows faster than a function's length.
-constexpr std::size_t kMaxInlinedStatements = 4000;
+// LLVM's time grows faster than a function's length, and than the number of its exits. Inlining
+// gains most in a loop.
+constexpr std::size_t kMaxInlinedStatements = 800;
+constexpr std::size_t kMaxInlinedInLoops = 4000;
+constexpr int kCallsBetweenPolls = 32;
 constexpr std::string_view kTaskType = "i64 (i8**, i64, i64)*";
 
 std::string table_entry(FunctionWriter& function, std::string_view table, std::int64_t index) {
@@ -210,11 +213,12 @@ class PlanWriter {
     const Kernel& step = *plan_.kernel(id);
     const std::vector<BufferId> buffers = buffers_of(step.nest);
     const bool is_task = step.is_parallel || swept_.contains(id);
-    inlined_statements_ += is_task ? 0 : step.nest.statements.size();
-    if (is_task || inlined_statements_ > kMaxInlinedStatements) {
+    const std::size_t inlined = inlined_statements_ + step.nest.statements.size();
+    if (is_task || inlined > (open_loops_ > 0 ? kMaxInlinedInLoops : kMaxInlinedStatements)) {
       write_task(id, buffers);
       return;
     }
+    inlined_statements_ = inlined;
     BufferAddresses addresses;
     for (const BufferId buffer : buffers) addresses[buffer] = address(buffer);
     NestWriter(entry_, step.nest, std::move(addresses)).write_whole();
@@ -233,7 +237,11 @@ class PlanWriter {
       addresses[buffers[i]] = load_pointer(task, "%buffers", i);
     }
     NestWriter writer(task, step.nest, std::move(addresses));
-    writer.write_units({"%begin"}, {"%end"});
+    if (step.is_parallel || swept_.contains(id)) {
+      writer.write_units({"%begin"}, {"%end"});
+    } else {
+      writer.write_whole();
+    }
     const std::string name = module_.fresh_name("task");
     module_.require(name, [&] {
       return task.finish(concat("internal i64 ", name, "(i8** %buffers, i64 %begin, i64 %end)"),
@@ -249,10 +257,16 @@ class PlanWriter {
       is_sweeping_ = true;
       return;
     }
+    const auto polls = [](const loops::Statement& each) { return each.poll_interval > 0; };
+    if (!step.is_parallel && std::ranges::none_of(step.nest.statements, polls) &&
+        ++direct_calls_ % kCallsBetweenPolls != 0) {
+      entry_.define("call i64 ", name, "(i8** ", table, ", i64 0, i64 1)");
+      return;
+    }
     const std::array<std::pair<std::string, std::string>, 4> arguments = {
         {{std::string(kTaskType), name},
          {"i8**", table},
-         {"i64", concat(writer.units())},
+         {"i64", concat(step.is_parallel ? writer.units() : 1)},
          {"i64", concat(worthwhile_shares(step, target_))}}};
     leave_unless_zero(entry_, entry_.call("i64", "@frit_run_tasks", arguments));
   }
@@ -306,7 +320,9 @@ class PlanWriter {
     };
     repeat_polling(entry_, counter, values_.at(loop.operands[1]), loop.poll_interval, goes_on, [&] {
       const Value now = values_[body.variables[0]] = entry_.get(counter);
+      ++open_loops_;
       write_into_sweep(body.statements);
+      --open_loops_;
       if (!sweeps_.spans_steps_of(id)) finish_sweep();
       if (flag) entry_.set(*flag, values_.at(body.yields[0]));
       entry_.set(counter, entry_.binary("add nsw", now, number(1)));
@@ -324,6 +340,8 @@ class PlanWriter {
   /// With their numbers.
   std::map<Id, std::size_t> swept_;
   bool is_sweeping_ = false;
+  int open_loops_ = 0;
+  int direct_calls_ = 0;
   std::size_t inlined_statements_ = 0;
 };
 
