@@ -19,9 +19,14 @@ constexpr double kImpossible = 1e300;
 constexpr double kShuffleCost = 2;
 constexpr double kLaneLoadCost = 2;
 constexpr double kLaneStoreCost = 3;
+// Stores reach the cache a line at a time, so lanes that each have their own line queue up.
+constexpr double kLaneLineStoreCost = 7;
+constexpr std::int64_t kLineBytes = 64;
 constexpr double kFoldCost = 12;
 // A partial sum in memory is loaded, added to and stored.
 constexpr double kPartialCost = 3;
+// They should all stay in the first level of the cache.
+constexpr int kPartialsBytes = 32 << 10;
 // An ordered Reduce over several axes stages its vectors in memory, where a call then joins them.
 constexpr double kStagedVectorCost = 8;
 constexpr double kStagedBlockCost = 150;
@@ -67,13 +72,15 @@ struct Profile {
   int carries = 0;
   /// The most results of one inner Reduce.
   int accumulators = 0;
+  /// The most partial sums that one keeps in memory.
+  int partials = 0;
   int lane_by_lane_accesses = 0;
   int lane_by_lane_in_loops = 0;
   /// The weight by the width of elements: 1, 2, 4 and 8 bytes.
   std::array<int, 4> weight_by_size{};
 
   int element_bytes() const {
-    if (2 * weight_by_size[3] > weight) return 8;
+    if (weight_by_size[3] > weight_by_size[0] + weight_by_size[1] + weight_by_size[2]) return 8;
     if (weight_by_size[2] + weight_by_size[3] > 0) return 4;
     return weight_by_size[1] > 0 ? 2 : 1;
   }
@@ -139,8 +146,10 @@ class LaneOption {
       const int results = static_cast<int>(nest_.body(owner_).yields.size());
       return std::min(kChainsInFlight / results, is_long ? kLongBodiesInFlight : kChainsInFlight);
     }
-    if (profile_.accumulators > 0)
-      return std::min(target_.vector_registers / 2 / profile_.accumulators, kChainsInFlight);
+    if (profile_.accumulators > 0) {
+      const int in_cache = kPartialsBytes / target_.vector_bytes / std::max(profile_.partials, 1);
+      return std::min({target_.vector_registers / 2 / profile_.accumulators, in_cache, kChainsInFlight});
+    }
     return std::max(profile_.carries > 0 ? kChainsInFlight / profile_.carries : 0,
                     is_long ? kLongBodiesInFlight : kShortBodiesInFlight);
   }
@@ -166,6 +175,12 @@ class LaneOption {
       if (statement.kind == Kind::Reduce) {
         profile_.accumulators =
             std::max(profile_.accumulators, static_cast<int>(statement.combines.size()));
+        int partials = 0;
+        for (std::size_t i = 0; i < statement.combines.size(); ++i) {
+          if (is_ordered(statement.combines[i], nest_[nest_.body(id).yields[i]].dtype))
+            partials += static_cast<int>(std::min(nest_.reduced_length(id), graph::kPartialCount));
+        }
+        profile_.partials = std::max(profile_.partials, partials);
       }
       if (statement.kind == Kind::Loop) {
         for (const Id carry : nest_.body(id).variables)
@@ -199,8 +214,13 @@ class LaneOption {
   double register_cost(Id id) const {
     const Statement& statement = nest_[id];
     if (groups_.contains(id)) return groups_cost(id);
-    if (is_lane_by_lane(statement))
-      return (statement.kind == Kind::Load ? kLaneLoadCost : kLaneStoreCost) * register_lanes_;
+    if (is_lane_by_lane(statement)) {
+      if (statement.kind == Kind::Load) return kLaneLoadCost * register_lanes_;
+      const std::int64_t stride = strides_[statement.operands[0]];
+      const bool is_apart =
+          stride != kVarying && std::abs(stride) >= kLineBytes / item_size(statement.dtype);
+      return (is_apart ? kLaneLineStoreCost : kLaneStoreCost) * register_lanes_;
+    }
     if (statement.kind != Kind::Load) return own_cost(statement);
     return 1 +
            (kShuffleCost * (std::fabs(static_cast<double>(strides_[statement.operands[0]])) - 1));

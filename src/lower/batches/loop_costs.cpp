@@ -26,7 +26,9 @@ constexpr double kElementCost = 1.5;
 constexpr double kInPassFactor = 1.25;
 // With this many more instructions, code counts as twice as slow. It outgrows the processor's cache
 // of decoded instructions, and takes a good part of a second to compile.
-constexpr double kLargeCode = 4000;
+constexpr double kLargeCode = 2000;
+// A processor issues scalar instructions about this much faster, and their code is smaller.
+constexpr double kScalarShare = 0.5;
 // Members that stop on their own wait for the slowest of their tile. Each doubling adds this share.
 constexpr double kWaitingShare = 0.1;
 
@@ -221,7 +223,8 @@ double cost_in_registers(const Operation& loop, const LaneCandidate& candidate,
   const double spills = 2 * std::max(candidate.state - registers, 0.0);
   const double more_code = std::max(candidate.code - ArrayStep(loop, target).code(), 0.0);
   const bool stops_alone = candidate.verdict.layout->mask.has_value();
-  const double each = (candidate.work + spills) * (1 + (more_code / kLargeCode)) *
+  const double share = members == 1 && !candidate.has_long_reduction ? kScalarShare : 1;
+  const double each = share * (candidate.work + spills) * (1 + (share * more_code / kLargeCode)) *
                       share_of_steps(stops_alone, std::min(lanes, members), members);
   const double workers = target.workers * (has_vectors(target) ? 1.0 : kWarpsPerBlock);
   if (candidate.has_long_reduction && members < lanes) {

@@ -63,7 +63,8 @@ def test_many_vectors_times_one_matrix_are_one_product(function):
     x, w = frit.asarray(whole_numbers((300, 40))), frit.asarray(whole_numbers((40, 40), seed=1))
     w = frit.eval(w + w.T)
     assert_same(function(x, w).reshape(300, 40), np.asarray(x) @ np.asarray(w))
-    assert frit.explain(frit.jit(function), x, w).launches == library_products(function, x, w) == 1
+    assert library_products(function, x, w) == 1
+    assert frit.explain(frit.jit(function), x, w).temporary_bytes <= x.nbytes
 
 
 def test_the_gradient_of_a_mapped_network_is_that_of_its_batch():

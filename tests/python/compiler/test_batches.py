@@ -1,4 +1,4 @@
-"""A batch of small loops runs as one task for each member, or for a few."""
+"""A batch of small loops runs in lanes, or as one task for each member or for a few."""
 
 import numpy as np
 import pytest
@@ -49,8 +49,9 @@ def slope(x):
     return frit.grad(lambda x: filter_rows(x)[1].sum())(x)
 
 
-def uses_tasks(f, *args):
-    return any("independent tasks" in loop.reason for loop in frit.explain(f, *args).loops)
+def runs_apart(f, *args):
+    loops = frit.explain(f, *args).loops
+    return any(loop.form == "lane-wise" or "independent tasks" in loop.reason for loop in loops)
 
 
 def assert_same_as_reference(f, *args):
@@ -69,7 +70,7 @@ def members(count, length=LENGTH):
 def test_members_keep_their_bits(f, count, threads, axis):
     frit.set_num_threads(threads)
     batched, x = frit.vmap(f, axis), np.moveaxis(members(count), 0, axis)
-    assert uses_tasks(batched, x)
+    assert runs_apart(batched, x)
     assert_same_as_reference(batched, x)
 
 
@@ -84,7 +85,7 @@ def test_a_member_knows_its_number():
 
         return frit.vmap(chain)(frit.arange(len(x)), x)
 
-    assert uses_tasks(run, members(24))
+    assert runs_apart(run, members(24))
     assert_same_as_reference(run, members(24))
 
 
@@ -95,13 +96,13 @@ def test_a_batch_written_by_hand_and_one_inside_a_loop():
     def run(x):
         return frit.fori_loop(0, 3, lambda _, x: frit.fori_loop(0, 200, rows, x - x.mean()), x)
 
-    assert uses_tasks(run, members(32))
+    assert runs_apart(run, members(32))
     assert_same_as_reference(run, members(32))
 
 
 def test_two_batches():
     f, x = frit.vmap(frit.vmap(shrink)), members(30).reshape(5, 6, LENGTH)
-    assert uses_tasks(f, x)
+    assert runs_apart(f, x)
     assert_same_as_reference(f, x)
 
 
@@ -121,7 +122,7 @@ def test_rows_that_meet_stay_together(meet):
     def run(x):
         return frit.fori_loop(0, 200, lambda _, x: meet(x - x.mean(axis=1, keepdims=True)), x)
 
-    assert not uses_tasks(run, members(LENGTH))
+    assert not runs_apart(run, members(LENGTH))
     assert_same_as_reference(run, members(LENGTH))
 
 
@@ -144,7 +145,7 @@ def test_one_members_error_is_raised():
     frit.set_engine("compiled")
     x, starts, f = members(64), np.zeros(64, int), frit.jit(frit.vmap(search))
     x[:, -1] = 10
-    assert uses_tasks(f, x, starts)
+    assert runs_apart(f, x, starts)
     assert f(x, starts).tolist() == [LENGTH - 1] * 64
     x[41, -1] = 0
     with pytest.raises(IndexError, match="index 40"):
@@ -164,6 +165,6 @@ def test_an_output_that_all_members_share_is_not_copied_for_each_task():
         return frit.scan(step, (x, 0.0), None, length=100)
 
     x = frit.asarray(np.random.default_rng(0).normal(size=(1009, LENGTH)))
-    assert uses_tasks(run, x)
+    assert runs_apart(run, x)
     assert frit.explain(run, x).temporary_bytes < 4 * x.nbytes
     assert_same_as_reference(run, x)
