@@ -26,7 +26,7 @@ def parse_arguments() -> argparse.Namespace:
     add("suite", choices=SUITES)
     add("names", nargs="*", help="names, or patterns such as 'network*' (default: all)")
     add("--list", action="store_true", help="list the names and stop")
-    add("--cpu-time", action="store_true", help="use one thread, and measure CPU time")
+    add("--one-core", action="store_true", help="keep every library to one thread on one core")
     add("--scale", type=float, default=1.0, help="multiply the arrays' sizes")
     add("--json", type=Path, metavar="FILE", help="also write the results to this file")
     add("--sizes", type=int, nargs="+", help="for `sizes`: only these, and no picture")
@@ -59,7 +59,7 @@ def run(arguments: argparse.Namespace) -> None:
         entries = [replace(each, sizes=arguments.sizes) for each in entries]
     results = []
     for entry in entries:
-        results.append(entry.measure(Timer(arguments.cpu_time), arguments.scale))
+        results.append(entry.measure(Timer(), arguments.scale))
         print(entry.describe(results[-1]), flush=True)
     if arguments.json:
         arguments.json.parent.mkdir(parents=True, exist_ok=True)
@@ -80,8 +80,9 @@ def main() -> None:
         os.environ.pop(variable, None)
     with tempfile.TemporaryDirectory(prefix="frit-benchmarks-") as cache:
         os.environ.update(FRIT_CACHE_DIR=cache, FRIT_ENGINE="compiled")
-        if arguments.cpu_time:
+        if arguments.one_core:
             os.environ.update(ONE_THREAD)
+            os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
         run(arguments)
 
 

@@ -10,8 +10,6 @@ from frit.bench.worker import wait_until_idle
 
 @dataclass(frozen=True)
 class Timer:
-    # The process's CPU time is the one to trust while other work shares the cores.
-    cpu_time: bool = False
     turns: int = 3
     turn_seconds: float = 0.03
 
@@ -21,12 +19,11 @@ class Timer:
         return [min(times) for times in zip(*turns, strict=True)]
 
     def take_turn(self, call: Call) -> float:
-        clock = time.process_time if self.cpu_time else time.perf_counter
         # The threads of the library that ran last may still be spinning.
         wait_until_idle()
         times: list[float] = []
         while sum(times) < self.turn_seconds:
-            start = clock()
+            start = time.perf_counter()
             call()
-            times.append(clock() - start)
+            times.append(time.perf_counter() - start)
         return min(times)

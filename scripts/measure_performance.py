@@ -183,12 +183,12 @@ def measure_main_workloads() -> None:
 
 
 def measure_cliffs() -> None:
-    results = measure("cliffs", "-m", "benchmarks", "cliffs", "--cpu-time")
+    results = measure("cliffs", "-m", "benchmarks", "cliffs", "--one-core")
     rewrite_page(cliffs=cliffs_table(results))
 
 
 def measure_peers() -> None:
-    results = measure("peers", "-m", "benchmarks", "peers", "--cpu-time")
+    results = measure("peers", "-m", "benchmarks", "peers", "--one-core")
     rewrite_page(peers=peers_table(results))
 
 

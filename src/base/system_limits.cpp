@@ -50,6 +50,10 @@ bool can_map(std::int64_t bytes) {
   return mapped != MAP_FAILED && munmap(mapped, bytes) == 0;
 }
 
+bool has_limits() { return is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA); }
+
+constinit thread_local bool is_known_unlimited = false;
+
 }  // namespace
 
 ContainerLimits container_limits(const std::string& root) {
@@ -87,8 +91,12 @@ std::int64_t usable_memory_bytes() {
   return known = std::min(memory, container_limits().memory_bytes.value_or(memory)) + swap;
 }
 
+SteadyLimits::SteadyLimits() : was_unlimited_(std::exchange(is_known_unlimited, !has_limits())) {}
+
+SteadyLimits::~SteadyLimits() { is_known_unlimited = was_unlimited_; }
+
 void require_headroom(std::int64_t bytes, std::string_view purpose) {
-  if (!(is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA)) || can_map(bytes)) return;
+  if (is_known_unlimited || !has_limits() || can_map(bytes)) return;
   clear_memory_pool();
   if (!can_map(bytes)) fail(ErrorKind::Memory, "unable to allocate ", bytes, " bytes ", purpose);
 }

@@ -27,4 +27,16 @@ std::int64_t usable_memory_bytes();
 /// process when they run out. `purpose` completes "unable to allocate so many bytes".
 void require_headroom(std::int64_t bytes, std::string_view purpose);
 
+/// While it lives, this thread does not ask the system for its limits again if there were none.
+class SteadyLimits {
+ public:
+  SteadyLimits();
+  ~SteadyLimits();
+  SteadyLimits(const SteadyLimits&) = delete;
+  SteadyLimits& operator=(const SteadyLimits&) = delete;
+
+ private:
+  bool was_unlimited_;
+};
+
 }  // namespace frit

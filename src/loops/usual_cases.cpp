@@ -13,29 +13,53 @@ bool equals(const Statement& statement, std::int64_t number) {
   return statement.range.is_within(number, number);
 }
 
+// The case in which an index is already within `length`, and so comes through as it is.
+UsualCase within(const Nest& nest, Id index, std::int64_t length) {
+  const std::optional<UsualCase> inner = usual_case(nest, index);
+  const bool is_narrower = inner && inner->value == inner->index && inner->length <= length;
+  return is_narrower ? *inner : UsualCase{index, index, length};
+}
+
+// The n of a constant Int64 or UInt64 that is a possible length, or else 0.
+std::int64_t length_in(const Statement& statement) {
+  constexpr Bits kLongest = Bits{1} << 62;
+  return statement.kind == Kind::Constant && statement.bits < kLongest
+             ? from_bits<std::int64_t>(statement.bits)
+             : 0;
+}
+
 }  // namespace
 
 std::optional<UsualCase> usual_case(const Nest& nest, Id id) {
   const Statement& statement = nest[id];
-  if (statement.dtype != DType::Int64 || statement.operands.size() < 2) return std::nullopt;
-  const Statement& first = nest[statement.operands[0]];
-  const Statement& second = nest[statement.operands[1]];
+  const Ids& operands = statement.operands;
+  if (statement.dtype != DType::Int64 || operands.size() < 2) return std::nullopt;
+  const Statement& first = nest[operands[0]];
+  const Statement& second = nest[operands[1]];
   if (computes(statement, ScalarOp::Select) && computes(first, ScalarOp::Less) &&
-      first.operands[0] == statement.operands[2] && equals(nest[first.operands[1]], 0) &&
-      computes(second, ScalarOp::Add) && nest[second.operands[1]].kind == Kind::Constant &&
-      nest[second.operands[1]].range.low > 0) {
-    return UsualCase{.value = statement.operands[2], .length = nest[second.operands[1]].range.low};
+      first.operands[0] == operands[2] && equals(nest[first.operands[1]], 0) &&
+      computes(second, ScalarOp::Add) && length_in(nest[second.operands[1]]) > 0) {
+    return UsualCase{operands[2], operands[2], length_in(nest[second.operands[1]])};
   }
   if (computes(statement, ScalarOp::Minimum) && computes(first, ScalarOp::Maximum) &&
-      equals(nest[first.operands[1]], 0) && second.kind == Kind::Constant &&
-      second.range.is_within(0, std::numeric_limits<std::int64_t>::max() - 1)) {
-    return UsualCase{.value = first.operands[0], .length = second.range.low + 1};
+      equals(nest[first.operands[1]], 0) && length_in(second) > 0) {
+    return within(nest, first.operands[0], length_in(second) + 1);
   }
-  if (computes(statement, ScalarOp::Maximum) && computes(second, ScalarOp::Select) &&
-      equals(nest[second.operands[2]], graph::kNoFault)) {
-    return UsualCase{.value = statement.operands[0], .unless = second.operands[0]};
+  if (!computes(statement, ScalarOp::Maximum) || !computes(second, ScalarOp::Select) ||
+      !equals(nest[second.operands[2]], graph::kNoFault)) {
+    return std::nullopt;
   }
-  return std::nullopt;
+  const Statement& test = nest[second.operands[0]];
+  if (!computes(test, ScalarOp::LessEqual) || length_in(nest[test.operands[0]]) == 0)
+    return std::nullopt;
+  const Statement& as_unsigned = nest[test.operands[1]];
+  if (!computes(as_unsigned, ScalarOp::Convert) || as_unsigned.dtype != DType::UInt64 ||
+      nest[as_unsigned.operands[0]].dtype != DType::Int64) {
+    return std::nullopt;
+  }
+  UsualCase usual = within(nest, as_unsigned.operands[0], length_in(nest[test.operands[0]]));
+  usual.value = operands[0];
+  return usual;
 }
 
 }  // namespace frit::loops

@@ -6,11 +6,10 @@
 
 namespace frit::loops {
 
-/// A statement nearly always equals `value`. It does for certain while the Bool `unless` is false,
-/// or if there is none, while `value` is an index from 0 to below `length`.
+/// A statement equals `value` whenever `index` is from 0 to below `length`, as it nearly always is.
 struct UsualCase {
   Id value = kNoId;
-  Id unless = kNoId;
+  Id index = kNoId;
   std::int64_t length = 0;
 };
 

@@ -43,6 +43,9 @@ struct Calculator {
   static Symbol select(Symbol flag, Symbol if_true, Symbol if_false) {
     return if_true.apply(ScalarOp::Select, {flag.id, if_true.id, if_false.id});
   }
+  static void apply_to_all(ScalarOp op, std::span<Symbol> all) {
+    for (Symbol& x : all) x = apply(op, x);
+  }
   static bool may_hold(Symbol /*flag*/) { return true; }
   static Symbol apply(ScalarOp op, Symbol x) { return x.apply(op, {x.id}); }
 };

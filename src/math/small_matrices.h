@@ -12,11 +12,11 @@
 /// can lie side by side in the lanes of vectors: in a kernel, or in routines/factor_in_lanes.h.
 ///
 /// `Number` is a vector of floats, or a symbol for a float. Its `Calculator` has
-/// `constant(double)`, `select(flag, a, b)`, `apply(ScalarOp, x)` and `may_hold(flag)`.
+/// `constant(double)`, `select(flag, a, b)`, `apply(ScalarOp, x)`, `apply_to_all(ScalarOp, span)` and `may_hold(flag)`.
 namespace frit::math {
 
 /// The largest system that is unrolled into a kernel. The code grows with the cube of the side.
-inline constexpr int kMaxSmallSide = 6;
+inline constexpr int kMaxSmallSide = 8;
 inline constexpr int kMaxSmallRightSides = 8;
 
 /// The rows of a system's square matrix, and the columns of its right-hand sides.
@@ -198,19 +198,24 @@ class SmallSystem {
     const Number infinity = calculator_.constant(std::numeric_limits<double>::infinity());
     Number sign = make_upper_triangular(false);
     Number product = sign;
-    Number logarithm = zero;
+    const Flag is_singular = has_zero_on_diagonal();
+    const std::span<Number> magnitudes(column(0), side_);
     Flag left_range = calculator_.constant(1) < zero;
     for (std::int64_t i = 0; i < side_; ++i) {
       const Number pivot = column(i)[i];
       sign = calculator_.select(zero < pivot, sign, calculator_.select(pivot < zero, -sign, pivot));
-      logarithm = logarithm + calculator_.apply(graph::ScalarOp::Log, magnitude(pivot));
+      magnitudes[i] = magnitude(pivot);
       product = product * pivot;
       left_range = left_range || magnitude(product) < calculator_.constant(smallest_normal) ||
                    magnitude(product) == infinity;
     }
+    calculator_.apply_to_all(graph::ScalarOp::Log, magnitudes);
+    Number logarithm = zero;
+    for (const Number& each : magnitudes) logarithm = logarithm + each;
     // The product keeps small integers exact, and the logarithms survive its overflow.
-    const Number rescued = sign * calculator_.apply(graph::ScalarOp::Exp, logarithm);
-    const Flag is_singular = has_zero_on_diagonal();
+    const Number rescued = calculator_.may_hold(left_range)
+                               ? sign * calculator_.apply(graph::ScalarOp::Exp, logarithm)
+                               : zero;
     put(0, calculator_.select(is_singular, zero, sign));
     put(1, calculator_.select(is_singular, -infinity, logarithm));
     put(2, calculator_.select(is_singular, zero, calculator_.select(left_range, rescued, product)));

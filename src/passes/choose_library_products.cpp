@@ -15,7 +15,7 @@ using namespace graph;
 // What BLAS costs beside its arithmetic, counted in the multiplications on which it wins that time
 // back: for a call, for each matrix of a batch, and for each element of an operand or the result,
 // which it copies into tiles and which cannot be fused.
-constexpr double kCallCost = 4096;
+constexpr double kCallCost = 8192;
 constexpr double kMemberCost = 2048;
 constexpr double kElementCost = 2;
 // A matrix with this many rows fills BLAS's tiles, so copying it beside others would gain nothing.

@@ -22,7 +22,7 @@ using math::SystemShape;
 // Up to here, LAPACK gains nothing even on one matrix.
 constexpr std::int64_t kMaxSideAlwaysInLanes = 16;
 // Each further member that shares the vectors makes up for this much of a side.
-constexpr std::int64_t kSidePerLane = 4;
+constexpr std::int64_t kSidePerLane = 5;
 // Work is counted in operations on one vector. This much, some 20 us, is worth a task.
 constexpr double kTaskWork = 1 << 16;
 

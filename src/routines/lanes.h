@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <cstring>
 #include <limits>
+#include <span>
 #include <type_traits>
 #include <utility>
 
@@ -27,7 +28,8 @@ struct Lanes {
     Integers bits;
 
     Flag operator!() const { return {~bits}; }
-    Flag operator||(const Flag& other) const { return {bits | other.bits}; }
+    /// GCC would take `|` of two comparisons apart, lane by lane.
+    Flag operator||(const Flag& other) const { return {(bits + other.bits) >> 1}; }
   };
 
   Floats floats;
@@ -63,9 +65,13 @@ struct Lanes {
                                          std::numeric_limits<Integer>::max())};
       }
       Lanes result = x;
-      const void* operand = &result;
-      math::element_loop(op, dtype_of<Float>(), dtype_of<Float>())(&result, &operand, kCount);
+      apply_to_all(op, {&result, 1});
       return result;
+    }
+    static void apply_to_all(graph::ScalarOp op, std::span<Lanes> all) {
+      const void* operand = all.data();
+      math::element_loop(op, dtype_of<Float>(), dtype_of<Float>())(all.data(), &operand,
+                                                                   kCount * std::ssize(all));
     }
   };
 

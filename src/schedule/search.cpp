@@ -22,6 +22,7 @@ using compiler::Plan;
 constexpr double kWorthwhile = 0.85;
 // A pass that gains nothing by itself may prepare the next one's gain.
 constexpr double kPromising = 1.15;
+constexpr std::size_t kFollowed = 2;
 // LLVM takes as long over a statement as half a million instructions, spread over many calls.
 constexpr double kStatementCost = 50;
 constexpr double kNestCost = 40;
@@ -41,7 +42,7 @@ class Search {
   Search(const Target& target, double runs, Scratch& scratch, std::minstd_rand& dice)
       : target_(target), runs_(runs), scratch_(scratch), dice_(dice) {}
 
-  // Follows only the best proposal of each pass, and the nest as it is.
+  // Follows only the best proposals of each pass, and the nest as it is.
   Variant cheapest(Nest nest, std::span<const NamedPass> passes, std::optional<double> known) {
     if (passes.empty()) {
       const double total = known ? *known : cost(nest);
@@ -57,16 +58,23 @@ class Search {
                                        : continued(name, std::move(proposals[drawn]), passes);
     }
     if (!known) known = cost(nest);
-    Variant best{.cost = kPromising * *known};
+    std::vector<Variant> ranked;
     for (Nests& proposal : proposals) {
-      double total = 0;
-      for (const Nest& each : proposal) total += cost(each);
-      if (total < best.cost) best = {std::move(proposal), total};
+      Variant& variant = ranked.emplace_back(Variant{std::move(proposal)});
+      for (const Nest& each : variant.nests) variant.cost += cost(each);
     }
-    Variant kept = cheapest(std::move(nest), passes, known);
-    if (best.nests.empty()) return kept;
-    Variant changed = continued(name, std::move(best.nests), passes);
-    return changed.cost < kWorthwhile * kept.cost ? std::move(changed) : std::move(kept);
+    std::ranges::stable_sort(ranked, {}, &Variant::cost);
+    const double bound = kPromising * std::min(*known, ranked[0].cost);
+    Variant best = cheapest(std::move(nest), passes, known);
+    double to_beat = kWorthwhile * best.cost;
+    for (Variant& variant : std::span(ranked).first(std::min(ranked.size(), kFollowed))) {
+      if (variant.cost >= bound) break;
+      Variant changed = continued(name, std::move(variant.nests), passes);
+      if (changed.cost >= to_beat) continue;
+      to_beat = changed.cost;
+      best = std::move(changed);
+    }
+    return best;
   }
 
  private:

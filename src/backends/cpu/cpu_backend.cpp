@@ -10,6 +10,7 @@
 #include "base/counters.h"
 #include "base/float_mode.h"
 #include "base/small_part.h"
+#include "base/system_limits.h"
 #include "base/text.h"
 #include "frit/runtime.h"
 #include "schedule/random_schedules.h"
@@ -31,7 +32,10 @@ class CpuPlan final : public device::LoadedPlan {
         outputs_(plan.outputs),
         swept_nests_(std::move(swept_nests)),
         library_calls_(plan.calls),
-        task_memory_bytes_(task_memory_bytes(plan)) {
+        task_memory_bytes_(task_memory_bytes(plan)),
+        calls_in_loop_(std::ranges::count(plan.steps(), loops::Kind::Call, [&](loops::Id step) {
+                         return plan.kind(step);
+                       }) < std::ssize(plan.calls)) {
     const std::vector<bool> is_on_stack = stack_buffers(plan);
     for (BufferId id = plan.input_count; id < std::ssize(buffers_); ++id) {
       if (!is_on_stack[id]) allocated_.push_back(id);
@@ -93,6 +97,8 @@ class CpuPlan final : public device::LoadedPlan {
         workspace.outputs[i] = passed_through(arguments[id], buffers_[id].bytes);
     }
     const StandardFloatMode mode;
+    std::optional<SteadyLimits> limits;
+    if (calls_in_loop_) limits.emplace();
     // Not an aggregate initialiser, which would clear the room for a sweep on every call.
     Call call;
     call.library_calls = library_calls_;
@@ -124,6 +130,7 @@ class CpuPlan final : public device::LoadedPlan {
   std::vector<SweptNest> swept_nests_;
   std::vector<compiler::LibraryCall> library_calls_;
   std::int64_t task_memory_bytes_;
+  bool calls_in_loop_;
 };
 
 class CpuBackend final : public device::Backend {

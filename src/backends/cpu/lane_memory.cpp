@@ -1,6 +1,7 @@
 #include "backends/cpu/lane_memory.h"
 
 #include <array>
+#include <bit>
 
 #include "backends/cpu/arithmetic.h"
 
@@ -22,8 +23,35 @@ Value all_positions(FunctionWriter& function, const Access& access) {
   return lane_sequence(function, access.position, access.stride, access.lanes.width);
 }
 
+// One masked access takes the place of several narrow ones.
+bool wants_mask(FunctionWriter& function, const Access& access) {
+  return function.module().machine().has_masks() && access.is_in_memory && access.stride == 1 &&
+         access.dtype != DType::Bool && !std::has_single_bit(static_cast<unsigned>(access.lanes.count));
+}
+
+// Loads the real lanes, or stores those of `stored`.
+Value access_masked(FunctionWriter& function, const Access& access, const Value* stored) {
+  const auto [width, count] = access.lanes;
+  const std::string type = value_type(access.dtype, width);
+  const std::string pointer = function.define("bitcast ", memory_type(access.dtype), "* ",
+                                              address_at(function, access, 0), " to ", type, '*');
+  const Value mask = padded(function, function.constant(DType::Bool, 1, width), count, width, 0);
+  const std::string name =
+      concat('v', width, is_float(access.dtype) ? 'f' : 'i', 8 * item_size(access.dtype));
+  std::vector<std::pair<std::string, std::string>> arguments = {
+      {type + '*', pointer}, {"i32", concat(item_size(access.dtype))}, {mask.type(), mask.name}};
+  if (stored != nullptr) {
+    arguments.emplace(arguments.begin(), type, stored->name);
+    return {function.call("void", concat("@llvm.masked.store.", name, ".p0", name), arguments)};
+  }
+  arguments.emplace_back(type, "zeroinitializer");
+  return {function.call(type, concat("@llvm.masked.load.", name, ".p0", name), arguments),
+          access.dtype, width};
+}
+
 // Loads from the lowest position to the highest, and picks the lanes out of that.
 Value load_span(FunctionWriter& function, const Access& access) {
+  if (wants_mask(function, access)) return access_masked(function, access, nullptr);
   const auto [width, count] = access.lanes;
   const int stride = static_cast<int>(access.stride);
   const int last = (count - 1) * stride;
@@ -61,6 +89,10 @@ void store_span(FunctionWriter& function, const Access& access, const Value& val
                 Combine combine) {
   const auto [width, count] = access.lanes;
   Value span = function.splat(value, width);
+  if (combine == Combine::Replace && wants_mask(function, access)) {
+    access_masked(function, access, &span);
+    return;
+  }
   const bool is_reversed = access.stride < 0;
   if (is_reversed || count < width) {
     span = function.shuffle(span, span, count,

@@ -26,6 +26,8 @@ struct Access {
   Value position;
   std::int64_t stride;
   Lanes lanes;
+  /// Whether the array is too large to be kept in registers.
+  bool is_in_memory = false;
 };
 
 std::string lane_address(FunctionWriter& function, const Access& access, int lane);

@@ -32,7 +32,7 @@ constexpr std::string_view kCombine = "instcombine";
 // time. A loop over single elements also has its tests merged, and keeps in a register what one
 // step stores and the next one loads.
 std::string passes_for(std::string_view source) {
-  std::string passes = concat("sroa,early-cse,", kCombine, ",simplifycfg,loop-mssa(licm)");
+  std::string passes = concat("sroa,dce,early-cse,", kCombine, ",simplifycfg,loop-mssa(licm)");
   if (source.starts_with(kScalarLoopsLine)) {
     append(passes, ",jump-threading,correlated-propagation,", kCombine,
            ",gvn,simplifycfg,loop-mssa(licm),loop-load-elim");

@@ -11,6 +11,8 @@ struct Machine {
   std::string features;
   int vector_bytes = 16;
 
+  /// Whether a vector's load or store can leave lanes out at no cost.
+  bool has_masks() const { return vector_bytes == 64 && features.find("+avx512bw") != std::string::npos; }
   int vector_registers() const { return triple.starts_with("x86") && vector_bytes < 64 ? 16 : 32; }
 };
 

@@ -8,7 +8,6 @@
 #include "backends/cpu/sums_as_fma.h"
 #include "base/fail.h"
 #include "base/shape_math.h"
-#include "loops/usual_cases.h"
 
 namespace frit::cpu {
 
@@ -18,6 +17,9 @@ using loops::Kind;
 using loops::Statement;
 
 namespace {
+
+// The test of an index is at most this many operations deep.
+constexpr int kRareDepth = 3;
 
 bool fits_in_32_bits(const loops::Range& range) {
   return range.is_within(std::numeric_limits<std::int32_t>::min(),
@@ -58,7 +60,8 @@ Access NestWriter::access(const Statement& statement) {
           .dtype = statement.dtype,
           .position = values_[position],
           .stride = stride(position),
-          .lanes = lanes_};
+          .lanes = lanes_,
+          .is_in_memory = nest_[position].range.high > compiler::kSmallBufferBytes / item_size(statement.dtype)};
 }
 
 void NestWriter::write_block(const loops::Block& block) {
@@ -196,16 +199,27 @@ Value NestWriter::write_scalar(Id id) {
   return write_scalar_op(function_, statement.scalar, statement.dtype, operands);
 }
 
+// With the operands that only the rare case needs, which LLVM would leave in the usual path.
+Value NestWriter::write_afresh(Id id, const loops::UsualCase& usual, int depth) {
+  std::vector<std::pair<Id, Value>> before;
+  for (const Id operand : nest_[id].operands) {
+    const bool is_own = operand != usual.index && operand != usual.value;
+    if (nest_[operand].kind == Kind::Scalar && is_own && depth > 0)
+      before.emplace_back(operand, std::exchange(values_[operand], write_afresh(operand, usual, depth - 1)));
+  }
+  Value result = write_scalar(id);
+  for (; !before.empty(); before.pop_back()) values_[before.back().first] = before.back().second;
+  return result;
+}
+
 // Outside lanes, a branch that is foreseen costs less than the arithmetic that it skips.
 Value NestWriter::write_predicted(Id id) {
   const std::optional<loops::UsualCase> usual =
       strides_.empty() ? usual_case(nest_, id) : std::nullopt;
   if (!usual) return write_scalar(id);
   const Slot result = function_.slot(values_[usual->value]);
-  const Value is_rare = usual->unless != loops::kNoId
-                            ? values_[usual->unless]
-                            : function_.binary("icmp uge", values_[usual->value], number(usual->length));
-  function_.when(is_rare, [&] { function_.set(result, write_scalar(id)); }, true);
+  function_.when(function_.binary("icmp uge", values_[usual->index], number(usual->length)),
+                 [&] { function_.set(result, write_afresh(id, *usual, kRareDepth)); }, true);
   return function_.get(result);
 }
 

@@ -12,6 +12,7 @@
 #include "backends/cpu/polling.h"
 #include "loops/interleaved_groups.h"
 #include "loops/nest.h"
+#include "loops/usual_cases.h"
 
 namespace frit::cpu {
 
@@ -52,6 +53,7 @@ class NestWriter {
   Value write_affine(loops::Id id);
   Value write_division(loops::Id id);
   Value write_scalar(loops::Id id);
+  Value write_afresh(loops::Id id, const loops::UsualCase& usual, int depth);
   Value write_predicted(loops::Id id);
   void write_map(loops::Id id);
   void write_loop(loops::Id id);

@@ -271,7 +271,7 @@ NodePtr Generator::contraction(const NodePtr& x) {
 
 // Each element of x scales a matrix of its own.
 NodePtr Generator::small_routine(const NodePtr& x) {
-  const std::int64_t side = dice_.one_of({1, 2, 2, 3, 4, 7});
+  const std::int64_t side = dice_.one_of({1, 2, 2, 3, 4, 9});
   if (x->type.size() * side * side > max_elements_) return elementwise(x);
   const DType dtype = is_float(x->dtype()) ? x->dtype() : DType::Float32;
   const Shape shape = concatenated(x->shape(), {side, side});
