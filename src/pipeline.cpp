@@ -53,7 +53,7 @@ constexpr std::array<graph::ProgramPtr (*)(const graph::ProgramPtr&, const Targe
     kGraphPasses = {
         for_any_target<expand_contractions>,  //
         for_any_target<reroll>,               //
-        for_any_target<share_rolls>,  //
+        for_any_target<share_rolls>,          //
         expand_sequences,                     //
         for_any_target<branches_to_loops>,    //
         tile_batches,

@@ -13,7 +13,10 @@ Ids Rewriter::Copy::operator()(const Ids& ids) const {
 }
 
 Rewriter::Rewriter(const Nest& source, Hook hook, NestBuilder builder)
-    : source_(source), hook_(hook), builder_(std::move(builder)), copies_{{std::vector(source.statements.size(), kNoId)}} {}
+    : source_(source),
+      hook_(hook),
+      builder_(std::move(builder)),
+      copies_{{std::vector(source.statements.size(), kNoId)}} {}
 
 void Rewriter::fork(Id variable, const Ids& values) {
   if (values.size() > 1) copies_.resize(values.size(), Copy(copies_[0]));

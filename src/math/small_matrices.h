@@ -12,7 +12,8 @@
 /// can lie side by side in the lanes of vectors: in a kernel, or in routines/factor_in_lanes.h.
 ///
 /// `Number` is a vector of floats, or a symbol for a float. Its `Calculator` has
-/// `constant(double)`, `select(flag, a, b)`, `apply(ScalarOp, x)`, `apply_to_all(ScalarOp, span)` and `may_hold(flag)`.
+/// `constant(double)`, `select(flag, a, b)`, `apply(ScalarOp, x)`, `apply_to_all(ScalarOp, span)`
+/// and `may_hold(flag)`.
 namespace frit::math {
 
 /// The largest system that is unrolled into a kernel. The code grows with the cube of the side.
@@ -134,7 +135,7 @@ class SmallSystem {
         Number* const other = column(j);
         Number top = other[k];
         for (const auto& [happens, row] : std::span(exchanges_, count))
- exchange(happens, top, other[row]);
+          exchange(happens, top, other[row]);
         other[k] = top;
         if (j > k) eliminate(other, multipliers, top, k + 1, side_);
       }

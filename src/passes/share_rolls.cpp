@@ -35,7 +35,8 @@ std::optional<Roll> as_roll(const Instructions& program, const Instruction& join
   for (int each = 0; each < joined.type.rank(); ++each) {
     if (first.operation.step(each) != 1 || second.operation.step(each) != 1) return std::nullopt;
   }
-  if (first.operation.start(axis) != start || second.operation.start(axis) != 0) return std::nullopt;
+  if (first.operation.start(axis) != start || second.operation.start(axis) != 0)
+    return std::nullopt;
   const std::int64_t length = joined.type.shape[axis];
   return Roll{first.operands[0], axis, 2 * start > length ? start - length : start};
 }
@@ -49,7 +50,8 @@ ValueId part_of(ProgramBuilder& builder, ValueId x, int axis, std::int64_t start
   return builder.add({slice_operation({starts, Dims(type.rank(), 1)}), std::move(type), {x}});
 }
 
-ValueId wrapped(ProgramBuilder& builder, const Roll& roll, std::int64_t before, std::int64_t after) {
+ValueId wrapped(ProgramBuilder& builder, const Roll& roll, std::int64_t before,
+                std::int64_t after) {
   Type type = builder.type(roll.source);
   const std::int64_t length = type.shape[roll.axis];
   type.shape[roll.axis] += before + after;
@@ -81,7 +83,8 @@ ProgramPtr share_rolls(const ProgramPtr& program) {
     const Roll roll = *as_roll(builder, instruction);
     const std::int64_t before = std::max<std::int64_t>(-least, 0);
     const ValueId whole = wrapped(builder, roll, before, std::max<std::int64_t>(most, 0));
-    return ValueIds{part_of(builder, whole, roll.axis, before + roll.offset, type.shape[roll.axis])};
+    return ValueIds{
+        part_of(builder, whole, roll.axis, before + roll.offset, type.shape[roll.axis])};
   };
   return rewrite(program, rule);
 }

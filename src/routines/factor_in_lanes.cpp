@@ -102,7 +102,8 @@ class LaneGroup {
       fill([&](std::int64_t at, Vector& x) { x = Calculator::constant(model.data[at]); });
     } else if ((model.size() >= kLanes || (has_next_ && is_packed)) &&
                (is_dense(model) || is_dense(model.transposed()))) {
-      for (std::int64_t at = 0; has_next_ && is_packed && at < kLanes * model.size(); at += kLineElements)
+      for (std::int64_t at = 0; has_next_ && is_packed && at < kLanes * model.size();
+           at += kLineElements)
         __builtin_prefetch(model.data + (kLanes * model.size()) + at, 0, 2);
       stage(starts, model.size());
       fill([&](std::int64_t at, Vector& x) { x = staged_[at]; });

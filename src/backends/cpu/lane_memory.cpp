@@ -26,7 +26,8 @@ Value all_positions(FunctionWriter& function, const Access& access) {
 // One masked access takes the place of several narrow ones.
 bool wants_mask(FunctionWriter& function, const Access& access) {
   return function.module().machine().has_masks() && access.is_in_memory && access.stride == 1 &&
-         access.dtype != DType::Bool && !std::has_single_bit(static_cast<unsigned>(access.lanes.count));
+         access.dtype != DType::Bool &&
+         !std::has_single_bit(static_cast<unsigned>(access.lanes.count));
 }
 
 // Loads the real lanes, or stores those of `stored`.

@@ -129,7 +129,8 @@ std::string run_llvm(std::string_view source, const Machine& machine, Product pr
 
   raise_if_interrupted();
   const auto options = owned(LLVMCreatePassBuilderOptions(), LLVMDisposePassBuilderOptions);
-  if (LLVMErrorRef error = LLVMRunPasses(module.get(), passes_for(source).c_str(), target.get(), options.get())) {
+  if (LLVMErrorRef error =
+          LLVMRunPasses(module.get(), passes_for(source).c_str(), target.get(), options.get())) {
     internal_error(owned(LLVMGetErrorMessage(error), LLVMDisposeErrorMessage).get());
   }
   raise_if_interrupted();

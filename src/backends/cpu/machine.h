@@ -12,7 +12,9 @@ struct Machine {
   int vector_bytes = 16;
 
   /// Whether a vector's load or store can leave lanes out at no cost.
-  bool has_masks() const { return vector_bytes == 64 && features.find("+avx512bw") != std::string::npos; }
+  bool has_masks() const {
+    return vector_bytes == 64 && features.find("+avx512bw") != std::string::npos;
+  }
   int vector_registers() const { return triple.starts_with("x86") && vector_bytes < 64 ? 16 : 32; }
 };
 

@@ -61,7 +61,8 @@ Access NestWriter::access(const Statement& statement) {
           .position = values_[position],
           .stride = stride(position),
           .lanes = lanes_,
-          .is_in_memory = nest_[position].range.high > compiler::kSmallBufferBytes / item_size(statement.dtype)};
+          .is_in_memory = nest_[position].range.high >
+                          compiler::kSmallBufferBytes / item_size(statement.dtype)};
 }
 
 void NestWriter::write_block(const loops::Block& block) {
@@ -205,7 +206,8 @@ Value NestWriter::write_afresh(Id id, const loops::UsualCase& usual, int depth) 
   for (const Id operand : nest_[id].operands) {
     const bool is_own = operand != usual.index && operand != usual.value;
     if (nest_[operand].kind == Kind::Scalar && is_own && depth > 0)
-      before.emplace_back(operand, std::exchange(values_[operand], write_afresh(operand, usual, depth - 1)));
+      before.emplace_back(operand,
+                          std::exchange(values_[operand], write_afresh(operand, usual, depth - 1)));
   }
   Value result = write_scalar(id);
   for (; !before.empty(); before.pop_back()) values_[before.back().first] = before.back().second;
@@ -218,8 +220,9 @@ Value NestWriter::write_predicted(Id id) {
       strides_.empty() ? usual_case(nest_, id) : std::nullopt;
   if (!usual) return write_scalar(id);
   const Slot result = function_.slot(values_[usual->value]);
-  function_.when(function_.binary("icmp uge", values_[usual->index], number(usual->length)),
-                 [&] { function_.set(result, write_afresh(id, *usual, kRareDepth)); }, true);
+  function_.when(
+      function_.binary("icmp uge", values_[usual->index], number(usual->length)),
+      [&] { function_.set(result, write_afresh(id, *usual, kRareDepth)); }, true);
   return function_.get(result);
 }
 

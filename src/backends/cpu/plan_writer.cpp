@@ -60,7 +60,8 @@ bool has_scalar_loop(const Plan& plan, const loops::Nest& nest, Steps steps, boo
       return is_in_loop && !plan.buffers[statement.buffer].is_small();
     if (statement.kind == Kind::Kernel) {
       const loops::Nest& inner = plan.kernels[statement.number].nest;
-      return maps_of(inner).empty() && has_scalar_loop(plan, inner, inner.blocks[0].statements, is_in_loop);
+      return maps_of(inner).empty() &&
+             has_scalar_loop(plan, inner, inner.blocks[0].statements, is_in_loop);
     }
     return has_body(statement.kind) && statement.lanes == 1 &&
            has_scalar_loop(plan, nest, nest.body(id).statements,

@@ -109,9 +109,11 @@ class LaneOption {
     const double rows = nest_.trips(owner_) / static_cast<double>(extent);
     double joining = kFoldCost * results;
     for (std::size_t i = 0; i < nest_[owner_].combines.size() && rows > 1; ++i) {
-      if (!is_ordered(nest_[owner_].combines[i], nest_[nest_.body(owner_).yields[i]].dtype)) continue;
+      if (!is_ordered(nest_[owner_].combines[i], nest_[nest_.body(owner_).yields[i]].dtype))
+        continue;
       joining += kStagedBlockCost +
-                 (rows * static_cast<double>(divide_rounding_up(extent, register_lanes_)) * kStagedVectorCost);
+                 (rows * static_cast<double>(divide_rounding_up(extent, register_lanes_)) *
+                  kStagedVectorCost);
     }
     return (rows * row) + joining;
   }
@@ -148,7 +150,8 @@ class LaneOption {
     }
     if (profile_.accumulators > 0) {
       const int in_cache = kPartialsBytes / target_.vector_bytes / std::max(profile_.partials, 1);
-      return std::min({target_.vector_registers / 2 / profile_.accumulators, in_cache, kChainsInFlight});
+      return std::min(
+          {target_.vector_registers / 2 / profile_.accumulators, in_cache, kChainsInFlight});
     }
     return std::max(profile_.carries > 0 ? kChainsInFlight / profile_.carries : 0,
                     is_long ? kLongBodiesInFlight : kShortBodiesInFlight);

@@ -342,8 +342,8 @@ class Planner {
       owner.operands.push_back(limits[i] ? steps_.number(*limits[i])
                                          : steps_.load(buffer(operands[i]), DType::Int64));
     }
-    const Id counter = steps_.variable(
-        DType::Int64, loops::counter_range(range(operands[0]), range(operands[1])));
+    const Id counter =
+        steps_.variable(DType::Int64, loops::counter_range(range(operands[0]), range(operands[1])));
     const std::size_t report = plan.loops.size();
     plan.loops.push_back({.reason = "not lane-wise, because " + obstacle_to_lanes(loop)});
     StepBuilder steps(plan);

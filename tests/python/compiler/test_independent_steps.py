@@ -157,7 +157,9 @@ def test_derivatives_and_batches_follow(engine):
     x, y = frit.asarray(normals(4, 30)), frit.asarray(normals(30, seed=1))
 
     def gradients(loop):
-        return frit.vmap(frit.grad(lambda x, y: (program(loop, x, y) ** 2).sum(), (0, 1)), (0, None))
+        return frit.vmap(
+            frit.grad(lambda x, y: (program(loop, x, y) ** 2).sum(), (0, 1)), (0, None)
+        )
 
     frit.tree_map(
         np.testing.assert_allclose, gradients(frit.fori_loop)(x, y), gradients(python_loop)(x, y)

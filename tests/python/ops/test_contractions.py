@@ -56,7 +56,9 @@ def test_a_matrix_that_meets_a_vector_is_not_stored():
         lambda x, w: w @ x[..., None],
         lambda x, w: frit.vmap(lambda v: w @ v)(x),
         lambda x, w: frit.vmap(lambda v: v @ w, 1)(x.T),
-        lambda x, w: frit.vmap(frit.vmap(lambda v: frit.einsum("ij,j", w, v)))(x.reshape(20, 15, 40)),
+        lambda x, w: frit.vmap(frit.vmap(lambda v: frit.einsum("ij,j", w, v)))(
+            x.reshape(20, 15, 40)
+        ),
     ],
 )
 def test_many_vectors_times_one_matrix_are_one_product(function):
