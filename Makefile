@@ -70,7 +70,7 @@ test: setup
 	FRIT_TEST_DEVICE=opencl:0 $(PYTEST) $(OPERATIONS_ON_DEVICE:%=tests/python/ops/test_%.py)
 
 lint: setup
-	$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
+	@$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
 	$(BIN)/ruff format --check .
 	$(BIN)/ruff check .
 	$(RUN) -m mypy
@@ -82,7 +82,7 @@ lint-all: TIDY_OPTIONS := --all
 lint-all: lint
 
 format: $(VENV)/develop.installed
-	$(BIN)/clang-format -i $(CXX_FILES)
+	@$(BIN)/clang-format -i $(CXX_FILES)
 	$(BIN)/ruff format .
 
 reference: setup

@@ -1,9 +1,9 @@
 """Contractions, factorisations and scalar loops, beside the best other way to compute them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
-from benchmarks.case import MakeCase, in_jax, in_numpy, run_by
+from benchmarks.case import Case, MakeCase, in_jax, in_numpy, run_by
 from benchmarks.comparison import Comparison
 from benchmarks.programs import factorisations, products, scalar_loops
 from benchmarks.programs.batches import network_gradient
@@ -44,13 +44,14 @@ def batches_of_matrices() -> Iterator[Comparison]:
 
 
 def loops_over_elements() -> Iterator[Comparison]:
-    for name, loop, baseline, limit in [
+    entries: list[tuple[str, Callable[..., Case], scalar_loops.Form, float]] = [
         ("axpy", scalar_loops.axpy, "arrays", 1.5),
         ("differences", scalar_loops.differences, "arrays", 1.5),
         ("subsequence", scalar_loops.common_subsequence, "Numba", 1.1),
         ("sparse-product", scalar_loops.sparse_product, "Numba", 1.1),
         ("moving-average", scalar_loops.moving_average, "Numba", 1.1),
-    ]:
+    ]
+    for name, loop, baseline, limit in entries:
         yield Comparison(
             f"loop-{name}", "element", partial(loop, baseline), partial(loop, "loop"), limit
         )

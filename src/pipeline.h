@@ -3,6 +3,7 @@
 #include "graph/program.h"
 #include "loops/plan.h"
 #include "passes/lift_checks.h"
+#include "passes/split_float64.h"
 #include "passes/target.h"
 
 namespace frit::compiler {
@@ -16,7 +17,8 @@ struct PreparedProgram {
   CheckedProgram checked;
 };
 
-/// All the other passes. The program has no Checks.
+/// All the other passes. The program has no Checks. For a device without float64, it has been
+/// through `split_float64`.
 Plan compile(const graph::Program& program, const Target& target);
 
 }  // namespace frit::compiler

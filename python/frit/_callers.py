@@ -6,12 +6,15 @@ whose spans hold its own.
 
 import dis
 import functools
+import inspect
 import sys
 from collections.abc import Iterable, Iterator
 from types import CodeType, FrameType, FunctionType
 from typing import Any, NamedTuple
 
 from frit._core import Array
+from frit._core._guards import Author
+from frit._outside.authors import author_of
 
 # Calls whose arguments are only for a person to read.
 _SHOWING_FUNCTIONS = {"print", "pprint", "pp", "display", "warn"}
@@ -33,6 +36,9 @@ _FORMATTING_MODULES = {"frit._callers", "frit._printing", "dataclasses", "reprli
 _SEQUENCE_METHODS = ("__len__", "__iter__", "__getitem__")
 _LOADS = ("LOAD_FAST", "LOAD_DEREF")
 
+# "shown" or "tested", and the dotted name of the function that does it, if one does.
+_Use = tuple[str, tuple[str, ...]]
+
 
 class _Span(NamedTuple):
     start: tuple[int, int]
@@ -43,6 +49,18 @@ class _Span(NamedTuple):
         return self.start <= other.start and other.end <= self.end
 
 
+def raise_if_swallowed(refusal: BaseException) -> None:
+    """The first frame of a traceback is the one that caught the exception."""
+    frame = refusal.__traceback__ and refusal.__traceback__.tb_frame
+    if frame is None or author_of(frame.f_globals) is not Author.USER:
+        return
+    if "TracerError" not in frame.f_code.co_names:
+        refusal.add_note(
+            f"An `except` in {frame.f_code.co_name} caught this, which would change the result."
+        )
+        raise refusal
+
+
 def only_shows() -> bool:
     """Whether the text that is being made goes to `print`, a log, a warning or an exception."""
     frame: FrameType | None = sys._getframe()
@@ -51,8 +69,7 @@ def only_shows() -> bool:
         if module.partition(".")[0] in _SHOWING_MODULES:
             return True
         if module not in _FORMATTING_MODULES:
-            place = frame.f_code, frame.f_lasti
-            if "shown" in _uses(*place) or _is_kept_for_showing(*place):
+            if "shown" in _uses(frame, frame.f_lasti) or _is_kept_for_showing(frame):
                 return True
             if frame.f_code.co_name not in _FORMATTING_FUNCTIONS:
                 return False
@@ -63,7 +80,7 @@ def only_shows() -> bool:
 def only_shows_or_tests() -> bool:
     """Whether the number that is being made only becomes text or a truth value."""
     frame = sys._getframe().f_back
-    return frame is not None and (bool(_uses(frame.f_code, frame.f_lasti)) or only_shows())
+    return frame is not None and (bool(_uses(frame, frame.f_lasti)) or only_shows())
 
 
 def read_numbers_asked_for_type(
@@ -90,35 +107,60 @@ def _asked_for_type(code: CodeType) -> Iterator[str]:
             continue
         is_type = callee.argval == "type" and after.opname == "CALL"
         is_protocol = callee.argval == "hasattr" and after.argval in _SEQUENCE_METHODS
-        if is_protocol or (is_type and "shown" not in _uses(code, after.offset)):
+        if is_protocol or (is_type and "shown" not in dict(_named_uses(code, after.offset))):
             yield variable.argval
 
 
-@functools.lru_cache(maxsize=256)
-def _uses(code: CodeType, offset: int) -> frozenset[str]:
+def _uses(frame: FrameType, offset: int) -> set[str]:
     """Which of "shown" and "tested" happen to the value of the instruction at an offset."""
+    named = _named_uses(frame.f_code, offset)
+    return {use for use, callee in named if not _is_users_function(frame, callee)}
+
+
+def _is_users_function(frame: FrameType, names: tuple[str, ...]) -> bool:
+    """A method of the user's that is called `error` may compute anything."""
+    if not names:
+        return False
+    value = frame.f_locals.get(names[0], frame.f_globals.get(names[0]))
+    for name in names[1:]:
+        value = inspect.getattr_static(value, name, None)
+    function = getattr(value, "__func__", value)
+    return isinstance(function, FunctionType) and author_of(function.__globals__) is Author.USER
+
+
+@functools.lru_cache(maxsize=256)
+def _named_uses(code: CodeType, offset: int) -> frozenset[_Use]:
     spans = _spans(code)
     earlier = [span for span in spans if span.instruction.offset <= offset]
     if not earlier:
         return frozenset()
     running = earlier[-1]
     # An array's own % never asks for its value, so this one is a string's.
-    uses = {"tested"} if running.instruction.argrepr == "%" else set()
+    uses: set[_Use] = {("tested", ())} if running.instruction.argrepr == "%" else set()
     if _is_in_exception(earlier, spans[len(earlier) :]):
-        uses.add("shown")
+        uses.add(("shown", ()))
     for span in spans[len(earlier) - 1 :]:
         name = span.instruction.opname
         if not span.holds(running):
             continue
+        # The value of `name := ...` lives on.
+        if name == "COPY" and span.instruction.arg == 1 and _is_before_store(span, spans):
+            break
         if name == "COMPARE_OP":
-            uses.add("tested")
+            uses.add(("tested", ()))
         elif name in ("CALL", "CALL_KW", "CALL_FUNCTION_EX"):
             uses |= _uses_by_call(span, spans)
     return frozenset(uses)
 
 
-def _is_kept_for_showing(code: CodeType, offset: int) -> bool:
+def _is_before_store(span: _Span, spans: list[_Span]) -> bool:
+    following = spans[spans.index(span) + 1 :]
+    return bool(following) and following[0].instruction.opname.startswith("STORE_")
+
+
+def _is_kept_for_showing(frame: FrameType) -> bool:
     """Whether the value is assigned to a local variable that is only ever shown."""
+    code, offset = frame.f_code, frame.f_lasti
     spans = _spans(code)
     earlier = [span for span in spans if span.instruction.offset <= offset]
     later = spans[len(earlier) :]
@@ -136,7 +178,7 @@ def _is_kept_for_showing(code: CodeType, offset: int) -> bool:
         if "LOAD_FAST" in each.opname
         and name in (each.argval if isinstance(each.argval, tuple) else (each.argval,))
     ]
-    return all("shown" in _uses(code, load.offset) for load in loads)
+    return all("shown" in _uses(frame, load.offset) for load in loads)
 
 
 def _is_in_exception(earlier: list[_Span], later: list[_Span]) -> bool:
@@ -162,22 +204,17 @@ def _starts_message(span: _Span) -> bool:
     return is_constant or name == "LOAD_ASSERTION_ERROR"
 
 
-def _uses_by_call(call: _Span, spans: list[_Span]) -> set[str]:
+def _uses_by_call(call: _Span, spans: list[_Span]) -> set[_Use]:
     callee = [span for span in spans if span.start == call.start and span.end < call.end]
-    last = max(callee, key=lambda span: (span.end, span.instruction.offset), default=None)
-    names = [
-        (span.instruction.opname, span.instruction.argval)
-        for span in callee
-        if last is not None and span.end == last.end and span.instruction.opname.startswith("LOAD")
-    ]
-    for opname, name in names:
-        is_method = opname in ("LOAD_ATTR", "LOAD_METHOD")
-        if name in (_SHOWING_METHODS if is_method else _SHOWING_FUNCTIONS):
-            return {"shown"}
-        if name in _TESTS:
-            return {"tested"}
-    is_stream = any(span.instruction.argval in ("stdout", "stderr") for span in callee)
-    return {"shown"} if is_stream else set()
+    loads = [span for span in callee if span.instruction.opname.startswith("LOAD")]
+    names = tuple(str(span.instruction.argval) for span in loads)
+    if loads and loads[-1].end == max(span.end for span in callee):
+        is_method = loads[-1].instruction.opname in ("LOAD_ATTR", "LOAD_METHOD")
+        if names[-1] in (_SHOWING_METHODS if is_method else _SHOWING_FUNCTIONS):
+            return {("shown", names)}
+        if names[-1] in _TESTS:
+            return {("tested", names)}
+    return {("shown", ())} if "stdout" in names or "stderr" in names else set()
 
 
 @functools.lru_cache(maxsize=32)

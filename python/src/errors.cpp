@@ -6,6 +6,7 @@
 #include "error_state.h"
 #include "frit/error.h"
 #include "module.h"
+#include "trace_scope.h"
 
 namespace frit::python {
 namespace {
@@ -40,7 +41,12 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
     const std::string text = error.what();
     const nb::object message =
         nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
-    if (message.is_valid()) PyErr_SetObject(python_type(error.kind()).ptr(), message.ptr());
+    if (!message.is_valid()) return;
+    const nb::object type = python_type(error.kind());
+    const nb::object exception = nb::steal(PyObject_CallOneArg(type.ptr(), message.ptr()));
+    if (!exception.is_valid()) return;
+    if (error.kind() == ErrorKind::Tracer) TraceScope::note_refusal(exception);
+    PyErr_SetObject(type.ptr(), exception.ptr());
   }
 }
 

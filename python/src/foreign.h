@@ -35,7 +35,7 @@ void require_same_labels(std::string_view operation, std::span<PyObject* const> 
 template <const std::string_view& operation>
 struct Paired {
   static void precall(PyObject** arguments, std::size_t count, nb::detail::cleanup_list* /*list*/) {
-    require_same_labels(operation, {arguments, count});
+    require_same_labels(operation, {arguments, count});  // NOLINT(*-redundant-parentheses)
   }
   static void postcall(PyObject** /*arguments*/, std::size_t /*count*/, nb::handle /*result*/) {}
 };

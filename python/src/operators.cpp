@@ -225,7 +225,10 @@ int bool_slot(PyObject* self) {
 Py_hash_t hash_slot(PyObject* self) {
   return guard_slot<Py_hash_t>(-1, [&] {
     if (!handle_of(self).is_scalar()) return PyObject_HashNotImplemented(self);
-    const nb::object number = to_number(handle_of(self).read());
+    const Array x = handle_of(self).read();
+    // A cache would answer with what it computed from another scalar of the same value.
+    refuse_lost_derivative("hash", x);
+    const nb::object number = to_number(x);
     // Python hashes a NaN by its address, which here would differ from call to call.
     return number.not_equal(number) ? 0 : PyObject_Hash(number.ptr());
   });

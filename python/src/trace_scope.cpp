@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "binding.h"
 #include "foreign.h"
 #include "graph/node.h"
 
@@ -14,12 +15,29 @@ TraceScope::TraceScope(std::string name, StandIn stand_in)
     : name_(std::move(name)),
       stand_in_(std::move(stand_in)),
       id_(graph::next_serial()),
-      enclosing_(std::exchange(innermost_, this)) {}
+      enclosing_(std::exchange(innermost_, this)),
+      refusals_(enclosing_ != nullptr ? enclosing_->refusals_
+                                      : std::make_shared<std::vector<nb::object>>()),
+      first_refusal_(refusals_->size()) {}
 
 TraceScope::~TraceScope() {
   innermost_ = enclosing_;
   if (innermost_ == nullptr) forget_labels();
 }
+
+void TraceScope::note_refusal(nb::handle exception) {
+  if (innermost_ != nullptr) innermost_->refusals_->push_back(nb::borrow(exception));
+}
+
+void TraceScope::raise_swallowed_refusal() const {
+  for (std::size_t i = first_refusal_; i < refusals_->size(); ++i) {
+    const nb::object exception = (*refusals_)[i];
+    python_helper("_callers", "raise_if_swallowed")(exception);
+  }
+  forget_refusals();
+}
+
+void TraceScope::forget_refusals() const { refusals_->resize(first_refusal_); }
 
 void TraceScope::add_argument(nb::handle argument, nb::handle stand_in) {
   innermost_->arguments_.push_back({nb::borrow(argument), nb::borrow(stand_in)});

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -50,6 +51,15 @@ class TraceScope {
   /// does. Whatever is made from the numbers that were read is then a constant.
   static bool is_followed(const Array& array);
 
+  /// Every tracer error that reaches Python passes through here.
+  static void note_refusal(nb::handle exception);
+  /// Call once the function has returned. If its own `except` caught a tracer error that it does
+  /// not name, it has gone another way than it goes without the transformation, so this raises
+  /// again.
+  void raise_swallowed_refusal() const;
+  /// For a function that will be traced again.
+  void forget_refusals() const;
+
  private:
   friend class Handle;
 
@@ -69,6 +79,9 @@ class TraceScope {
   StandIn stand_in_;
   std::uint64_t id_;
   TraceScope* enclosing_;
+  /// The outermost scope keeps the tracer errors, and this one's start at `first_refusal_`.
+  std::shared_ptr<std::vector<nb::object>> refusals_;
+  std::size_t first_refusal_;
   std::vector<Argument> arguments_;
   std::vector<Capture> captures_;
   std::unordered_map<const Handle*, std::size_t> positions_;

@@ -1,6 +1,7 @@
 #include "base/shape_math.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/fail.h"
 
@@ -47,6 +48,11 @@ Dims other_axes(int rank, const Dims& axes) {
     if (std::ranges::find(axes, axis) == axes.end()) others.push_back(axis);
   }
   return others;
+}
+
+bool only_moves_unit_axes(const Shape& from, const Shape& to) {
+  const auto without_units = std::views::filter([](std::int64_t length) { return length != 1; });
+  return std::ranges::equal(from | without_units, to | without_units);
 }
 
 Dims concatenated(Dims first, const Dims& second) {

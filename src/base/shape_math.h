@@ -18,6 +18,9 @@ Dims select_axes(const Dims& dims, const Dims& axes);
 /// The axes below `rank` that are not in `axes`, ascending.
 Dims other_axes(int rank, const Dims& axes);
 
+/// Whether the shapes are equal but for axes of length 1.
+bool only_moves_unit_axes(const Shape& from, const Shape& to);
+
 Dims concatenated(Dims first, const Dims& second);
 
 /// `dims` without its first `count` entries.

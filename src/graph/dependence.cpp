@@ -42,10 +42,11 @@ std::optional<Dims> source_axes(const Instruction& view, const Shape& from) {
   auto next = std::ssize(from);
   for (std::size_t axis = to.size(); axis-- > 0;) {
     if (view.primitive() == Primitive::Broadcast) {
-      if (--next >= 0 && from[next] != 1) axes[axis] = next;
+      --next;
+      if (next >= 0 && from[next] != 1) axes[axis] = next;
     } else if (to[axis] != 1) {
-      while (--next >= 0 && from[next] == 1) {
-      }
+      --next;
+      while (next >= 0 && from[next] == 1) --next;
       if (next < 0 || from[next] != to[axis]) return std::nullopt;
       axes[axis] = next;
     }
@@ -206,6 +207,12 @@ std::optional<ValueIds> DependenceTest::independent_updates(std::size_t carry) c
     }
     versions[chain[i]] = writes.size();
   }
+  return reads_keep_their_values(std::move(versions), writes) ? std::optional(updates)
+                                                              : std::nullopt;
+}
+
+bool DependenceTest::reads_keep_their_values(std::map<ValueId, std::size_t> versions,
+                                             std::span<const Region> writes) const {
   for (ValueId value = 0; value < body_.size(); ++value) {
     const auto& [operation, type, operands] = body_[value];
     for (std::size_t i = 0; i < operands.size(); ++i) {
@@ -222,11 +229,11 @@ std::optional<ValueIds> DependenceTest::independent_updates(std::size_t carry) c
       for (std::size_t k = 0; k < writes.size(); ++k) {
         if (!(k < version->second ? may_run_first(writes[k], read)
                                   : may_run_first(read, writes[k])))
-          return std::nullopt;
+          return false;
       }
     }
   }
-  return updates;
+  return true;
 }
 
 }  // namespace frit::graph

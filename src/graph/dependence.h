@@ -49,6 +49,8 @@ class DependenceTest {
   Region region_of(const Shape& shape, std::span<const ValueId> indices) const;
   Region region_in_source(ValueId array, Region region) const;
   bool may_run_first(const Region& first, const Region& second) const;
+  bool reads_keep_their_values(std::map<ValueId, std::size_t> versions,
+                               std::span<const Region> writes) const;
 
   const Program& body_;
   std::map<ValueId, Interval> ranges_;

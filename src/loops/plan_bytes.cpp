@@ -30,7 +30,7 @@ class Archive {
       return;
     }
     ensure(input_->size() >= sizeof value, "a stored plan ends early");
-    std::memcpy(&value, input_->data(), sizeof value);
+    input_->copy(reinterpret_cast<char*>(&value), sizeof value);
     input_->remove_prefix(sizeof value);
   }
 

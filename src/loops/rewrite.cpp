@@ -73,7 +73,7 @@ Id Rewriter::copy_value(const Statement& statement, const Copy& copy) {
 }
 
 // Only if every copy is sure to take the same steps.
-bool Rewriter::can_share_body(const Statement& owner, std::span<const Copy> copies) const {
+bool Rewriter::can_share_body(const Statement& owner, std::span<const Copy> copies) {
   if (owner.kind == Kind::Loop && owner.number == 1) return false;
   const auto bounds =
       std::span(owner.operands).first(std::min(owner.operands.size(), graph::kFirstCarryOperand));

@@ -45,7 +45,7 @@ class Rewriter {
 
   void copy(std::span<const Id> statements, std::span<Copy> copies);
   Id copy_value(const Statement& statement, const Copy& copy);
-  bool can_share_body(const Statement& owner, std::span<const Copy> copies) const;
+  static bool can_share_body(const Statement& owner, std::span<const Copy> copies);
   void copy_with_body(Id id, std::span<Copy> copies);
 
   const Nest& source_;

@@ -94,12 +94,37 @@ ValueId simplify_elementwise(ProgramBuilder& builder, Instruction instruction) {
   return builder.broadcast(*value, shape);
 }
 
+// The same part of what a Reshape reads, if that only adds and drops axes of length 1.
+Instruction slice_before(const Instruction& slice, const Shape& reshaped, ValueId source,
+                         Type type) {
+  Dims starts(type.shape.size(), 0);
+  Dims steps(type.shape.size(), 1);
+  for (std::size_t axis = 0, own = 0; axis < starts.size(); ++axis) {
+    if (type.shape[axis] == 1) continue;
+    while (reshaped[own] == 1) ++own;
+    starts[axis] = slice.operation.start(own);
+    steps[axis] = slice.operation.step(own);
+    type.shape[axis] = slice.type.shape[own++];
+  }
+  return {slice_operation({starts, steps}), std::move(type), {source}};
+}
+
 ValueId simplify_view(ProgramBuilder& builder, Instruction view) {
   const ValueId operand = view.operands[0];
   if (const Rewritten scalar = filling(builder, operand)) {
     return builder.broadcast(*scalar, view.type.shape);
   }
   const Instruction inner = builder[operand];
+  // Part of a column is one slice, so that only that part is copied before an update in place.
+  if (view.primitive() == Primitive::Slice && inner.primitive() == Primitive::Reshape) {
+    const Instruction column = builder[inner.operands[0]];
+    if (column.primitive() == Primitive::Slice &&
+        only_moves_unit_axes(column.type.shape, inner.type.shape)) {
+      const ValueId part = simplify_view(
+          builder, slice_before(view, inner.type.shape, inner.operands[0], column.type));
+      return simplify_view(builder, {inner.operation, view.type, {part}});
+    }
+  }
   if (inner.primitive() != view.primitive()) return builder.add(std::move(view));
   const ValueId source = view.operands[0] = inner.operands[0];
   Operation& operation = view.operation;

@@ -44,7 +44,7 @@ template <class Float, int kBytes>
 class LaneGroup {
  public:
   using Vector = Lanes<Float, kBytes>;
-  using Calculator = typename Vector::Calculator;
+  using Calculator = Vector::Calculator;
   static constexpr int kLanes = Vector::kCount;
   static constexpr int kLineElements = 64 / sizeof(Float);
 

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-
 #include <optional>
+
+#include "base/shape_math.h"
 #include "graph/contraction.h"
 #include "math/small_matrices.h"
 
@@ -18,6 +19,7 @@ using namespace graph;
 constexpr double kOperationSeconds = 80e-9;
 constexpr double kByteSeconds = 0.1e-9;
 constexpr double kArithmeticSeconds = 0.015e-9;
+constexpr double kFreshByteSeconds = 0.4e-9;
 constexpr double kIndexedElementSeconds = 3e-9;
 constexpr double kSmallRoutineElementSeconds = 1e-9;
 constexpr double kContractionTermSeconds = 0.3e-9;
@@ -31,6 +33,13 @@ constexpr double kUnknownTrips = 1e5;
 int arithmetic(const Instruction& instruction) {
   const bool is_elementwise = instruction.primitive() == Primitive::Elementwise;
   return is_elementwise ? info(instruction.operation.scalar).cost : 1;
+}
+
+// Whether the reference engine has to write out what a Reshape reads, however little of it is used.
+bool copies(const Program& program, const Instruction& reshape) {
+  const Instruction& source = program[reshape.operands[0]];
+  return is_view(source.primitive()) && source.primitive() != Primitive::Reshape &&
+         !only_moves_unit_axes(source.type.shape, reshape.type.shape);
 }
 
 double run_seconds(const Program& program, double unknown_trips);
@@ -47,8 +56,9 @@ double run_seconds(const Program& program, const Instruction& instruction, doubl
     case Primitive::Input:
     case Primitive::Constant:
     case Primitive::Result: return 0;
-    case Primitive::Broadcast:
     case Primitive::Reshape:
+      return kOperationSeconds + (copies(program, instruction) ? bytes(0) * kFreshByteSeconds : 0);
+    case Primitive::Broadcast:
     case Primitive::Transpose:
     case Primitive::Slice:
     case Primitive::Check: return kOperationSeconds;

@@ -431,3 +431,37 @@ def test_a_call_from_a_debuggers_prompt_is_not_kept():
     sys.settrace(None)
     scale = 3
     assert (results, jitted(1).item()) == ([2], 3)
+
+
+THRESHOLD = 1
+TABLE = pd.DataFrame({"a": [1, 2, 3]})
+
+
+def test_names_in_strings(monkeypatch):
+    class Settings:
+        step = 1
+
+    settings = Settings()
+
+    def f(x):
+        return x + len(TABLE.query("a > @THRESHOLD")) + int("{0.step}".format(settings))  # noqa: UP032
+
+    jitted = frit.jit(f)
+    agree(f, jitted, 1.0)
+    settings.step = 5
+    agree(f, jitted, 1.0)
+    monkeypatch.setitem(globals(), "THRESHOLD", 0)
+    agree(f, jitted, 1.0)
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda x: x + pd.Timestamp("now").year,
+        lambda x: x + np.datetime64("today").astype(int),
+    ],
+)
+def test_the_date_now_is_read_at_each_call(f):
+    jitted = frit.jit(f)
+    with pytest.warns(frit.RetraceWarning, match="reads the clock"):
+        [jitted(1) for _ in range(3)]

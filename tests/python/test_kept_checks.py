@@ -106,3 +106,17 @@ def test_an_error_that_was_handled_is_not_raised_again():
             return x * x
 
     assert frit.grad(careful)(3.0) == 6
+
+
+@pytest.mark.parametrize("length", [3, 10_000])
+@pytest.mark.parametrize("transform", [frit.jit, frit.vmap])
+def test_a_failed_check_of_the_result_leaves_the_arguments(transform, length, engine):
+    def update(x, i):
+        x += 1
+        return TABLE[i]
+
+    x = frit.zeros((2, length)).copy()
+    frit.eval(x)
+    with pytest.raises(IndexError):
+        transform(update)(x, frit.asarray([0, 7]))
+    assert not x.any()

@@ -10,6 +10,7 @@ import time
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.stats
 import tqdm
@@ -300,3 +301,16 @@ def test_a_change_that_cannot_be_taken_back_asks_for_static_argnums():
     with pytest.raises(frit.TracerError, match="static_argnums"):
         frit.jit(f)(1)
     assert frit.jit(f, static_argnums=0)(1).tolist() == [1]
+
+
+def test_a_body_cannot_change_an_object_of_a_librarys():
+    table = pd.DataFrame({"n": [0]})
+    points = scipy.stats.qmc.Halton(1, scramble=False)
+
+    def counts(_, x):
+        table.loc[0, "n"] += 1
+        return x + table.loc[0, "n"]
+
+    for body in counts, lambda _, x: x + points.random(1)[0, 0]:
+        with pytest.raises(frit.TracerError, match="recorded once"):
+            frit.fori_loop(0, 3, body, 0.0)

@@ -1,5 +1,7 @@
 """Errors name the place in the tree, and the remedy."""
 
+import functools
+
 import numpy as np
 import pytest
 
@@ -54,3 +56,66 @@ def test_a_value_that_escapes(use):
 def test_the_gradient_of_an_array():
     with pytest.raises(TypeError, match=r"float64\[2\] as result\['loss'\], .* use jacobian"):
         frit.grad(lambda x: {"loss": x})(np.ones(2))
+
+
+def catches_all(x):
+    try:
+        return x * float(x.sum())
+    except TypeError:
+        return x
+
+
+@pytest.mark.parametrize(
+    "transform",
+    [frit.jit, frit.vmap, frit.jacfwd, lambda f: lambda x: frit.cond(True, f, f, x)],
+)
+def test_an_except_cannot_swallow_a_refusal(transform):
+    with pytest.raises(frit.TracerError) as caught:
+        transform(catches_all)(frit.ones(3))
+    assert "catches_all" in caught.value.__notes__[0]
+
+
+def test_an_except_that_names_the_refusal_may_catch_it():
+    def asks(x):
+        try:
+            return x * float(x.sum())
+        except frit.TracerError:
+            return x * x.sum()
+
+    assert frit.jit(asks)(frit.ones(3)).tolist() == [3, 3, 3]
+
+
+def test_a_number_that_is_needed_inside_try_becomes_static():
+    def fills(n):
+        try:
+            return frit.ones(n)
+        except TypeError:
+            return None
+
+    inner = frit.jit(fills)
+    assert inner(2).shape == (2,)
+    assert frit.jit(lambda n: inner(n + 1))(2).shape == (3,)
+
+
+class Model:
+    def error(self, x):
+        return x * x
+
+
+def through_a_method(x, model=Model()):  # noqa: B008
+    return x + model.error(float(x))
+
+
+def through_a_walrus(x):
+    return x * value if (value := float(x)) > 0 else x
+
+
+@functools.cache
+def remembered(x):
+    return x * x
+
+
+@pytest.mark.parametrize("f", [through_a_method, through_a_walrus, remembered])
+def test_a_derivative_is_not_dropped(f):
+    with pytest.raises(frit.TracerError, match="no derivative"):
+        frit.grad(f)(2.0)

@@ -4,6 +4,7 @@ import builtins
 import dis
 import functools
 import inspect
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from types import CodeType, FrameType
@@ -21,6 +22,7 @@ _BY_NAME = {"getattr", "hasattr", "setattr", "delattr"}
 _REFLECTIONS = {"vars", "dir", "__dict__", "attrgetter", "methodcaller", "dumps", "AttributeError"}
 _WRITERS = {"at", "copyto", "fill", "fill_diagonal", "partition", "place", "put", "putmask", "sort"}
 _WRITERS |= {"put_along_axis", "resize", "shuffle", "__setitem__"}
+_DATES = {"Timestamp", "datetime64", "to_datetime"}
 _LOOK_UPS = {"get", "setdefault", "KeyError", "AttributeError", "getattr", "hasattr"}
 
 
@@ -63,6 +65,8 @@ class Mentions:
     looks_up: bool = False
     # Whether it has any way of its own to write to an array.
     may_write: bool = False
+    # Whether it asks for the date "now", of which no event tells.
+    reads_clock: bool = False
 
 
 @functools.lru_cache(maxsize=4096)
@@ -115,6 +119,7 @@ class _Reader:
             type(each) is tuple and "out" in each for each in self.code.co_consts
         )
         found.looks_up |= not names.isdisjoint(_LOOK_UPS)
+        self.read_strings(names)
         found.compares_identities |= any(each.name == "id" for each in found.globals)
         # A function that is made inside this one shares its cells.
         for inner in nested_in(self.code):
@@ -123,6 +128,18 @@ class _Reader:
         # Special methods and properties run without being named.
         found.attributes.append(Mention(self.code.co_name, (), self.code, self.code.co_firstlineno))
         return found
+
+    def read_strings(self, names: set[str]) -> None:
+        """Some functions take names in strings: `"{0.dt}".format(c)`, `table.query("x < @top")`."""
+        found, code = self.found, self.code
+        strings = [each for each in code.co_consts if type(each) is str]
+        text = "\n".join(strings)
+        if not names.isdisjoint(("format", "format_map")):
+            found.reflects |= re.search(r"{[^{}:]*\.", text) is not None
+        if not names.isdisjoint(("query", "eval")):
+            named = re.findall(r"@(\w+)", text)
+            found.globals += [Mention(name, (), code, code.co_firstlineno) for name in named]
+        found.reads_clock = not (names.isdisjoint(_DATES) or {"now", "today"}.isdisjoint(strings))
 
     def read_instruction(self, position: int, instruction: dis.Instruction) -> None:
         found, operation, name = self.found, instruction.opname, instruction.argval

@@ -7,6 +7,7 @@ import io
 import itertools
 import pickle
 import sys
+from collections.abc import Iterator
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -15,7 +16,7 @@ import numpy as np
 from frit._core import Array
 from frit._core._guards import is_same_value
 
-COLLECTIONS = set, collections.deque, bytearray, array.array
+_COLLECTIONS = set, collections.deque, bytearray, array.array
 
 
 class Contents:
@@ -90,12 +91,16 @@ class PickledContents(Contents):
     def __init__(self, holder: Any) -> None:
         self.holder = holder
         self.matches = Pickled(holder)
-        self._copy: Any = copy.copy(holder) if isinstance(holder, COLLECTIONS) else None
+        self._copy: Any = copy.copy(holder) if isinstance(holder, _COLLECTIONS) else None
         if is_generator(holder):
             self._copy = getattr(holder, "bit_generator", holder).__getstate__()
 
     def has_changed(self) -> bool:
         return not self.matches(self.holder)
+
+    def has_only_grown(self) -> bool:
+        """Any change of a library's object may be to its caches, unless it is known to be state."""
+        return self._copy is None and not isinstance(self.holder, Iterator)
 
     def restore(self) -> bool:
         holder = getattr(self.holder, "bit_generator", self.holder)

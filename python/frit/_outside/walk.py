@@ -11,7 +11,6 @@ import operator
 import os
 import sys
 import weakref
-from collections.abc import Iterator
 from types import (
     BuiltinFunctionType,
     CodeType,
@@ -31,7 +30,6 @@ from frit._outside.authors import author_of, author_of_class
 from frit._outside.bytecode import LENGTH, Link, Mention, mentions_of, nested_in
 from frit._outside.calls import is_impure
 from frit._outside.contents import (
-    COLLECTIONS,
     ArrayContents,
     DictContents,
     ListContents,
@@ -357,12 +355,9 @@ class Walk:
 
     def _use_opaque(self, place: Place) -> None:
         value = place.value
-        is_state = is_generator(value) or isinstance(value, (Iterator, *COLLECTIONS))
-        if not self.is_kept and not is_state:
-            for part in objects.parts_of(value):
-                if is_generator(part):
-                    self.places.use(self.places.constant(part), place.mention)
-            return
+        if not self.is_kept:
+            for part in filter(is_generator, objects.parts_of(value)):
+                self.places.use(self.places.constant(part), place.mention)
         try:
             place.contents = contents = PickledContents(value)
         except Exception:

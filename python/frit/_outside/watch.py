@@ -15,7 +15,7 @@ from frit._core._guards import ABSENT, Author, Check, Step
 from frit._outside.authors import author_of
 from frit._outside.bytecode import Mention, mentions_of
 from frit._outside.calls import FILE_PACKAGES, is_for_display, is_unseeded
-from frit._outside.contents import ListContents, Uncleared, is_generator
+from frit._outside.contents import ListContents, PickledContents, Uncleared, is_generator
 from frit._outside.escapes import Replacer
 from frit._outside.places import Place, guards_for
 from frit._outside.walk import Walk
@@ -100,6 +100,9 @@ class Watch:
         elif author is Author.USER:
             self._ran.append((code, namespace))
             walk.enter(code, namespace)
+            if mentions_of(code).reads_clock:
+                where = code.co_filename, code.co_firstlineno
+                self._calls.append(Impurity("reads the clock", _READ_REMEDY, *where, False))
         elif author is Author.LIBRARY:
             self._enter_package(namespace["__name__"].partition(".")[0], code)
         elif code is importlib.import_module.__code__:
@@ -211,6 +214,7 @@ class Watch:
         is_other = self._has_drawn or any(each.is_effect for each in self._calls)
         is_filled = bool(self._changed) and all(map(_has_only_grown, self._changed))
         looks_up |= any(isinstance(each.value, collections.defaultdict) for each in self._changed)
+        looks_up |= any(isinstance(each.contents, PickledContents) for each in self._changed)
         return is_filled and not is_other and (looks_up or self._has_cached_property)
 
     def undo(self) -> bool:

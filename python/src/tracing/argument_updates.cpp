@@ -38,8 +38,8 @@ void write_updates(std::string_view caller, const ArrayTrees& arguments,
   if (updated.empty()) return;
   const Objects targets = arguments.sources();
   for (const std::size_t i : updated) require_updatable(caller, targets, i, arguments.namer());
+  for (const Array& result : results) raise_late_error(result);
   const auto first = results.end() - std::ssize(updated);
-  for (auto value = first; value != results.end(); ++value) raise_late_error(*value);
   for (auto value = first; const std::size_t i : updated) write_back(targets[i], *value++);
   results.erase(first, results.end());
 }

@@ -53,6 +53,7 @@ class FlatFunction {
   flat::Outputs trace(ArraySpan parameters) {
     const TraceScope scope(caller_);
     const nb::object pair = call_with(function_, updates_.enter(parameters));
+    scope.raise_swallowed_refusal();
     flat::Outputs outputs{value_.emplace(pair[0], "result").arrays(),
                           aux_.emplace(pair[1], "aux").arrays()};
     updates_.leave(outputs.aux);
@@ -234,6 +235,7 @@ nb::object checkpoint(const nb::object& function, const nb::tuple& positional,
   Arrays arrays = flat::checkpoint([&] {
     const TraceScope scope("checkpoint");
     const nb::object tree = call_with(function, updates.enter(arguments.arrays(), Numbers::Keep));
+    scope.raise_swallowed_refusal();
     Arrays traced = result.emplace(tree, "result").arrays();
     updates.leave(traced);
     return traced;

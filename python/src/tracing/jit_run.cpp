@@ -132,9 +132,9 @@ graph::Nodes run_and_update(const JitTrace& trace, Call& call) {
                       is_unlent ? handle->root().writes() : 0});
   }
   graph::Nodes results = (*trace.function)(call.nodes);
+  for (const graph::NodePtr& result : results) runtime::raise_fault(result);
   for (const JitTrace::Update& update : trace.updates) {
     graph::NodePtr& result = results[update.result];
-    runtime::raise_fault(result);
     // An updated array stays where it is, even if the function has a device of its own.
     const graph::Node& target = *call.nodes[update.input];
     if (graph::Trace::current() == nullptr && result->is_placed && result->device != target.device)

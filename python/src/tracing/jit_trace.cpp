@@ -76,7 +76,9 @@ class Tracer {
     Objects outputs;
     try {
       outputs.push_back(call_function(function, arguments));
+      scope.raise_swallowed_refusal();
     } catch (const nb::python_error&) {
+      if (needs_numbers()) scope.forget_refusals();
       if (watch.stop()) note_effects();
       throw;
     }
@@ -126,6 +128,11 @@ class Tracer {
     nb::object source;
     bool is_input = false;
   };
+
+  bool needs_numbers() const {
+    std::vector<std::size_t> inputs;
+    return add_needed_numbers(inputs);
+  }
 
   Objects make_arguments() {
     leaves_ = call_.leaves;

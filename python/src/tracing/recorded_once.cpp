@@ -28,6 +28,7 @@ Recording record_watched(std::string_view caller, nb::handle function, ObjectSpa
   {
     const TraceScope scope{std::string(caller)};
     recording.results = record();
+    scope.raise_swallowed_refusal();
   }
   watch.stop();
   recording.effect = recording.findings.attr("effect")();

@@ -117,7 +117,7 @@ class Contraction {
 
   template <int kBytes, class Vector = Lanes<Float, kBytes>>
   Vector terms(const Vector& x, const Vector& y) const {
-    using Calculator = typename Vector::Calculator;
+    using Calculator = Vector::Calculator;
     const Vector zero = Calculator::constant(0);
     return scales_ ? Calculator::select(x == zero, zero, x * y) : x * y;
   }

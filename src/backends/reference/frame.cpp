@@ -231,6 +231,7 @@ std::vector<Value> Frame::run_loop(const Instruction& instruction) {
 std::vector<Value> Frame::run_if(const Instruction& instruction) {
   if (any_true(view(instruction.operands[0]))) return run_call(instruction);
   std::vector<Value> carries;
+  carries.reserve(instruction.operation.result_types().size());
   for (std::size_t i = 0; i < instruction.operation.result_types().size(); ++i)
     carries.push_back(take_for_body(instruction, graph::kFirstCarryInput + i));
   return carries;

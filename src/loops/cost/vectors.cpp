@@ -170,21 +170,23 @@ class LaneOption {
     return cost;
   }
 
+  void add_accumulators(Id reduce) {
+    const auto& combines = nest_[reduce].combines;
+    profile_.accumulators = std::max(profile_.accumulators, static_cast<int>(combines.size()));
+    int partials = 0;
+    for (std::size_t i = 0; i < combines.size(); ++i) {
+      if (is_ordered(combines[i], nest_[nest_.body(reduce).yields[i]].dtype))
+        partials += static_cast<int>(std::min(nest_.reduced_length(reduce), graph::kPartialCount));
+    }
+    profile_.partials = std::max(profile_.partials, partials);
+  }
+
   void add_to_profile(const Block& block, bool is_in_loop) {
     for (const Id id : block.statements) {
       const Statement& statement = nest_[id];
       if (has_body(statement.kind))
         add_to_profile(nest_.body(id), is_in_loop || statement.kind == Kind::Loop);
-      if (statement.kind == Kind::Reduce) {
-        profile_.accumulators =
-            std::max(profile_.accumulators, static_cast<int>(statement.combines.size()));
-        int partials = 0;
-        for (std::size_t i = 0; i < statement.combines.size(); ++i) {
-          if (is_ordered(statement.combines[i], nest_[nest_.body(id).yields[i]].dtype))
-            partials += static_cast<int>(std::min(nest_.reduced_length(id), graph::kPartialCount));
-        }
-        profile_.partials = std::max(profile_.partials, partials);
-      }
+      if (statement.kind == Kind::Reduce) add_accumulators(id);
       if (statement.kind == Kind::Loop) {
         for (const Id carry : nest_.body(id).variables)
           profile_.carries += strides_[carry] == kVarying ? 1 : 0;

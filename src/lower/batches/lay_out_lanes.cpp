@@ -129,6 +129,7 @@ class LaneBody {
       if (write != nullptr) add_row_write(*write, layout_.carries.back());
       candidate_.state += write == nullptr ? count : 0;
       std::vector<Need> asked;
+      asked.reserve(needs_.size());
       for (const BodyNeeds* needs : needs_) asked.push_back(needs->values[input]);
       demand_as(next, asked, {kAll, kAll}, {count, count});
     }

@@ -223,7 +223,8 @@ double cost_in_registers(const Operation& loop, const LaneCandidate& candidate,
   const double spills = 2 * std::max(candidate.state - registers, 0.0);
   const double more_code = std::max(candidate.code - ArrayStep(loop, target).code(), 0.0);
   const bool stops_alone = candidate.verdict.layout->mask.has_value();
-  const double share = members == 1 && !candidate.has_long_reduction ? kScalarShare : 1;
+  const bool is_scalar = has_vectors(target) && members == 1 && !candidate.has_long_reduction;
+  const double share = is_scalar ? kScalarShare : 1;
   const double each = share * (candidate.work + spills) * (1 + (share * more_code / kLargeCode)) *
                       share_of_steps(stops_alone, std::min(lanes, members), members);
   const double workers = target.workers * (has_vectors(target) ? 1.0 : kWarpsPerBlock);

@@ -41,7 +41,7 @@ Dims operand_strides(const Program& program, ValueId value) {
   const Instruction& instruction = program[value];
   if (instruction.primitive() != Primitive::Reduce) return view_in_operand(program, value).strides;
   const Type& operand = program.type(instruction.operands[0]);
-  const Dims strides = row_major_strides(operand.shape);
+  Dims strides = row_major_strides(operand.shape);
   if (instruction.type.rank() == operand.rank()) return strides;
   return select_axes(strides, other_axes(operand.rank(), instruction.operation.axes()));
 }

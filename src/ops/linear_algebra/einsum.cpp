@@ -115,12 +115,6 @@ Lengths measure(const std::vector<Term>& terms) {
   return lengths;
 }
 
-Shape shape_of(const Labels& labels, const Lengths& lengths) {
-  Shape shape;
-  for (const char label : labels) shape.push_back(lengths[label]);
-  return shape;
-}
-
 // Takes the diagonals of repeated labels, and drops the axes that only broadcast.
 Term simplified(Term term, const Lengths& lengths) {
   for (std::size_t axis = 0; axis < term.labels.size();) {

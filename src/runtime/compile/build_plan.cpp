@@ -5,7 +5,6 @@
 #include "backends/reference/reference.h"
 #include "frit/runtime.h"
 #include "loops/plan_bytes.h"
-#include "passes/split_float64.h"
 #include "pipeline.h"
 #include "runtime/blocking.h"
 #include "runtime/cache/build_id.h"

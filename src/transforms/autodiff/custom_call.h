@@ -28,7 +28,7 @@ graph::Closure trace_on(std::span<const Type> types, NodeFunction function);
 std::vector<Type> types_of(NodeSpan nodes);
 std::vector<Type> output_types(const graph::Program& program);
 
-NodeList custom_call(NodeSpan arguments, const graph::Closure& function, const CustomRules& rules);
+NodeList custom_call(NodeSpan arguments, const graph::Closure& function, const CustomRules& traced);
 
 /// A call of `function` with a rule for reverse mode that is traced only if it is needed. The rule
 /// accounts for what the function captures. Other transformations go by the function itself.

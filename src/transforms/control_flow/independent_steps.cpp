@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/shape_math.h"
+#include "graph/complex.h"
 #include "graph/contraction.h"
 #include "graph/dependence.h"
 #include "graph/origin.h"
@@ -83,7 +84,7 @@ class StepBatcher {
 
   NodeList run(NodeSpan operands, const Mask& is_update) const {
     BatchedList arguments = with_batched({}, operands, kUnbatched);
-    arguments.insert(arguments.begin(), {graph::iota(batch_.size) + first_, 0});
+    arguments.insert(arguments.begin(), {graph::iota(batch_.size) + index_constant(first_), 0});
     const auto rule = [&](ValueId value, BatchedList used) -> BatchedList {
       const Instruction& instruction = body_[value];
       const graph::OriginScope origin(instruction.operation);
@@ -175,7 +176,7 @@ std::optional<NodeList> run_steps_at_once(const NodePtr& lower, const NodePtr& u
   const Interval counter{first, first + (steps - 1)};
   const DependenceTest test(program, known_ranges(body, counter));
   Mask is_update(program.size());
-  for (std::size_t carry = 0; carry < carries.size(); ++carry) {
+  for (std::size_t carry = 0; carry < program.outputs.size(); ++carry) {
     const std::optional<graph::ValueIds> updates = test.independent_updates(carry);
     if (!updates) return std::nullopt;
     for (const ValueId update : *updates) is_update[update] = true;
@@ -192,7 +193,7 @@ std::optional<NodeList> run_steps_at_once(const NodePtr& lower, const NodePtr& u
           value == program.inputs[0] || std::ranges::any_of(instruction.operands, moves);
     }
   }
-  const NodeList operands = joined(NodeList(carries.begin(), carries.end()), body.captures);
+  const NodeList operands = joined(graph::split_complex(carries), body.captures);
   double largest = kSmallTemporary;
   for (const NodePtr& operand : operands)
     largest = std::max(largest, kTemporaryShare * static_cast<double>(operand->type.size()));
@@ -203,7 +204,11 @@ std::optional<NodeList> run_steps_at_once(const NodePtr& lower, const NodePtr& u
       return std::nullopt;
   }
   if (!suits_a_batch(program, varies, most)) return std::nullopt;
-  return StepBatcher(program, test, counter).run(operands, is_update);
+  const NodeList parts = StepBatcher(program, test, counter).run(operands, is_update);
+  NodeSpan rest = parts;
+  NodeList results;
+  for (const NodePtr& carry : carries) results.push_back(graph::take_joined(carry->dtype(), rest));
+  return results;
 }
 
 }  // namespace frit::transforms

@@ -34,7 +34,7 @@ Arrays smooth_five_times(const Arrays& x) { return {repeat(5, smoothed, x[0])}; 
 
 Arrays smooth_each_row(const Arrays& x) {
   const auto step = [](const Array& y) { return roll(y, {1}, 1) - mean(y, 1, true); };
-  return {repeat(2, step, x[0])};
+  return {repeat(5, step, x[0])};
 }
 
 Arrays smooth_until_small(const Arrays& x) {
@@ -222,8 +222,13 @@ std::vector<KernelCase> loop_cases() {
          };
          return flat::fori_loop(0, 3, step, {{x[0], -x[0]}});
        }},
-      {"OneBlockForEachMember", true, "+= blocks", {floats({37, 90})}, smooth_each_row},
-      {"MembersWithArraysInGlobalMemory", true, "(i64)block", {floats({4, 500})}, smooth_each_row},
+      {"OneBlockForEachMember", true, "+= blocks", {floats({12, 200})}, smooth_each_row, true},
+      {"MembersWithArraysInGlobalMemory",
+       true,
+       "(i64)block",
+       {floats({8, 500})},
+       smooth_each_row,
+       true},
       {"LaunchesAtEachStep", true, "block <", {floats({100})}, smooth_five_times},
       {"LaunchesBehindAGate", true, "9223372036854775807", {floats({100})}, smooth_until_small},
   };
@@ -256,7 +261,9 @@ random_programs::Example example_of(const std::vector<Type>& types, const Functi
 }
 
 Settings KernelCase::adjusted(const Settings& settings) const {
-  return is_cramped ? cramped(settings) : settings;
+  Settings own = is_cramped ? cramped(settings) : settings;
+  if (has_costly_launches) own.launch_work = settings.launch_work;
+  return own;
 }
 
 const std::vector<KernelCase>& kernel_cases() {

@@ -30,6 +30,8 @@ struct KernelCase {
   std::string sign;
   std::vector<Type> types;
   Function function;
+  /// Whether a launch costs what it really does, even if the settings are cramped.
+  bool has_costly_launches = false;
 
   Settings adjusted(const Settings& settings) const;
 };

@@ -169,3 +169,44 @@ def test_derivatives_and_batches_follow(engine):
 def test_steps_with_large_temporaries_stay_a_loop():
     program = updating(lambda i: i, lambda i, x, y: (x * (i + 1)).max(), upper=300)
     assert loops_left(program, normals(10_000), np.zeros(300)) == 1
+
+
+def put(y, index, value):
+    y[index] = value
+    return y
+
+
+def test_complex_carries():
+    def program(loop, x):
+        z = x * 1j
+        return loop(0, 4, lambda i, c: (c[0], put(c[1], i, c[0][i] + i)), (z, frit.zeros_like(z)))
+
+    assert loops_left(program, normals(4)) == 0
+    stacked = frit.scan(lambda c, x: (c, x * 1j), 0.0, frit.arange(4.0))[1]
+    np.testing.assert_array_equal(stacked, np.arange(4) * 1j)
+
+
+def test_bounds_that_no_float_holds():
+    start = 1_700_000_000_000_000_001
+    for place in (lambda i: i % 4), (lambda i: i - start):
+        loops_left(
+            lambda loop, y, place=place: loop(
+                start, start + 4, lambda i, y: put(y, place(i), i), y
+            ),
+            np.zeros(4, int),
+        )
+
+
+def test_a_short_loop_over_a_column_copies_no_column():
+    def part(_, y):
+        return frit.fori_loop(0, 8, lambda i, y: put(y, (i, 3), y[i, 3] + y[i, 4]), y)
+
+    def program(y):
+        return frit.fori_loop(0, 5, part, y)
+
+    y = normals(1237, 6)
+    expected = y.copy()
+    for _ in range(5):
+        expected[:8, 3] += expected[:8, 4]
+    np.testing.assert_array_equal(frit.jit(program)(y), expected)
+    assert "< 1237" not in frit.explain(program, y).kernel_ir

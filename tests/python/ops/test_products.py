@@ -49,13 +49,10 @@ def test_shapes(engine, shapes, lengths):
 
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_dtypes(dtype):
-    x = whole_numbers((30, 40), dtype)
-    check(
-        lambda xp, x, y: [x @ x.T, x[0] @ x[1], x @ y],
-        x,
-        whole_numbers((40, 9), np.int16),
-        rtol=1e-12,
-    )
+    x, y = whole_numbers((30, 40), dtype), whole_numbers((40, 9), np.int16)
+    # Terms near 2**64 that cancel in float64 would leave only the order of the sum.
+    y = abs(y) if dtype == np.uint64 else y
+    check(lambda xp, x, y: [x @ x.T, x[0] @ x[1], x @ y], x, y, rtol=1e-12)
 
 
 @pytest.mark.parametrize("dtype", FLOATS)

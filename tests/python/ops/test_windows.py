@@ -61,3 +61,11 @@ def test_the_gradients_of_a_convolution_are_correlations(engine, lengths):
     weights = whole_numbers(sum(lengths) - 1, seed=2)
     slopes = frit.grad(lambda x, y: frit.convolve(x, y) @ weights, (0, 1))(signal, taps)
     assert_same(slopes, [np.correlate(weights, taps), np.correlate(weights, signal)])
+
+
+@pytest.mark.parametrize("rows", [5, slice(None, None, 10**6), [3, 1]])
+def test_a_few_of_very_many_windows_are_read_alone(rows):
+    frit.set_engine("auto")
+    x = frit.asarray(np.arange(10.0**7))
+    expected = np.lib.stride_tricks.sliding_window_view(np.asarray(x), 20_000)[rows] + 1
+    np.testing.assert_array_equal(frit.sliding_window_view(x, 20_000)[rows] + 1, expected)
