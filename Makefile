@@ -4,11 +4,12 @@
 #   make lint    check formatting, warnings, types and the order of includes
 #   make format  reformat the sources
 #   make bench   time frit beside other libraries; ARGS="selu --scale 0.1" reaches `frit bench`
-#   make cliffs  time programs beside their neighbours; also `fusion`, `peers` and `sizes`
+#   make cliffs  time programs beside their neighbours; also `fusion`, `ordinary`, `peers` and `sizes`
 #   make performance    rewrite the figures of docs/performance.md; PARTS=programs for the slow ones
 #   make lint-all       as `make lint`, but clang-tidy reads every file again, each on its own
 #   make sanitize       run the C++ tests under the address, undefined-behaviour and thread sanitizers
 #   make fuzz           compare the engines on new random programs for MINUTES=10, from SEED
+#   make fuzz-python    the same for random Python functions, with and without jit
 #   make reference      generate docs/reference.md from the docstrings
 #   make wheel          build a wheel and an sdist in dist/
 #   make test-packages  install each kind of package in a new environment; ARGS="-k wheel" for one
@@ -38,8 +39,8 @@ CXX_FILES = $(shell find $(wildcard include src python tests examples benchmarks
 # They reach every primitive but library calls. PoCL compiles too slowly for the other files.
 OPERATIONS_ON_DEVICE := creation elementwise histograms indexing manipulation reductions text
 
-.PHONY: setup system-packages demo test lint format bench gpu-kit clean sanitize fuzz wheel test-packages \
-        install reference performance lint-all sanitized-tests cliffs fusion peers sizes
+.PHONY: setup system-packages demo test lint format bench gpu-kit clean sanitize fuzz fuzz-python wheel test-packages \
+        install reference performance lint-all sanitized-tests cliffs fusion ordinary peers sizes
 
 setup: build/build.ninja
 	cmake --build build --parallel $(JOBS)
@@ -91,7 +92,7 @@ reference: setup
 bench: setup $(VENV)/peers.installed
 	$(RUN) -m frit bench --html out/bench.html $(ARGS)
 
-cliffs fusion peers sizes: setup
+cliffs fusion ordinary peers sizes: setup
 	$(RUN) -m benchmarks $@ $(ARGS)
 
 performance: setup $(VENV)/peers.installed
@@ -107,6 +108,9 @@ sanitize: sanitized-tests
 fuzz: setup
 	FRIT_FUZZ_FIRST=$(SEED) FRIT_FUZZ_SECONDS=$$((20 * $(MINUTES))) \
 	  build/tests/cpp/frit_tests --gtest_filter='VectorBytes/CompiledCode.*'
+
+fuzz-python: setup
+	$(RUN) tests/python/random_statements.py $(MINUTES) $(SEED)
 
 wheel: $(VENV)/wheel.installed
 	PYTHON=$(BIN)/python scripts/build_wheel.sh dist

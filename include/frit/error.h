@@ -18,6 +18,7 @@ enum class ErrorKind : std::uint8_t {
   Memory,
   LinearAlgebra,
   NotANumber,  ///< A result holds a NaN that was made under `DebugNans`.
+  Raised,      ///< The traced program's own error. A front end gives the message its meaning.
   Tracer,      ///< A value was asked of an array that is only being traced.
   Device,      ///< A device or a library is missing or has failed.
   Internal,    ///< A bug in frit.

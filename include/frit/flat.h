@@ -160,6 +160,10 @@ using ForBody = std::function<Arrays(const Array& counter, ArraySpan carries)>;
 Arrays fori_loop(const Array& lower, const Array& upper, const ForBody& body,
                  const Carries& carries);
 
+/// The first carry is a bool scalar, and the loop also ends as soon as that is false.
+Arrays fori_loop_while(const Array& lower, const Array& upper, const ForBody& body,
+                       const Carries& carries);
+
 using Condition = std::function<Array(ArraySpan)>;
 
 Arrays while_loop(const Condition& condition, const Function& body, const Carries& carries);

@@ -101,6 +101,9 @@ Array permutation(const Key& key, const Array& x, int axis = 0, bool independent
 Array choice(const Key& key, const Array& a, const Shape& shape = {}, bool replace = true,
              const std::optional<Array>& p = {}, int axis = 0);
 
+/// The key that a Generator gives at a position, which may be traced.
+Key key_at(const Key& key, const Array& position);
+
 /// A source of fresh keys, for code that would rather not pass them around. Copies repeat its keys.
 class Generator {
  public:

@@ -33,6 +33,8 @@ struct Report {
   std::string placement;
   std::vector<KernelReport> kernels;
   std::vector<LoopReport> loops;
+  /// From a front end: what became of each loop in the function's source, and why.
+  std::vector<std::string> source_loops;
   /// Kernel launches and library calls in one call.
   std::int64_t launches = 0;
   std::int64_t bytes_moved = 0;

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from frit import _core, storage
-from frit._wrapping import Function, Transformed, Wrapper, as_positions
+from frit._wrapping import Function, Transformed, Wrapper, as_positions, inside_trace
 
 __all__ = [
     "checkpoint",
@@ -53,7 +53,7 @@ class _Problem:
         args = list(self.args)
         for position, value in zip(self.positions, varied, strict=True):
             args[position] = value
-        result = self.f(*args, **self.kwargs)
+        result = inside_trace(self.f)(*args, **self.kwargs)
         if not self.has_aux:
             return result, None
         if not isinstance(result, tuple | list) or len(result) != 2:
@@ -172,7 +172,9 @@ def checkpoint(f: Function) -> Function:
     """
 
     def call(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        return _core._checkpoint(lambda args, kwargs: f(*args, **kwargs), args, kwargs)
+        return _core._checkpoint(
+            lambda args, kwargs: inside_trace(f)(*args, **kwargs), args, kwargs
+        )
 
     return Transformed(call, checkpoint, f)
 
@@ -206,7 +208,7 @@ class _WithRules(Wrapper):
         return _Problem(name, f, varied, False, args, {})
 
     def _after_fixed(self, rule: Function, problem: _Problem) -> Function:
-        return functools.partial(rule, *(problem.args[i] for i in self._fixed))
+        return functools.partial(inside_trace(rule), *(problem.args[i] for i in self._fixed))
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         recipe = super().__reduce__()

@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator
 from types import CodeType, FrameType, FunctionType
 from typing import Any, NamedTuple
 
+from frit._control.rewriting import locate
 from frit._core import Array
 from frit._core._guards import Author
 from frit._outside.authors import author_of
@@ -69,9 +70,9 @@ def only_shows() -> bool:
         if module.partition(".")[0] in _SHOWING_MODULES:
             return True
         if module not in _FORMATTING_MODULES:
-            if "shown" in _uses(frame, frame.f_lasti) or _is_kept_for_showing(frame):
+            if "shown" in _uses(frame, *locate(frame)) or _is_kept_for_showing(frame):
                 return True
-            if frame.f_code.co_name not in _FORMATTING_FUNCTIONS:
+            if locate(frame)[0].co_name not in _FORMATTING_FUNCTIONS:
                 return False
         frame = frame.f_back
     return False
@@ -80,7 +81,7 @@ def only_shows() -> bool:
 def only_shows_or_tests() -> bool:
     """Whether the number that is being made only becomes text or a truth value."""
     frame = sys._getframe().f_back
-    return frame is not None and (bool(_uses(frame, frame.f_lasti)) or only_shows())
+    return frame is not None and (bool(_uses(frame, *locate(frame))) or only_shows())
 
 
 def read_numbers_asked_for_type(
@@ -111,9 +112,9 @@ def _asked_for_type(code: CodeType) -> Iterator[str]:
             yield variable.argval
 
 
-def _uses(frame: FrameType, offset: int) -> set[str]:
+def _uses(frame: FrameType, code: CodeType, offset: int) -> set[str]:
     """Which of "shown" and "tested" happen to the value of the instruction at an offset."""
-    named = _named_uses(frame.f_code, offset)
+    named = _named_uses(code, offset)
     return {use for use, callee in named if not _is_users_function(frame, callee)}
 
 
@@ -160,7 +161,7 @@ def _is_before_store(span: _Span, spans: list[_Span]) -> bool:
 
 def _is_kept_for_showing(frame: FrameType) -> bool:
     """Whether the value is assigned to a local variable that is only ever shown."""
-    code, offset = frame.f_code, frame.f_lasti
+    code, offset = locate(frame)
     spans = _spans(code)
     earlier = [span for span in spans if span.instruction.offset <= offset]
     later = spans[len(earlier) :]
@@ -178,7 +179,7 @@ def _is_kept_for_showing(frame: FrameType) -> bool:
         if "LOAD_FAST" in each.opname
         and name in (each.argval if isinstance(each.argval, tuple) else (each.argval,))
     ]
-    return all("shown" in _uses(frame, load.offset) for load in loads)
+    return all("shown" in _uses(frame, code, load.offset) for load in loads)
 
 
 def _is_in_exception(earlier: list[_Span], later: list[_Span]) -> bool:

@@ -34,6 +34,7 @@ def array_ufunc(ufunc: Any, method: str, inputs: tuple[Any, ...], options: dict[
     operands = inputs + options.get("out", ())
     if any(map(_has_own_dispatch, operands)):
         return NotImplemented
+    _promote(operands[:1] if method == "at" else options.get("out", ()), inputs)
     if method == "at":
         operands = (inputs[0], *inputs[2:])
     if all(map(_is_operand, operands)) and _parameters.is_dtype(options.get("dtype")):
@@ -76,6 +77,7 @@ def array_function(
     target = None
     if function in _UPDATING:
         target = arguments[0] if arguments else options[_UPDATING[function]]
+    _promote((target, options.get("out")), arguments)
     own = _counterpart(function)
     if own is not None and is_known and not isinstance(target, np.ndarray):
         # frit has no subclasses for `subok` to keep.
@@ -86,6 +88,15 @@ def array_function(
         if result is not NotImplemented:
             return result
     return on_host(function, arguments, options, target)
+
+
+def _promote(targets: tuple[Any, ...], operands: tuple[Any, ...]) -> None:
+    """A NumPy array that a traced function has made becomes frit's, to take a traced result."""
+    for target in targets:
+        if type(target) is np.ndarray and any(
+            isinstance(x, Array) and x._is_abstract for x in operands
+        ):
+            importlib.import_module("frit._control.host_arrays").promote(target)
 
 
 def _is_for_scipy(arguments: tuple[Any, ...], caller: FrameType | None) -> bool:

@@ -50,6 +50,8 @@ def elements_of(value: Any) -> Any:
         value = value.data
     if isinstance(value, Array):
         return value
+    if hasattr(type(value), "_frit_function"):
+        return value.fixed()
     require_only_elements(value)
     if isinstance(value, collections.deque):
         for item in value:

@@ -32,17 +32,18 @@ class Generator:
     """
 
     def __init__(self, key: Key, position: int = 0) -> None:
-        self._keys = keyed.KeySequence(key, position)
+        self._key = keyed._one_key(key)
+        self._position = _core.full((), operator.index(position), np.int64)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _pickle.stored("generator", self._keys.key, self._keys.position)
+        return _pickle.stored("generator", self._key, int(self._position))
 
     def __repr__(self) -> str:
-        return f"Generator({self._keys.key!r}, position={self._keys.position})"
+        return f"Generator({self._key!r}, position={self._position})"
 
     def next_key(self) -> Key:
         """A fresh key, to pass into a jitted function or a loop."""
-        return self._keys.next_key()
+        return keyed._next_key(self._key, self._position)
 
     def spawn(self, n_children: int) -> list["Generator"]:
         """Generators that are independent of this one and of each other."""

@@ -72,6 +72,8 @@ def _operands(arguments: tuple[Any, ...], options: dict[str, Any]) -> Iterator[A
 def hand_over(own: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
     """The result that keeps the arguments' meaning, or NotImplemented if frit is to go on."""
     operands = list(_operands(arguments, options))
+    if varying := [x for x in operands if hasattr(type(x), "_frit_function")]:
+        return varying[0]._frit_function(own.__name__, arguments, options)
     is_traced = any(x._is_abstract or x._is_followed for x in operands if isinstance(x, Array))
     namesake = getattr(_numpys(own.__module__), own.__name__, None)
     if namesake is np.clip and len(arguments) == 2 and not options:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from frit._callers import only_shows
+from frit._control.raises import hole_for
 from frit._core import Array, TracerError, concatenate, stop_gradient
 
 # The dtypes that the printed numbers already imply.
@@ -14,6 +15,8 @@ _IMPLIED = (np.dtype(np.float64), np.dtype(np.complex128), np.dtype(np.int64), n
 
 
 def array_repr(array: Array) -> str:
+    if (hole := hole_for(array, "")) is not None:
+        return hole
     if _is_python_number(array):
         return _number_text(array, repr)
     if array._is_abstract:
@@ -30,6 +33,8 @@ def array_repr(array: Array) -> str:
 
 
 def array_str(array: Array) -> str:
+    if (hole := hole_for(array, "")) is not None:
+        return hole
     if _is_python_number(array):
         return _number_text(array, str)
     if array._is_abstract:
@@ -46,7 +51,7 @@ def array_format(array: Array, spec: str) -> str:
             f"format: {spec!r} needs one number, not an array of shape {array.shape}. "
             "Format each element, or use set_printoptions"
         )
-    return _number_text(array, lambda number: format(number, spec))
+    return hole_for(array, spec) or _number_text(array, lambda number: format(number, spec))
 
 
 def _is_python_number(array: object) -> bool:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from frit import _core
-from frit._wrapping import Function, Transformed
+from frit._wrapping import Function, Transformed, inside_trace
 
 __all__ = ["vmap"]
 
@@ -27,7 +27,8 @@ def vmap(
             )
 
         def member(*trees: Any) -> Any:
-            return f(*trees[: len(args)], **dict(zip(kwargs, trees[len(args) :], strict=True)))
+            named = dict(zip(kwargs, trees[len(args) :], strict=True))
+            return inside_trace(f)(*trees[: len(args)], **named)
 
         names = [*(f"args[{i}]" for i in range(len(args))), *kwargs]
         trees = (*args, *kwargs.values())

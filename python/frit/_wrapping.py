@@ -67,6 +67,12 @@ class Transformed(Wrapper):
         return self._call(args, kwargs)
 
 
+def inside_trace(function: Function) -> Function:
+    """With its control flow rewritten, unless all the values that it will see can be read."""
+    entry = sys.modules.get("frit._control.entry")
+    return function if entry is None or entry.local.attempt is None else entry.Entry(function)
+
+
 def as_positions(name: str, numbers: int | Iterable[int]) -> tuple[int, ...]:
     try:
         if isinstance(numbers, Iterable):

@@ -7,11 +7,13 @@
 #include "frit/indexing.h"
 #include "frit/random.h"
 #include "frit/reductions.h"
+#include "graph/node.h"
 #include "graph/trace.h"
 #include "keys.h"
 #include "random/continuous.h"
 #include "random/counts.h"
 #include "random/fills.h"
+#include "trace_scope.h"
 
 namespace frit::python {
 namespace {
@@ -33,6 +35,22 @@ const char* layout_name(const Key& key) {
 template <class Result, class... Rest>
 auto keyed(Result (*function)(const Key&, Rest...)) {
   return [function](const KeyLike& key, Rest... rest) { return function(to_key(key), rest...); };
+}
+
+// A generator's position is an array, so that a trace follows it as it does any update in place.
+Key next_key(const Key& key, Handle& position) {
+  if (!TraceScope::accepts_write(position)) {
+    fail(ErrorKind::Tracer,
+         "a function that is mapped, differentiated or recorded once cannot draw from a generator "
+         "made outside it. Pass it a key, such as rng.next_key(), and draw from that");
+  }
+  std::optional<Array> taken;
+  position.update([&](const Array& now) {
+    const bool is_traced = now.node()->trace != 0 || now.node()->abstract;
+    taken = is_traced ? now.with_weak(true) : Array(now.item<std::int64_t>());
+    return is_traced ? now + 1 : Array(taken->item<std::int64_t>() + 1);
+  });
+  return random::key_at(key, *taken);
 }
 
 std::int64_t key_count(const Key& keys) {
@@ -111,14 +129,8 @@ void def_keys(nb::module_& module) {
   module.def("bits", keyed(random::bits), "key"_a, "shape"_a = nb::tuple(),
              "dtype"_a = DType::UInt64, "Uniform bits, as unsigned integers.");
 
-  nb::class_<random::Generator>(module, "KeySequence", "The state of a Generator.")
-      .def("__init__",
-           [](random::Generator* self, const KeyLike& key, std::int64_t position) {
-             new (self) random::Generator(to_key(key), position);
-           })
-      .def("next_key", &random::Generator::next_key)
-      .def_prop_ro("key", &random::Generator::key)
-      .def_prop_ro("position", &random::Generator::position);
+  module.def("_one_key", [](const KeyLike& key) { return random::Generator(to_key(key)).key(); });
+  module.def("_next_key", next_key);
 }
 
 void def_continuous(nb::module_& module) {

@@ -3,6 +3,7 @@
 #include <exception>
 #include <new>
 
+#include "binding.h"
 #include "error_state.h"
 #include "frit/error.h"
 #include "module.h"
@@ -28,6 +29,7 @@ nb::object python_type(ErrorKind kind) {
     case ErrorKind::NotANumber: return nb::borrow(PyExc_FloatingPointError);
     case ErrorKind::Tracer: return nb::borrow(tracer_error);
     case ErrorKind::Device: return nb::borrow(device_error);
+    case ErrorKind::Raised:
     case ErrorKind::Internal: break;
   }
   return nb::borrow(PyExc_RuntimeError);
@@ -42,11 +44,13 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
     const nb::object message =
         nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
     if (!message.is_valid()) return;
-    const nb::object type = python_type(error.kind());
-    const nb::object exception = nb::steal(PyObject_CallOneArg(type.ptr(), message.ptr()));
+    const nb::object maker = error.kind() == ErrorKind::Raised
+                                 ? python_helper("_control.raises", "exception_from")
+                                 : python_type(error.kind());
+    const nb::object exception = nb::steal(PyObject_CallOneArg(maker.ptr(), message.ptr()));
     if (!exception.is_valid()) return;
     if (error.kind() == ErrorKind::Tracer) TraceScope::note_refusal(exception);
-    PyErr_SetObject(type.ptr(), exception.ptr());
+    PyErr_SetObject(exception.type().ptr(), exception.ptr());
   }
 }
 

@@ -211,7 +211,7 @@ void Handle::require_writable() {
   if (is_frozen_) {
     fail(ErrorKind::Value, "assignment destination is read-only. Update a copy instead");
   }
-  if (root().scope_ < TraceScope::innermost_id()) TraceScope::refuse_write(type());
+  if (TraceScope::innermost_id() != 0) TraceScope::require_writable(*this);
 }
 
 // Making an Array may compute it, and so let another thread write to another part of the root.
@@ -223,6 +223,13 @@ bool Handle::try_write(Array value, std::uint64_t writes_seen) {
   apply_error_state(value);
   if (value.weak()) value = value.with_weak(false);
   raise_late_error(value);
+  if (target.scope_ < TraceScope::innermost_id()) {
+    const graph::NodePtr whole = target.read_root().node();
+    if (view_) value = Array(view_->recipe.write(whole, std::move(value).node()));
+    TraceScope::update(target, on_device_of(whole, std::move(value)));
+    target.forget_views();
+    return true;
+  }
   if (writes_through()) {
     if (target.writes_ != writes_seen) return false;
     write_shared(value);

@@ -47,8 +47,7 @@ class Handle {
   Array read();
 
   /// Replaces the value with one of the same type, writing through if this is a view. Raises if
-  /// it cannot be written, if it comes from outside the innermost TraceScope, or if the value has
-  /// a late error.
+  /// it cannot be written, if the innermost TraceScope refuses, or if the value has a late error.
   void write(const Array& value);
   /// Writes `change(read())`. It is called again if another thread writes meanwhile.
   void update(FunctionRef<Array(const Array&)> change);
@@ -71,6 +70,8 @@ class Handle {
   nb::object view(FunctionRef<Array(const Array&)> select);
   /// The view for a subscript whose arrays are traced integer scalars. `selected` is its value now.
   nb::object traced_view(const Indices& indices, Array selected);
+  /// The view that `Recipe::extend` makes of these.
+  nb::object picked_view(const Indices& positions, const Dims& axes, const Dims& steps);
   /// As `view`, for functions with several results. Returns a list.
   nb::list views(FunctionRef<std::vector<Array>(const Array&)> select);
   /// NumPy's `flat`: a view along one axis, whatever the layout. What is selected from it is a
@@ -121,6 +122,7 @@ class Handle {
  private:
   friend class Loan;
   friend class RootMemory;
+  friend class TraceScope;
   struct View;
 
   const Handle& const_root() const;

@@ -27,6 +27,14 @@ nb::object Handle::traced_view(const Indices& indices, Array selected) {
   return make_view(std::move(view), std::move(selected), type);
 }
 
+nb::object Handle::picked_view(const Indices& positions, const Dims& axes, const Dims& steps) {
+  std::unique_ptr<View> view = start_view();
+  view->recipe.extend(type().shape, positions, axes, steps);
+  ensure(locate(*view), "a window has no layout");
+  const Type selected = view->recipe.type(root().type());
+  return make_view(std::move(view), std::nullopt, selected);
+}
+
 nb::object Handle::flat() {
   const Array stand_in = probe();
   const Array selected = ravel(stand_in);

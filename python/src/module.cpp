@@ -32,6 +32,7 @@ NB_MODULE(_core, module) {
   bind_jit(module);
   bind_autodiff(module);
   bind_control_flow(module);
+  bind_regions(module);
   bind_vmap(module);
   bind_signatures(module);
   bind_distributions(module);

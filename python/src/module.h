@@ -34,6 +34,7 @@ void bind_reports(nb::module_& module);
 void bind_jit(nb::module_& module);
 void bind_autodiff(nb::module_& module);
 void bind_control_flow(nb::module_& module);
+void bind_regions(nb::module_& module);
 void bind_vmap(nb::module_& module);
 void bind_signatures(nb::module_& module);
 void bind_distributions(nb::module_& module);

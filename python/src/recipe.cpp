@@ -95,13 +95,25 @@ void Recipe::extend(const Indices& indices, const Shape& shape) {
   steps_.push_back({.kind = Kind::Subscript, .shape = shape, .subscript = {indices}});
 }
 
+void Recipe::extend(const Shape& source, const Indices& positions, const Dims& axes,
+                    const Dims& steps) {
+  const Shape shape =
+      concatenated(std::get<Array>(positions[0]).shape(), drop_leading(source, positions.size()));
+  steps_.push_back({.kind = Kind::Picks,
+                    .dims = axes,
+                    .steps = steps,
+                    .shape = shape,
+                    .subscript = {positions}});
+}
+
 void Recipe::extend(const Recipe& inner) {
   for (const Step& step : inner.steps_) append(Step(step));
   is_read_only_ |= inner.is_read_only_;
 }
 
 bool Recipe::has_traced_positions() const {
-  return std::ranges::count(steps_, Kind::Subscript, &Step::kind) > 0;
+  return std::ranges::any_of(steps_,
+                             [](const Step& each) { return !each.subscript.indices.empty(); });
 }
 
 Type Recipe::type(Type parent) const {

@@ -29,6 +29,9 @@ class Recipe {
   [[nodiscard]] bool extend(const graph::NodePtr& probe, const graph::NodePtr& result);
   /// Appends a subscript whose arrays are integer scalars, and whose result has this shape.
   void extend(const Indices& indices, const Shape& shape);
+  /// Appends the places that Gather reads at these positions in the first axes of `source`. Each
+  /// axis of the positions runs along the one in `axes`, by its step.
+  void extend(const Shape& source, const Indices& positions, const Dims& axes, const Dims& steps);
   /// Appends a view of this view.
   void extend(const Recipe& inner);
 
@@ -61,6 +64,8 @@ class Recipe {
     Reshape,
     Broadcast,
     Subscript,
+    /// Slices that start at traced positions. `dims` is their axes, and `steps` their steps.
+    Picks,
     /// These two keep the shape, and have none of their own.
     Real,
     Imaginary,

@@ -79,6 +79,12 @@ bool Recipe::follow(const Step& step, const Shape& shape, DType dtype, Layout& l
     case Kind::Broadcast: strides = broadcast_strides(shape, strides, step.shape); break;
     case Kind::Subscript:
       return at_positions(step.subscript, shape, positions).follow({dtype, shape}, layout);
+    case Kind::Picks: {
+      Dims picked = select_axes(strides, step.dims);
+      for (std::size_t axis = 0; axis < picked.size(); ++axis) picked[axis] *= step.steps[axis];
+      strides = concatenated(picked, drop_leading(strides, step.subscript.indices.size()));
+      break;
+    }
     case Kind::Real: break;
     case Kind::Imaginary: layout.offset += item_size(dtype) / 2; break;
     case Kind::Diagonal:

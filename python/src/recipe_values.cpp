@@ -21,6 +21,12 @@ Array reinterpreted_back(const Array& source, const Array& value) {
                  source.dtype());
 }
 
+graph::Nodes nodes_in(const Indices& positions) {
+  graph::Nodes nodes;
+  for (const Index& each : positions) nodes.push_back(std::get<Array>(each).node());
+  return nodes;
+}
+
 }  // namespace
 
 NodePtr Recipe::apply(const Step& step, NodePtr x) {
@@ -30,6 +36,7 @@ NodePtr Recipe::apply(const Step& step, NodePtr x) {
     case Kind::Transpose: return graph::transpose(std::move(x), dims);
     case Kind::Reshape: return graph::reshape(std::move(x), step.shape);
     case Kind::Broadcast: return graph::broadcast(std::move(x), step.shape);
+    case Kind::Picks: return graph::gather(std::move(x), nodes_in(step.subscript.indices));
     case Kind::Real: return graph::parts(x).real;
     case Kind::Imaginary: return graph::parts(x).imag;
     case Kind::Subscript:
@@ -61,6 +68,9 @@ NodePtr Recipe::undo(const Step& step, const NodePtr& source, NodePtr value) {
     case Kind::Imaginary: return graph::pair(graph::parts(source).real, std::move(value));
     case Kind::Subscript:
       return update(Array(source), step.subscript.indices, Array(std::move(value))).node();
+    case Kind::Picks:
+      return graph::scatter(graph::Combine::Replace, source, std::move(value),
+                            nodes_in(step.subscript.indices));
     case Kind::Reinterpret:
       return reinterpreted_back(Array(source), Array(std::move(value))).node();
     case Kind::Diagonal:

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/fail.h"
+#include "binding.h"
 #include "convert.h"
 #include "foreign.h"
 #include "frit/creation.h"
@@ -11,6 +12,7 @@
 #include "ops/core/at_once.h"
 #include "root_memory.h"
 #include "row_swap.h"
+#include "trace_scope.h"
 
 namespace frit::python {
 namespace {
@@ -141,6 +143,24 @@ bool write_in_part(Handle& self, const Indices& indices, const Array& values) {
   return true;
 }
 
+bool is_abstract(nb::handle object) {
+  Handle* handle = as_handle(object);
+  return handle != nullptr && handle->read().node()->abstract;
+}
+
+// A slice with a traced bound, a traced mask, or an array that one of those has given.
+bool may_have_run_time_length(nb::handle key) {
+  if (PyTuple_Check(key.ptr()))
+    return std::ranges::any_of(nb::borrow<nb::tuple>(key), may_have_run_time_length);
+  if (PySlice_Check(key.ptr())) {
+    const auto* slice = reinterpret_cast<PySliceObject*>(key.ptr());
+    return is_abstract(slice->start) || is_abstract(slice->stop);
+  }
+  const Handle* handle = as_handle(key);
+  if (handle == nullptr) return may_mean_more(key);
+  return handle->type().dtype == DType::Bool && is_abstract(key);
+}
+
 }  // namespace
 
 Indices to_indices(nb::handle key) {
@@ -156,6 +176,10 @@ Indices to_indices(nb::handle key) {
 
 nb::object get_item(Handle& self, nb::handle key) {
   if (PyLong_CheckExact(key.ptr())) return get_row(self, to_position(key));
+  if (TraceScope::innermost_id() != 0 && may_have_run_time_length(key)) {
+    nb::object part = python_helper("_lengths", "select")(self.object(), key);
+    if (!part.is(Py_NotImplemented)) return part;
+  }
   if (Handle* positions = as_handle(key); positions != nullptr && !positions->is_scalar()) {
     if (auto selected = ops::select_at_once(self.read(), positions->read())) {
       return picked_from(self, *std::move(selected));
@@ -177,6 +201,9 @@ void set_item(Handle& self, nb::handle key, nb::handle value) {
     return;
   }
   self.require_writable();
+  if (TraceScope::innermost_id() != 0 && (may_have_run_time_length(key) || may_mean_more(value)) &&
+      python_helper("_lengths", "assign")(self.object(), key, value).is(Py_True))
+    return;
   const Indices indices = to_indices(key);
   if (!is_basic(indices)) require_same_labels("assignment", std::array{key.ptr(), value.ptr()});
   if (is_already_there(self, key, indices, value)) return;

@@ -12,8 +12,9 @@
 namespace frit::python {
 
 /// Open one while a transformation runs the user's Python function, and make the handles for its
-/// arguments afterwards. Older handles are then captured: reading one is noticed, and updating one
-/// is a tracer error. Scopes nest on their thread.
+/// arguments afterwards. Older handles are then captured: reading one is noticed, and an update
+/// of one is refused, or else kept in the scope for its owner to carry out. Scopes nest on their
+/// thread.
 class TraceScope {
  public:
   /// Makes what the function sees in the place of a captured array's value.
@@ -27,15 +28,31 @@ class TraceScope {
     Array stand_in;
   };
 
+  enum class Writes : std::uint8_t { Refuse, Keep };
+
+  /// A captured root, and the value that the function has given it.
+  struct Update {
+    nb::object handle;
+    Array value;
+  };
+
   /// `name` is the transformation's, for messages. Without `stand_in`, nothing is recorded and
   /// captured arrays give their values.
-  explicit TraceScope(std::string name, StandIn stand_in = {});
+  explicit TraceScope(std::string name, StandIn stand_in = {}, Writes writes = Writes::Refuse);
   ~TraceScope();
   TraceScope(const TraceScope&) = delete;
   TraceScope& operator=(const TraceScope&) = delete;
 
   /// One for each captured root, in the order in which they were first read.
   const std::vector<Capture>& captures() const { return captures_; }
+
+  /// Those of the innermost scope, in the order of their first writes.
+  static const std::vector<Update>& updates() { return innermost_->updates_; }
+  /// Whether its root is older than the innermost scope.
+  static bool is_captured(Handle& array) { return array.root().scope_ < innermost_id(); }
+  static bool accepts_write(Handle& array);
+  /// Until the outermost scope ends, `guard` is called with each root before it is written.
+  static void guard_writes(nb::object guard);
 
   /// When the function has read an argument's elements from outside, and not through its stand-in.
   enum class OutsideRead : std::uint8_t { Never, BeforeUpdate, AfterUpdate };
@@ -69,8 +86,16 @@ class TraceScope {
     OutsideRead read = OutsideRead::Never;
   };
 
+  // What all the scopes of a thread have in common.
+  struct Shared {
+    std::vector<nb::object> refusals;
+    nb::object write_guard;
+  };
+
   static void note_read(Handle& array, std::uint64_t made_in);
   static Array capture(Handle& root, std::uint64_t made_in);
+  static void update(Handle& root, Array value);
+  static void require_writable(Handle& array);
   [[noreturn]] static void refuse_write(const Type& type);
 
   static constinit thread_local TraceScope* innermost_;
@@ -79,9 +104,11 @@ class TraceScope {
   StandIn stand_in_;
   std::uint64_t id_;
   TraceScope* enclosing_;
-  /// The outermost scope keeps the tracer errors, and this one's start at `first_refusal_`.
-  std::shared_ptr<std::vector<nb::object>> refusals_;
+  std::shared_ptr<Shared> shared_;
   std::size_t first_refusal_;
+  Writes writes_;
+  std::vector<Update> updates_;
+  std::unordered_map<const Handle*, std::size_t> update_positions_;
   std::vector<Argument> arguments_;
   std::vector<Capture> captures_;
   std::unordered_map<const Handle*, std::size_t> positions_;

@@ -15,7 +15,25 @@
 namespace frit::graph {
 namespace {
 
+constexpr std::int64_t kLargeArraySize = 4096;
+
 constinit thread_local const Trace* innermost = nullptr;
+constinit thread_local Tally thread_tally;
+
+void count(const Node& node) {
+  const Primitive primitive = node.primitive();
+  if (primitive == Primitive::Check) {
+    const Failure& failure = node.operation.failure();
+    const bool is_about_numbers = failure.kind == ErrorKind::Overflow ||
+                                  (failure.kind == ErrorKind::Value && !failure.message.empty());
+    thread_tally.number_checks += is_about_numbers && node.type.rank() == 0 ? 1 : 0;
+  }
+  if (is_view(primitive) || node.operands.empty()) return;
+  ++thread_tally.operations;
+  thread_tally.float32_operations += node.dtype() == DType::Float32 ? 1 : 0;
+  if (primitive == Primitive::Elementwise && node.type.size() >= kLargeArraySize)
+    ++thread_tally.large_operations;
+}
 
 bool is_parameter(const Node& node) {
   return node.primitive() == Primitive::Input && node.trace != 0;
@@ -99,6 +117,8 @@ Closure extract(std::span<const NodePtr> parameters, std::span<const NodePtr> ou
 
 }  // namespace
 
+Tally& tally() { return thread_tally; }
+
 Trace::Trace(Kind kind)
     : id_(next_serial()), enclosing_(std::exchange(innermost, this)), kind_(kind) {}
 Trace::~Trace() { innermost = enclosing_; }
@@ -113,6 +133,7 @@ bool Trace::is_differentiated(const Node& node) {
 void Trace::note_new(const NodePtr& node) {
   if (innermost == nullptr) return;
   if (++innermost->operation_count_ > kMaxTracedOperations) refuse_size();
+  count(*node);
   const Operation& operation = node->operation;
   if (operation.primitive == Primitive::Check ||
       (operation.primitive == Primitive::Result && operation.position() == 0)) {

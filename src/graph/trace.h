@@ -28,6 +28,17 @@ enum class Literals : std::uint8_t {
   MakeConstant,  ///< Make them part of the program, as `jit` does.
 };
 
+/// What a thread's traces have recorded, by which a front end decides whether to unroll a loop.
+struct Tally {
+  std::int64_t operations = 0;
+  /// Those on arrays that are large enough for fusion to matter more than compile time.
+  std::int64_t large_operations = 0;
+  std::int64_t float32_operations = 0;
+  /// The checks that a Python int fits in a word, or that an exponent is not negative.
+  std::int64_t number_checks = 0;
+};
+Tally& tally();
+
 /// Turns the nodes that are made while it lives into a program. Traces nest on their thread.
 class Trace {
  public:

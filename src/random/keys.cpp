@@ -90,6 +90,11 @@ Array bits(const Key& key, const Shape& shape, DType dtype) {
                 make_draw("bits", key, shape, dtype));
 }
 
+Key key_at(const Key& key, const Array& position) {
+  require_one_key("Generator", key);
+  return {sample(key_at_counter, {key, {}, DType::UInt32, {position}}), key.layout};
+}
+
 Generator::Generator(Key key, std::int64_t position)
     : key_(std::move(key)), position_(position), serial_(graph::next_serial()) {
   require_one_key("Generator", key_);
@@ -102,8 +107,7 @@ Key Generator::next_key() {
          "a traced function cannot draw from a generator made outside it, because every call would "
          "repeat the same numbers. Pass it a key, such as rng.next_key(), and draw from that");
   }
-  const Draw draw = {key_, {}, DType::UInt32, {position_++}};
-  return {sample(key_at_counter, draw), key_.layout};
+  return key_at(key_, position_++);
 }
 
 Generator default_rng(const Array& seed) { return Generator(key(seed)); }

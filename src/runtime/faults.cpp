@@ -70,7 +70,10 @@ Faults judge(const Evidence& evidence) {
   for (const auto& [failure, site, position] : evidence.checks) {
     const std::int64_t flag =
         position < stored ? read_flag(evidence.flags[position]) : scalar_flags[position - stored];
-    if (flag == graph::kNoFault || faults[site]) continue;
+    // A loop goes on after the program's own error, into what that error was to prevent.
+    const bool is_outranked = faults[site] && (failure.kind != ErrorKind::Raised ||
+                                               faults[site]->kind() == ErrorKind::Raised);
+    if (flag == graph::kNoFault || is_outranked) continue;
     faults[site] = failure.kind == ErrorKind::NotANumber
                        ? blame_nan(evidence, site, flag)
                        : std::make_shared<const Error>(failure.error(flag));

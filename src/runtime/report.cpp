@@ -45,6 +45,7 @@ std::string to_string(const Report& report) {
                             "; ", bytes_text(report.bytes_moved), " moved; ",
                             bytes_text(report.temporary_bytes), " of temporaries");
   if (!report.placement.empty()) append(text, "\ndevice=\"auto\" chose ", report.placement);
+  for (const std::string& loop : report.source_loops) append(text, '\n', loop);
   for (std::size_t i = 0; i < report.kernels.size(); ++i) {
     const KernelReport& kernel = report.kernels[i];
     append(text, "\nkernel ", i, ": ", kernel.description, "\n  reads ",

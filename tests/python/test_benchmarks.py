@@ -1,9 +1,10 @@
 """The programs in benchmarks/ give NumPy's values, and their suites report what they measure."""
 
+import numpy as np
 import pytest
 
 import frit
-from benchmarks import cliffs, fusion, peers, sizes
+from benchmarks import cliffs, fusion, ordinary, peers, sizes
 from benchmarks.case import Case, in_jax, in_numba, in_numpy
 from benchmarks.comparison import Comparison
 from benchmarks.family import Family, draw
@@ -46,6 +47,28 @@ def test_each_family_gives_numpys_values():
     for family in sizes.ENTRIES:
         for size in (1, 5):
             family.make(size, scale=SCALE).prepare()
+
+
+@pytest.mark.parametrize("program", ordinary.ENTRIES, ids=lambda each: each.name)
+def test_an_ordinary_function_gives_pythons_result_and_its_derivative(program):
+    frit.set_engine("compiled")
+    size, function = program.small_size, program.function
+    program.check(program.outcome(frit.jit(function), size), program.outcome(function, size))
+    frit.set_engine("reference")
+    first, *others = program.arguments(size)
+    if np.result_type(first) != np.float64:
+        return
+
+    def loss(first):
+        arguments = [x.copy() if np.ndim(x) else x for x in (first, *others)]
+        outputs = frit.tree_leaves([function(*arguments), arguments])
+        return sum(np.sin(x).sum() for x in outputs if np.result_type(x) == np.float64)
+
+    # Conjugate gradients need a symmetric matrix.
+    step = 1e-7 * np.random.default_rng(0).normal(size=first.shape)
+    step = step + step.T if step.shape == step.T.shape else step
+    slope = (frit.jit(frit.grad(loss))(first) * step).sum()
+    assert slope == pytest.approx((loss(first + step) - loss(first - step)) / 2, 1e-4, 1e-11)
 
 
 def test_a_wrong_result_is_not_timed():

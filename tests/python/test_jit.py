@@ -270,19 +270,14 @@ def test_an_updated_array_must_not_overlap_another():
     assert x.tolist() == host.tolist() == [1, 1, 1, 1]
 
 
-def update_captured(x, outside=frit.zeros(3)):  # noqa: B008
-    outside += x
-
-
 @pytest.mark.parametrize(
     ("f", "message"),
     [
-        (lambda x: x if x.sum() > 0 else -x, "frit.where"),
-        (lambda x: float(x[0]), "not known"),
-        (lambda x: np.asarray(x), "not known"),
+        (lambda x: x if x.sum() > 0 else None, "Only numbers and arrays may differ"),
+        (lambda x: x[0].item(), "not known"),
+        (lambda x: x.tolist(), "not known"),
         (lambda x: x[x > 0], "where"),
         (lambda x: frit.nonzero(x), "where"),
-        (update_captured, "captured"),
     ],
 )
 def test_what_cannot_be_traced_names_the_remedy(f, message):
@@ -291,9 +286,9 @@ def test_what_cannot_be_traced_names_the_remedy(f, message):
     assert decorated(2.0).item() == 4
 
 
-def test_branching_on_an_int_asks_for_static_argnums():
-    with pytest.raises(frit.TracerError, match="static_argnums"):
-        frit.jit(lambda n: 1 if n > 0 else 2)(3)
+def test_an_int_becomes_static_if_its_branches_differ_in_more_than_numbers():
+    f = frit.jit(lambda n: "many" if n > 1 else "one")
+    assert [f(1), f(3), f(1)] == ["one", "many", "one"]
 
 
 def test_an_escaped_value_is_an_error():

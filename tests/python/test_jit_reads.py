@@ -444,7 +444,7 @@ def test_names_in_strings(monkeypatch):
     settings = Settings()
 
     def f(x):
-        return x + len(TABLE.query("a > @THRESHOLD")) + int("{0.step}".format(settings))  # noqa: UP032
+        return x + len(TABLE.query("a > @THRESHOLD")) + int("{.step}".format(settings))  # noqa: UP032
 
     jitted = frit.jit(f)
     agree(f, jitted, 1.0)

@@ -105,10 +105,10 @@ def test_a_negative_scale_is_refused():
         default_rng(0).normal(0, -1)
 
 
-def test_a_traced_function_cannot_draw_from_a_captured_generator():
+def test_a_body_that_is_recorded_once_cannot_draw_from_a_captured_generator():
     rng = default_rng(0)
     with pytest.raises(frit.TracerError, match="next_key"):
-        frit.jit(lambda x: x + rng.normal())(1.0)
+        frit.vmap(lambda x: x + rng.normal())(frit.ones(2))
     with pytest.raises(frit.TracerError, match="next_key"):
         frit.fori_loop(0, 3, lambda i, x: x + rng.normal(), 0.0)
     assert float(rng.random()) == float(default_rng(0).random())

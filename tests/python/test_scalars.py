@@ -126,13 +126,21 @@ def test_an_assert_shows_its_message_and_uses_its_test():
 
 
 @pytest.mark.parametrize(
-    "convert", [float, complex, math.cos, lambda x: math.fsum([x]), frit.jit(math.cos)]
+    ("convert", "under_jit"),
+    [
+        (float, 4),
+        (complex, 4),
+        (math.cos, math.cos(2) - 2 * math.sin(2)),
+        (lambda x: math.fsum([x]), None),
+        (frit.jit(math.cos), None),
+    ],
 )
-def test_no_conversion_drops_a_derivative(convert):
+def test_no_conversion_drops_a_derivative(convert, under_jit):
     slope = frit.grad(lambda x: x * convert(x).real)
-    for function in slope, frit.jit(slope):
+    for function in [slope] if under_jit else [slope, frit.jit(slope)]:
         with pytest.raises(frit.TracerError, match="no derivative"):
             function(2.0)
+    assert under_jit is None or frit.jit(slope)(2.0) == pytest.approx(under_jit)
 
 
 def test_a_differentiated_number_may_be_tested_and_shown(capsys):

@@ -120,10 +120,14 @@ def test_an_array_of_positions_still_gives_a_copy():
     assert not a.any()
 
 
-def test_a_write_to_a_captured_array_is_refused():
-    captured = frit.zeros((2, 2))
+def test_a_write_to_a_captured_array_reaches_it_or_is_refused():
+    captured, expected = frit.zeros((2, 2)), np.zeros((2, 2))
+    write = frit.jit(lambda i: chained(captured, i))
+    for i in 0, 1:
+        write(i), chained(expected, i)
+        np.testing.assert_array_equal(captured, expected)
     with pytest.raises(frit.TracerError, match="captured"):
-        frit.jit(lambda i: chained(captured, i))(0)
+        frit.vmap(lambda i: chained(captured, i))(frit.arange(2))
 
 
 def test_a_position_out_of_range_raises_and_changes_nothing():

@@ -1,6 +1,7 @@
 """Errors name the place in the tree, and the remedy."""
 
 import functools
+import math
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ TREE = {"x": [np.ones(2), np.ones(2)]}
 
 
 def branches(tree):
-    return 1.0 if tree["x"][1].sum() > 0 else 2.0
+    return 1.0 if tree["x"][1].sum().item() > 0 else 2.0
 
 
 @pytest.mark.parametrize(
@@ -23,13 +24,13 @@ def branches(tree):
         (lambda: frit.vmap(branches)(TREE), "vmap's args[0]['x'][1],"),
         (lambda: frit.while_loop(branches, lambda c: c, TREE), "while_loop's carry['x'][1],"),
         (lambda: frit.cond(True, branches, branches, TREE), "cond's operands[0]['x'][1],"),
-        (lambda: frit.scan(lambda c, x: (c, c and x), 1, np.ones(2)), "scan's carry,"),
+        (lambda: frit.scan(lambda c, x: (c, c.item()), 1, np.ones(2)), "scan's carry,"),
         (
-            lambda: frit.scan(lambda c, x: (c, x["t"] and c), 1, {"t": np.ones(2)}),
+            lambda: frit.scan(lambda c, x: (c, x["t"].item()), 1, {"t": np.ones(2)}),
             "scan's xs['t'],",
         ),
         (
-            lambda: frit.fori_loop(0, 2, lambda i, c: frit.ones(5)[i + c : 4], 0),
+            lambda: frit.fori_loop(0, 2, lambda i, c: (i + c).item(), 0),
             "fori_loop's counter and fori_loop's carry,",
         ),
     ],
@@ -60,7 +61,7 @@ def test_the_gradient_of_an_array():
 
 def catches_all(x):
     try:
-        return x * float(x.sum())
+        return x * math.fsum(x.reshape(-1))
     except TypeError:
         return x
 
@@ -78,7 +79,7 @@ def test_an_except_cannot_swallow_a_refusal(transform):
 def test_an_except_that_names_the_refusal_may_catch_it():
     def asks(x):
         try:
-            return x * float(x.sum())
+            return x * x.sum().item()
         except frit.TracerError:
             return x * x.sum()
 

@@ -13,6 +13,7 @@ _INSTALLED_FOLDERS = ("/site-packages/", "/dist-packages/")
 # These keep records and caches of their own, which are no state of the function's.
 _IGNORED = {"logging", "warnings", "_py_warnings", "importlib", "linecache", "traceback", "loguru"}
 _IGNORED |= {"_frozen_importlib", "_frozen_importlib_external", "bdb", "pdb", "pydevd", "coverage"}
+_UNWATCHED = ("frit._outside", "frit._control.rewriting")
 _PROGRAMS = ("frit.bench", "frit.examples")
 _IMMUTABLE_TYPE, _HEAP_TYPE = 1 << 8, 1 << 9
 
@@ -32,7 +33,7 @@ def author_of(namespace: Mapping[str, Any]) -> Author:
 def _find_author(name: str, file: str, namespace: Mapping[str, Any]) -> Author:
     package = name.partition(".")[0]
     if package == "frit" and not name.startswith(_PROGRAMS):
-        return Author.IGNORED if name.startswith(__package__) else Author.FRIT
+        return Author.IGNORED if name.startswith(_UNWATCHED) else Author.FRIT
     is_installed = any(folder in file for folder in _INSTALLED_FOLDERS)
     is_standard = package in sys.stdlib_module_names and (
         not file or file.startswith(_STANDARD_FOLDER)

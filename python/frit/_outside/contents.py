@@ -31,6 +31,9 @@ class Contents:
         """Whether it is a dict that has gained keys, and has kept all else."""
         return False
 
+    def can_be_restored(self) -> bool:
+        return True
+
     def restore(self) -> bool:
         """Returns whether that is possible."""
         raise NotImplementedError
@@ -101,6 +104,9 @@ class PickledContents(Contents):
     def has_only_grown(self) -> bool:
         """Any change of a library's object may be to its caches, unless it is known to be state."""
         return self._copy is None and not isinstance(self.holder, Iterator)
+
+    def can_be_restored(self) -> bool:
+        return self._copy is not None
 
     def restore(self) -> bool:
         holder = getattr(self.holder, "bit_generator", self.holder)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from frit._control import rewriting
 from frit._core._guards import ABSENT, Author, Check, Step
 from frit._outside.authors import author_of
 from frit._outside.bytecode import Mention, mentions_of
@@ -92,17 +93,20 @@ class Watch:
         self, code: CodeType, namespace: dict[str, Any], is_from_library: bool = False
     ) -> tuple[Author, bool]:
         """Returns the code's author, and whether a cache keeps its results."""
+        # A function without source reads its globals through a stand-in.
+        namespace = getattr(namespace, "real", namespace)
         walk, author = self._walk, author_of(namespace)
         self._entered.add(id(code))
         is_generated = is_from_library and "__name__" not in namespace
         if is_generated and not walk.has_function(code):
             author = Author.LIBRARY
         elif author is Author.USER:
-            self._ran.append((code, namespace))
-            walk.enter(code, namespace)
-            if mentions_of(code).reads_clock:
-                where = code.co_filename, code.co_firstlineno
-                self._calls.append(Impurity("reads the clock", _READ_REMEDY, *where, False))
+            for each in self._read_for(code):
+                self._ran.append((each, namespace))
+                walk.enter(each, namespace)
+                if mentions_of(each).reads_clock:
+                    where = each.co_filename, each.co_firstlineno
+                    self._calls.append(Impurity("reads the clock", _READ_REMEDY, *where, False))
         elif author is Author.LIBRARY:
             self._enter_package(namespace["__name__"].partition(".")[0], code)
         elif code is importlib.import_module.__code__:
@@ -110,6 +114,13 @@ class Watch:
             if author_of(caller.f_globals) is Author.USER:
                 self._note_call("calls import_module", caller)
         return author, id(code) in walk.memoised
+
+    def _read_for(self, code: CodeType) -> Iterable[CodeType]:
+        """The user's own function stands for its rewritten code, unless only a part is watched."""
+        if rewriting.is_generated(code):
+            return [code] if self._walk.has_function(code) else []
+        original = rewriting.original_of(code)
+        return [code] if original is code else rewriting.with_comprehensions(original)
 
     def _enter_package(self, package: str, code: CodeType) -> None:
         self._has_cached_property |= package == "functools" and code.co_name == "__get__"
@@ -166,8 +177,9 @@ class Watch:
             return False
         while frame.f_back is not None and author_of(frame.f_globals) is Author.FRIT:
             frame = frame.f_back
+        code, offset = rewriting.locate(frame)
         for read in filter(None, place.reads):
-            if read.code == frame.f_code and frame.f_lasti in (read.consumer or ()):
+            if read.code == code and offset in (read.consumer or ()):
                 self._conversions.setdefault(read, set()).add(frame)
         return True
 
@@ -230,6 +242,16 @@ class Watch:
             self._walk.attributes.generators.restore()
         return is_whole
 
+    def beyond_undoing(self) -> str | None:
+        """The name of an object within the function's reach whose changes `undo` would miss."""
+        walk = self._walk
+        places = (x for x in walk.places.all if x.contents and not x.contents.can_be_restored())
+        return next((place.name() for place in (*walk.unchecked, *places)), None)
+
+    def holds(self, value: object) -> bool:
+        """Whether the function has reached the object from outside."""
+        return self._walk.places.holding(value) is not None
+
     def changed_objects(self) -> list[object]:
         holders = [place.source for place in self._changed if place.is_rebound()]
         holders += [place for place in self._changed if _differs(place)]
@@ -257,9 +279,13 @@ class Watch:
         place = self._walk.places.holding(array)
         if place is None or not _may_be_input(place):
             return False
+        whole = [code for code in runs if not rewriting.is_generated(code)]
         for read in filter(None, place.reads):
             count = len(self._conversions.get(read, ()))
-            if count != runs.get(read.code, 0) or read.code in self._adopted:
+            if (
+                count != sum(runs[x] for x in whole if rewriting.original_of(x) == read.code)
+                or read.code in self._adopted
+            ):
                 return False
         place.expect(Check.ELEMENTS, (array.shape, array.dtype, False, None))
         return True

@@ -15,8 +15,8 @@ Tree fori_loop(const Array& lower, const Array& upper, const nb::callable& body,
                const Anything& init, std::optional<std::int64_t> /*unroll*/) {
   const ArrayTrees carry(nb::borrow(init), "carry");
   const auto step = [&](const Array& counter, ArraySpan carries) {
-    return record_once("fori_loop", body, carry.others(), [&] {
-      const nb::object next = body(wrap(counter), carry.build(carries)[0]);
+    return record_once("fori_loop", body, carry.others(), [&](nb::handle rewritten) {
+      const nb::object next = rewritten(wrap(counter), carry.build(carries)[0]);
       return carry.match({&next, 1}, "fori_loop: the body's result");
     });
   };
@@ -28,8 +28,8 @@ Tree while_loop(const nb::callable& condition, const nb::callable& body, const A
   const auto test = [&](ArraySpan carries) {
     // Made outside the scope, so that an update, which would be lost, is an error.
     const nb::object tree = carry.build(carries)[0];
-    return record_once("while_loop", condition, {&tree, 1}, [&] {
-      const nb::object flag = condition(tree);
+    return record_once("while_loop", condition, {&tree, 1}, [&](nb::handle rewritten) {
+      const nb::object flag = rewritten(tree);
       if (!is_array_like(flag))
         fail(ErrorKind::Type, "while_loop: the condition must return a scalar, not a ",
              class_name(flag));
@@ -37,8 +37,8 @@ Tree while_loop(const nb::callable& condition, const nb::callable& body, const A
     })[0];
   };
   const auto step = [&](ArraySpan carries) {
-    return record_once("while_loop", body, carry.others(), [&] {
-      const nb::object next = body(carry.build(carries)[0]);
+    return record_once("while_loop", body, carry.others(), [&](nb::handle rewritten) {
+      const nb::object next = rewritten(carry.build(carries)[0]);
       return carry.match({&next, 1}, "while_loop: the body's result");
     });
   };
@@ -53,8 +53,8 @@ nb::typed<nb::tuple, nb::any, nb::any> scan(const nb::callable& body, const Anyt
   ArgumentUpdates updates("scan", sequence, TraceScope::OutsideRead::BeforeUpdate);
   std::optional<ArrayTrees> y;
   const auto step = [&](ArraySpan carries, ArraySpan rows) {
-    const Arrays outputs = record_once("scan", body, carry.others(), [&] {
-      const Objects pair = unpack_pair(body(carry.build(carries)[0], updates.enter(rows)[0]),
+    const Arrays outputs = record_once("scan", body, carry.others(), [&](nb::handle rewritten) {
+      const Objects pair = unpack_pair(rewritten(carry.build(carries)[0], updates.enter(rows)[0]),
                                        "scan: the function must return (carry, y)");
       Arrays arrays = carry.match({pair.data(), 1}, "scan: the function's result");
       for (const Array& each : y.emplace(pair[1], "y").arrays()) arrays.push_back(each);
@@ -85,7 +85,7 @@ class Branches {
            class_name(function));
     functions_.emplace_back([this, function, name](ArraySpan parameters) {
       return record_once(caller_, function, operands_.others(),
-                         [&] { return trace(function, name, parameters); });
+                         [&](nb::handle rewritten) { return trace(rewritten, name, parameters); });
     });
   }
 
@@ -106,7 +106,7 @@ class Branches {
   }
 
  private:
-  Arrays trace(const nb::object& function, const std::string& name, ArraySpan parameters) {
+  Arrays trace(nb::handle function, const std::string& name, ArraySpan parameters) {
     const Objects handles = operands_.wrap(parameters);
     const Objects sources = operands_.sources();
     for (std::size_t i = 0; i < handles.size(); ++i) stand_in_for(sources[i], handles[i]);
@@ -171,14 +171,15 @@ Tree switch_on(const Array& index, const nb::typed<nb::sequence, nb::callable>& 
 void bind_control_flow(nb::module_& module) {
   module.def("fori_loop", fori_loop, "lower"_a, "upper"_a, "body"_a, "init"_a.none(), nb::kw_only(),
              "unroll"_a = nb::none(),
-             "carry = body(i, carry) for i in range(lower, upper), starting from init.\n\n"
+             "carry = rewritten(i, carry) for i in range(lower, upper), starting from init.\n\n"
              "The body is recorded once, whatever the number of steps, and the bounds may be "
              "traced. A Python number in the carry takes the dtype that the body gives it. Any "
              "other change of structure, type or shape is an error. `unroll` is ignored: the "
              "compiler decides.");
-  module.def("while_loop", while_loop, "cond"_a, "body"_a, "init"_a.none(),
-             "carry = body(carry) while cond(carry), starting from init.\n\nThe carry follows the "
-             "rules of fori_loop. Under vmap, each member stops on its own.");
+  module.def(
+      "while_loop", while_loop, "cond"_a, "body"_a, "init"_a.none(),
+      "carry = rewritten(carry) while cond(carry), starting from init.\n\nThe carry follows the "
+      "rules of fori_loop. Under vmap, each member stops on its own.");
   module.def(
       "scan", scan, "f"_a, "init"_a.none(), "xs"_a = nb::none(), "length"_a = nb::none(),
       "reverse"_a = false, "unroll"_a = nb::none(),

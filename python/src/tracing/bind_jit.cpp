@@ -19,6 +19,8 @@ using Traces = transforms::TraceCache<JitTrace>;
 
 // Enough for a program that switches between a few settings, and few enough to check at each call.
 constexpr std::size_t kMostOutdatedTraces = 3;
+// After this many values, a number that only bounds loops is traced.
+constexpr int kMostExactBounds = 2;
 // A function may set things up in its first calls.
 constexpr int kImpureTracesBeforeWarning = 3;
 
@@ -74,31 +76,38 @@ class Dispatcher {
 
   TracePointer trace_for(Call& call) {
     TracePointer similar;
+    int other_numbers = 0;
     SmallVector<TracePointer, kMostOutdatedTraces + 1> outdated;
     TracePointer trace = traces_->find(call.hash, [&](const TracePointer& each) {
       if (!each->fits(call)) return false;
       if (each->has_numbers_of(call)) {
         if (each->is_current(call)) return true;
         outdated.push_back(each);
+      } else {
+        ++other_numbers;
       }
       if (!similar || similar->serial < each->serial) similar = each;
       return false;
     });
     if (!trace) {
-      trace = make_trace(call, similar);
+      trace = make_trace(call, similar, other_numbers < kMostExactBounds);
       drop_outdated(outdated);
     }
     if (graph::Trace::current() != nullptr) Watch::adopt(trace->ran);
     return trace;
   }
 
-  TracePointer make_trace(Call& call, const TracePointer& similar) {
+  TracePointer make_trace(Call& call, const TracePointer& similar, bool wants_exact_bounds) {
     Precedent precedent;
     if (last_transient_ && last_transient_->hash == call.hash &&
         std::ranges::equal(last_transient_->words, call.signature.words)) {
       precedent = last_transient_->precedent;
     } else if (similar) {
       precedent = similar->precedent;
+    }
+    if (!wants_exact_bounds) {
+      if (std::exchange(precedent.has_exact_bounds, false)) precedent.static_inputs.clear();
+      precedent.wants_exact_bounds = false;
     }
     if (!drop_dead_.is_valid() && !call.statics.empty()) {
       drop_dead_ = nb::cpp_function([weak = std::weak_ptr(traces_)](nb::handle /*reference*/) {

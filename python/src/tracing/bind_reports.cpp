@@ -40,6 +40,8 @@ void bind_report(nb::module_& module) {
       .def_ro("placement", &Report::placement, "Why device='auto' chose that device, or ''.")
       .def_ro("kernels", &Report::kernels)
       .def_ro("loops", &Report::loops)
+      .def_ro("source_loops", &Report::source_loops,
+              "What became of each `for` and `while`, and why.")
       .def_ro("launches", &Report::launches, "Kernel launches and library calls in one call.")
       .def_ro("bytes_moved", &Report::bytes_moved)
       .def_ro("temporary_bytes", &Report::temporary_bytes)

@@ -34,14 +34,16 @@ nb::object vmap(const nb::object& function, const nb::tuple& trees,
                        .size = axis_size};
   problem.function = [&](ArraySpan members) {
     std::size_t count = 0;
-    const Arrays outputs = record_once("vmap", function, arguments.others(), [&] {
-      result.emplace(call_with(function, updates.enter(members, Numbers::Keep, problem.in_axes)),
-                     "result");
-      Arrays arrays = result->arrays();
-      count = arrays.size();
-      updates.leave(arrays);
-      return arrays;
-    });
+    const Arrays outputs =
+        record_once("vmap", function, arguments.others(), [&](nb::handle rewritten) {
+          result.emplace(
+              call_with(rewritten, updates.enter(members, Numbers::Keep, problem.in_axes)),
+              "result");
+          Arrays arrays = result->arrays();
+          count = arrays.size();
+          updates.leave(arrays);
+          return arrays;
+        });
     const nb::object axes = nb::borrow(out_axes);
     flat::MappedResults traced{outputs, axes_for(*result, {&axes, 1}, "vmap: out_axes")};
     for (const std::optional<std::size_t> place : updates.places())

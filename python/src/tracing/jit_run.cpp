@@ -15,12 +15,15 @@ namespace {
 // Copying a smaller array costs less than the rest of a call.
 constexpr std::int64_t kDonationBytes = 16 << 10;
 
-const nb::object& target_of(const JitTrace::Update& update, const Call& call) {
-  return call.leaves[call.inputs[update.input].leaf];
-}
-
 const nb::object& source_of(const JitTrace::Capture& capture, const Call& call) {
   return capture.guard ? call.outside[*capture.guard] : capture.handle;
+}
+
+const nb::object& target_of(const JitTrace& trace, const JitTrace::Update& update,
+                            const Call& call) {
+  const std::size_t count = call.inputs.size();
+  return update.input < count ? call.leaves[call.inputs[update.input].leaf]
+                              : source_of(trace.captures[update.input - count], call);
 }
 
 void require_no_twins(const Call& call) {
@@ -58,7 +61,8 @@ void require_distinct_updates(const JitTrace& trace, const Call& call) {
   Objects reachable;
   for (const Call::Input& input : call.inputs) reachable.push_back(call.leaves[input.leaf]);
   for (const JitTrace::Capture& capture : trace.captures) {
-    if (source_of(capture, call).is_valid()) reachable.push_back(source_of(capture, call));
+    reachable.push_back(source_of(capture, call).is_valid() ? source_of(capture, call)
+                                                            : nb::none());
   }
   if (call.has_foreign)
     std::ranges::copy_if(call.outside, std::back_inserter(reachable), is_numpy_value);
@@ -83,8 +87,8 @@ void require_distinct_assignments(const JitTrace& trace, const Call& call, Objec
 }
 
 // The array that an update goes to, if another thread can give it a new value during the call.
-Handle* contested_target(const JitTrace::Update& update, const Call& call) {
-  Handle* handle = as_handle(target_of(update, call));
+Handle* contested_target(const JitTrace& trace, const JitTrace::Update& update, const Call& call) {
+  Handle* handle = as_handle(target_of(trace, update, call));
   const bool is_contested =
       handle != nullptr && graph::Trace::current() == nullptr && !handle->is_borrowed();
   return is_contested ? handle : nullptr;
@@ -95,7 +99,7 @@ void read_targets_again(const JitTrace& trace, Call& call) {
   for (bool is_current = false; !is_current;) {
     is_current = true;
     for (const JitTrace::Update& update : trace.updates) {
-      Handle* handle = contested_target(update, call);
+      Handle* handle = contested_target(trace, update, call);
       if (handle == nullptr) continue;
       graph::NodePtr now = handle->read().node();
       is_current &= handle->is_view() || now == call.nodes[update.input];
@@ -119,14 +123,14 @@ graph::Nodes run_and_update(const JitTrace& trace, Call& call) {
   SmallVector<std::optional<Loan>, 4> loans;
   while (loans.size() < trace.updates.size()) loans.push_back(std::nullopt);
   for (std::size_t i = 0; i < loans.size(); ++i) {
-    Handle* handle = as_handle(target_of(trace.updates[i], call));
+    Handle* handle = as_handle(target_of(trace, trace.updates[i], call));
     if (handle != nullptr && handle->type().bytes() >= kDonationBytes)
       loans[i].emplace(*handle, call.nodes[trace.updates[i].input]);
   }
   // What each array that was not lent held, and how often it had been written.
   SmallVector<std::pair<graph::NodePtr, std::uint64_t>, 4> unlent;
   for (std::size_t i = 0; i < loans.size(); ++i) {
-    Handle* handle = contested_target(trace.updates[i], call);
+    Handle* handle = contested_target(trace, trace.updates[i], call);
     const bool is_unlent = handle != nullptr && !(loans[i] && loans[i]->is_open());
     unlent.push_back({is_unlent ? call.nodes[trace.updates[i].input] : nullptr,
                       is_unlent ? handle->root().writes() : 0});
@@ -142,7 +146,7 @@ graph::Nodes run_and_update(const JitTrace& trace, Call& call) {
   }
   for (std::size_t i = 0; i < loans.size(); ++i) {
     auto& [before, writes] = unlent[i];
-    if (before && as_handle(target_of(trace.updates[i], call))->root().writes() == writes)
+    if (before && as_handle(target_of(trace, trace.updates[i], call))->root().writes() == writes)
       before.reset();
     if (loans[i] && !loans[i]->is_open()) loans[i].reset();
     if (loans[i]) loans[i]->repay(results[trace.updates[i].result]);
@@ -150,7 +154,7 @@ graph::Nodes run_and_update(const JitTrace& trace, Call& call) {
   for (std::size_t i = 0; i < loans.size(); ++i) {
     const JitTrace::Update& update = trace.updates[i];
     if (loans[i]) continue;
-    const nb::object& target = target_of(update, call);
+    const nb::object& target = target_of(trace, update, call);
     const Array after(results[update.result]);
     if (unlent[i].first) {
       write_changed_elements(*as_handle(target), Array(unlent[i].first), after);
@@ -225,7 +229,9 @@ bool JitTrace::is_dead() const {
 Report JitTrace::explain(Call& call) const {
   if (effects) effects->findings.attr("undo")();
   add_captures(*this, call);
-  return function->explain(call.nodes);
+  Report report = function->explain(call.nodes);
+  report.source_loops = source_loops;
+  return report;
 }
 
 nb::object JitTrace::run(Call& call) const {

@@ -1,6 +1,7 @@
 #include "tracing/jit_trace.h"
 
 #include <algorithm>
+#include <cstring>
 #include <unordered_map>
 
 #include "base/fail.h"
@@ -35,6 +36,11 @@ bool keeps_identity(nb::handle object) {
          !PyTuple_Check(object.ptr()) && !PyUnicode_Check(object.ptr());
 }
 
+bool has_same_elements(const Array& x, const Array& y) {
+  return x.type() == y.type() && !is_complex(x.dtype()) && x.size() > 0 &&
+         std::memcmp(x.data().get(), y.data().get(), x.type().bytes()) == 0;
+}
+
 // One attempt to trace a call.
 class Tracer {
  public:
@@ -58,11 +64,13 @@ class Tracer {
     }
   }
 
-  std::shared_ptr<const JitTrace> run(nb::handle function, runtime::CompileOptions options) {
-    const TraceScope scope("jit", [&](const Array& value) {
+  std::shared_ptr<const JitTrace> run(nb::handle function, nb::handle entry,
+                                      runtime::CompileOptions options) {
+    const auto stand_in = [&](const Array& value) {
       captured_.push_back({.value = value.node()});
       return Array(trace_.parameter_for(value.node()), value.weak());
-    });
+    };
+    const TraceScope scope("jit", stand_in, TraceScope::Writes::Keep);
     const Objects arguments = make_arguments();
     const Objects containers = call_.containers(arguments);
     const ContainerSnapshots before(containers);
@@ -75,10 +83,11 @@ class Tracer {
     findings_ = watch.findings();
     Objects outputs;
     try {
-      outputs.push_back(call_function(function, arguments));
+      outputs.push_back(call_function(entry, arguments));
       scope.raise_swallowed_refusal();
-    } catch (const nb::python_error&) {
-      if (needs_numbers()) scope.forget_refusals();
+    } catch (const nb::python_error& error) {
+      has_learned_ = entry.attr("learns_from")(error.value(), needs_numbers()).is(Py_True);
+      if (has_learned_) scope.forget_refusals();
       if (watch.stop()) note_effects();
       throw;
     }
@@ -86,6 +95,9 @@ class Tracer {
     result_->impurity = findings_.attr("impurity")();
     result_->is_transient = !result_->impurity.is_none() || !watch.has_heard();
     result_->reads_captures = trace_.read_known_values();
+    result_->precedent.has_exact_bounds |= entry.attr("has_exact_bounds").is(Py_True);
+    for (const nb::handle line : entry.attr("loops")())
+      result_->source_loops.emplace_back(nb::str(line).c_str());
     add_guards(watch);
 
     ContainerSnapshots::Changes changes = before.changes();
@@ -112,6 +124,9 @@ class Tracer {
     return static_inputs.size() > known;
   }
 
+  /// Whether the function has failed in a way that another attempt may avoid.
+  bool has_learned() const { return has_learned_; }
+
   /// Takes back the function's changes to Python state. Returns whether it could.
   bool undo() const { return !findings_.is_valid() || findings_.attr("undo")().is(Py_True); }
 
@@ -126,6 +141,7 @@ class Tracer {
     graph::NodePtr value;
     /// The NumPy array, if it is one.
     nb::object source;
+    graph::NodePtr parameter;
     bool is_input = false;
   };
 
@@ -162,15 +178,14 @@ class Tracer {
     return found;
   }
 
-  nb::object call_function(nb::handle function, ObjectSpan arguments) const {
+  nb::object call_function(nb::handle entry, ObjectSpan arguments) const {
     const std::size_t count = arguments.size() - call_.keywords.size();
     const nb::dict keywords;
     for (std::size_t i = count; i < arguments.size(); ++i) {
       keywords[call_.keywords[i - count]] = arguments[i];
     }
     const nb::tuple positional = as_tuple(arguments.first(count));
-    python_helper("_callers", "read_numbers_asked_for_type")(function, positional, keywords);
-    return checked(PyObject_Call(function.ptr(), positional.ptr(), keywords.ptr()));
+    return checked(PyObject_Call(entry.ptr(), positional.ptr(), keywords.ptr()));
   }
 
   Array take_in(nb::handle source, Array copy) {
@@ -182,8 +197,13 @@ class Tracer {
     if (!is_numpy_value(source) || !frame.is_valid() ||
         !findings_.attr("take_in")(source, frame).is(Py_True))
       return copy;
-    captured_.push_back({.value = copy.node(), .source = nb::borrow(source)});
-    return Array(trace_.parameter_for(copy.node()));
+    // The body of a loop is recorded a few times, and each call would copy the array as often.
+    for (const Captured& each : captured_) {
+      if (each.source.is(source) && has_same_elements(Array(each.value), copy))
+        return Array(each.parameter);
+    }
+    captured_.push_back({copy.node(), nb::borrow(source), trace_.parameter_for(copy.node())});
+    return Array(captured_.back().parameter);
   }
 
   void note_effects() {
@@ -240,15 +260,24 @@ class Tracer {
 
   void add_captures(const TraceScope& scope) {
     auto handle = scope.captures().begin();
-    for (const auto& [value, source, is_input] : captured_) {
+    for (const auto& [value, source, parameter, is_input] : captured_) {
       JitTrace::Capture& capture = result_->captures.emplace_back();
       if (is_input) {
         capture = {.guard = guards_.at(source.ptr()), .dtype = value->dtype()};
       } else if (source.is_valid()) {
         capture.seen = value;
       } else {
+        add_update_of(handle->handle, parameters_.size() + result_->captures.size() - 1);
         capture = capture_of((handle++)->handle);
       }
+    }
+  }
+
+  void add_update_of(nb::handle captured, std::size_t input) {
+    for (const auto& [handle, value] : TraceScope::updates()) {
+      if (!handle.is(captured)) continue;
+      result_->updates.push_back({input, results_.size()});
+      results_.push_back(value);
     }
   }
 
@@ -274,6 +303,7 @@ class Tracer {
   /// The first guard that finds each object.
   std::unordered_map<PyObject*, std::size_t> guards_;
   nb::object findings_;
+  bool has_learned_ = false;
   Arrays results_;
   std::shared_ptr<JitTrace> result_ = std::make_shared<JitTrace>();
 };
@@ -282,26 +312,33 @@ class Tracer {
 
 std::shared_ptr<const JitTrace> trace_call(nb::handle function, Call& call, Precedent precedent,
                                            runtime::CompileOptions options, nb::handle on_death) {
+  const nb::object entry =
+      python_helper("_control.entry", "Entry")(function, true, precedent.wants_exact_bounds);
   while (true) {
+    const std::size_t known = precedent.static_inputs.size();
     Tracer tracer(call, precedent, on_death);
     try {
-      auto trace = tracer.run(function, options);
+      auto trace = tracer.run(function, entry, options);
       if (!tracer.add_needed_numbers(precedent.static_inputs)) return trace;
-    } catch (const nb::python_error& error) {
-      if (!error.matches(PyExc_Exception) || !tracer.add_needed_numbers(precedent.static_inputs)) {
+    } catch (const nb::python_error&) {
+      if (!tracer.has_learned()) {
         tracer.abandon();
         throw;
       }
+      tracer.add_needed_numbers(precedent.static_inputs);
     } catch (const Error&) {
       tracer.undo();
       throw;
     }
-    if (!tracer.undo()) {
-      fail(ErrorKind::Tracer, "jit: the function needs the value of ",
-           call.leaf_name(call.inputs[precedent.static_inputs.back()].leaf),
-           ", but cannot be traced again for it, because it has moved an iterator on or changed a "
-           "library's object. Name that argument in static_argnums");
-    }
+    if (tracer.undo()) continue;
+    const bool needs_number = precedent.static_inputs.size() > known;
+    fail(ErrorKind::Tracer, "jit: the function ",
+         needs_number ? "needs the value of " +
+                            call.leaf_name(call.inputs[precedent.static_inputs.back()].leaf)
+                      : "has to fill a NumPy array or unroll a loop",
+         ", but cannot be traced again for it, because it has moved an iterator on or changed a "
+         "library's object. ",
+         needs_number ? "Name that argument in static_argnums" : "Do that outside the function");
   }
 }
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "tracing/containers.h"
@@ -17,6 +18,10 @@ namespace frit::python {
 struct Precedent {
   /// The inputs that the function needed as numbers.
   std::vector<std::size_t> static_inputs;
+  /// Whether some of those only bound a loop, which is faster if it knows its length.
+  bool has_exact_bounds = false;
+  /// Whether it is to make such inputs static.
+  bool wants_exact_bounds = true;
   transforms::VaryingConstants constants;
 };
 
@@ -41,7 +46,7 @@ struct JitTrace {
     std::optional<DType> dtype;
   };
 
-  /// An input that the function updates in place.
+  /// An array that the function updates in place. The captures count as inputs, after the call's.
   struct Update {
     std::size_t input;
     std::size_t result;
@@ -67,6 +72,7 @@ struct JitTrace {
   Guards guards;
   /// The code that ran, for `Watch::adopt`.
   nb::object ran;
+  std::vector<std::string> source_loops;
   std::vector<Capture> captures;
   /// Other libraries' arrays from outside, whose labels must agree with those of the arguments.
   Objects labelled;

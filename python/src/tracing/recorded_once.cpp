@@ -1,6 +1,7 @@
 #include "tracing/recorded_once.h"
 
 #include "base/fail.h"
+#include "binding.h"
 #include "graph/trace.h"
 #include "trace_scope.h"
 #include "tracing/watch.h"
@@ -22,17 +23,26 @@ struct Recording {
 }
 
 Recording record_watched(std::string_view caller, nb::handle function, ObjectSpan others,
-                         FunctionRef<Arrays()> record) {
-  Watch watch(function, {}, others);
-  Recording recording{.findings = watch.findings()};
-  {
+                         FunctionRef<Arrays(nb::handle)> record) {
+  const nb::object entry = python_helper("_control.entry", "Entry")(function);
+  while (true) {
+    Watch watch(function, {}, others);
+    Recording recording{.findings = watch.findings()};
     const TraceScope scope{std::string(caller)};
-    recording.results = record();
-    scope.raise_swallowed_refusal();
+    try {
+      recording.results = record(entry);
+      scope.raise_swallowed_refusal();
+    } catch (const nb::python_error& error) {
+      if (!entry.attr("learns_from")(error.value()).is(Py_True)) throw;
+      watch.stop();
+      if (!recording.findings.attr("undo")().is(Py_True)) throw;
+      scope.forget_refusals();
+      continue;
+    }
+    watch.stop();
+    recording.effect = recording.findings.attr("effect")();
+    return recording;
   }
-  watch.stop();
-  recording.effect = recording.findings.attr("effect")();
-  return recording;
 }
 
 Digest digest_of_results(ArraySpan results) {
@@ -44,7 +54,7 @@ Digest digest_of_results(ArraySpan results) {
 }  // namespace
 
 Arrays record_once(std::string_view caller, nb::handle function, ObjectSpan others,
-                   FunctionRef<Arrays()> record) {
+                   FunctionRef<Arrays(nb::handle)> record) {
   const Recording first = record_watched(caller, function, others, record);
   if (first.effect.is_none()) return first.results;
   if (first.findings.attr("has_filled_caches")().is(Py_True)) {

@@ -49,13 +49,19 @@ nb::handle as_object(PyFrameObject* frame) { return reinterpret_cast<PyObject*>(
 Watch::Watch(nb::handle function, ObjectSpan statics, ObjectSpan others, TakeIn take_in)
     : take_in_(std::move(take_in)) {
   if (!outside.is_valid()) outside = nb::module_::import_("frit._outside").release();
-  const PyThreadState& thread = *PyThreadState_Get();
-  has_heard_ = thread.tracing == 0;
   {
     const Unheard unheard;
     findings_ =
         outside.attr("Watch")(function, as_tuple(statics), as_tuple(others), take_in_ != nullptr);
   }
+  hook_in();
+}
+
+Watch::Watch(nb::object findings) : findings_(std::move(findings)) { hook_in(); }
+
+void Watch::hook_in() {
+  const PyThreadState& thread = *PyThreadState_Get();
+  has_heard_ = thread.tracing == 0;
   enclosing_ = std::exchange(innermost_watch, this);
   is_hooked_ = true;
   if (enclosing_ != nullptr) return;

@@ -27,6 +27,9 @@ class Watch {
   Watch(const Watch&) = delete;
   Watch& operator=(const Watch&) = delete;
 
+  /// With findings that the caller has made.
+  explicit Watch(nb::object findings);
+
   /// Returns whether the function has changed anything outside itself.
   bool stop();
   /// The Python object, which has the findings.
@@ -64,6 +67,7 @@ class Watch {
   static int hook(PyObject* profiler, PyFrameObject* frame, int event, PyObject* argument);
   void hear(PyFrameObject* frame, int event, PyObject* argument);
   Frame enter(PyFrameObject* frame, Author caller);
+  void hook_in();
   void unhook();
 
   nb::object findings_;

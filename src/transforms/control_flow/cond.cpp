@@ -5,9 +5,11 @@
 #include "base/function_ref.h"
 #include "frit/elementwise.h"
 #include "graph/contraction.h"
+#include "transforms/autodiff/custom_call.h"
 #include "transforms/control_flow/carries.h"
 #include "transforms/control_flow/guarded.h"
 #include "transforms/control_flow/loop_parts.h"
+#include "transforms/dataflow.h"
 
 namespace frit::flat {
 namespace {
@@ -16,6 +18,8 @@ using namespace transforms;
 
 // Up to about this many instructions, computing a branch that is not needed costs less than a jump.
 constexpr std::int64_t kCheapBranchCost = 512;
+// A store that may not be wanted loads, selects and stores, and the next load waits for it.
+constexpr std::int64_t kStoreCost = 64;
 
 struct Branch : Traced {
   /// The operands, then the captures.
@@ -26,11 +30,16 @@ struct Branch : Traced {
       : Traced(function, operands, caller, name),
         arguments(joined(nodes_of(operands), closure.captures)) {}
 
-  // Whether it is cheap and always ends.
-  bool is_harmless() const {
+  // Whether it is cheap and always ends. The stores that `is_store` marks cost what they write.
+  bool is_harmless(const Mask& is_store = {}) const {
     std::int64_t cost = 0;
-    for (const auto& [operation, type, operands] : closure.program->instructions) {
+    for (ValueId value = 0; value < closure.program->size(); ++value) {
+      const auto& [operation, type, operands] = (*closure.program)[value];
       const Primitive primitive = operation.primitive;
+      if (!is_store.empty() && is_store[value]) {
+        cost += kStoreCost * std::min(closure.program->type(operands[1]).size(), kCheapBranchCost);
+        continue;
+      }
       if (graph::is_contraction(operation)) {
         const double terms = graph::term_count(closure.program->type(operands[0]).shape,
                                                operation.result_types()[0].shape);
@@ -84,6 +93,22 @@ struct Branch : Traced {
       } else {
         return nullptr;
       }
+    }
+  }
+
+  // The argument of which an output is a version with some elements replaced, or null. Marks the
+  // stores that replace them.
+  NodePtr stored_argument(std::size_t output, Mask& is_store) const {
+    const graph::Program& program = *closure.program;
+    for (ValueId value = program.outputs[output];; value = program[value].operands[0]) {
+      const Operation& operation = program[value].operation;
+      if (operation.primitive == Primitive::Input) return arguments[operation.position()];
+      if (operation.primitive == Primitive::Check) continue;
+      const bool replaces =
+          operation.primitive == Primitive::UpdateSlice ||
+          (operation.primitive == Primitive::Scatter && operation.combine == Combine::Replace);
+      if (!replaces) return nullptr;
+      is_store[value] = true;
     }
   }
 
@@ -143,8 +168,48 @@ NodeList arrays_to_update(std::span<const Branch> branches, ArraySpan models) {
   return start;
 }
 
+// If-conversion. Cheap branches that store a few elements all run, one after the other on the same
+// array, and those that are not taken store what was there. A loop around them can then vectorise.
+std::optional<NodeList> run_with_masked_stores(std::span<const Branch> branches, NodeSpan flags,
+                                               ArraySpan models) {
+  NodeList targets;
+  std::vector<Mask> stores;
+  for (const Branch& branch : branches) {
+    if (types_of(nodes_of(branch.results)) != types_of(nodes_of(models))) return std::nullopt;
+    stores.emplace_back(branch.closure.program->size());
+  }
+  for (std::size_t output = 0; output < branches[0].closure.program->outputs.size(); ++output) {
+    std::vector<Mask> more = stores;
+    NodePtr target = branches[0].stored_argument(output, more[0]);
+    for (std::size_t i = 1; i < branches.size(); ++i) {
+      if (branches[i].stored_argument(output, more[i]) != target) target = nullptr;
+    }
+    if (more == stores || std::ranges::count(targets, target) > 0) target = nullptr;
+    if (target) stores = std::move(more);
+    targets.push_back(std::move(target));
+  }
+  if (!any(present(targets))) return std::nullopt;
+  for (std::size_t i = 0; i < branches.size(); ++i) {
+    if (!branches[i].is_harmless(stores[i])) return std::nullopt;
+  }
+  NodeList results = targets;
+  for (std::size_t i = 0; i < branches.size(); ++i) {
+    NodeList arguments = branches[i].arguments;
+    for (std::size_t k = 0; k < targets.size(); ++k) {
+      if (targets[k]) std::ranges::replace(arguments, targets[k], results[k]);
+    }
+    const NodeList own =
+        replay_guarded(*branches[i].closure.program, arguments, flags[i], stores[i]);
+    for (std::size_t k = 0; k < own.size(); ++k)
+      results[k] = targets[k] || i == 0 ? own[k] : select(flags[i], own[k], results[k]);
+  }
+  return results;
+}
+
 // The results of the one branch whose flag is true.
 Arrays take_branch(std::span<const Branch> branches, NodeSpan flags, ArraySpan models) {
+  if (const auto masked = run_with_masked_stores(branches, flags, models))
+    return arrays_like(models, *masked);
   std::optional<NodeList> results;
   std::vector<std::size_t> guarded;
   for (std::size_t i = branches.size(); i-- > 0;) {

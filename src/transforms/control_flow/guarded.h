@@ -7,7 +7,9 @@
 namespace frit::transforms {
 
 /// Records a program that has no loops, with checks that fail only if the Bool scalar is true.
-NodeList replay_guarded(const graph::Program& program, NodeSpan arguments, const NodePtr& flag);
+/// Unless it is, the updates that `is_store` marks write the elements that were there.
+NodeList replay_guarded(const graph::Program& program, NodeSpan arguments, const NodePtr& flag,
+                        const std::vector<bool>& is_store = {});
 
 /// For control flow without results, whose errors no read would raise: raises those of a token now.
 /// An open trace keeps them instead.

@@ -123,10 +123,8 @@ NodePtr first_flag(const Condition& condition, ArraySpan carries) {
   return graph::replay(*closure.program, closure.captures)[0];
 }
 
-}  // namespace
-
-Arrays fori_loop(const Array& lower, const Array& upper, const ForBody& body,
-                 const Carries& carries) {
+Arrays counting_loop(const Array& lower, const Array& upper, const ForBody& body,
+                     const Carries& carries, bool stops_early) {
   const NodePtr first = loop_bound(lower, "lower");
   const NodePtr end = loop_bound(upper, "upper");
   const ops::Range counters = counter_range(lower, upper);
@@ -140,7 +138,25 @@ Arrays fori_loop(const Array& lower, const Array& upper, const ForBody& body,
     const auto next = types.accept(body(counter, types.parameters(trace)));
     if (next) closure = close_body(trace, *next);
   }
-  return types.results(counted_loop(first, end, types.initial(), *closure));
+  if (!stops_early) return types.results(counted_loop(first, end, types.initial(), *closure));
+  // Only a constant tells later passes that nothing but the condition ends the loop.
+  const bool is_endless = step_limit({first, end}) == kUnbounded;
+  return types.results(graph::loop(first, is_endless ? index_constant(kUnbounded) : end,
+                                   types.initial(), *closure, true));
+}
+
+}  // namespace
+
+Arrays fori_loop(const Array& lower, const Array& upper, const ForBody& body,
+                 const Carries& carries) {
+  return counting_loop(lower, upper, body, carries, false);
+}
+
+Arrays fori_loop_while(const Array& lower, const Array& upper, const ForBody& body,
+                       const Carries& carries) {
+  if (carries.initial.empty() || carries.initial[0].type() != Type{.dtype = DType::Bool})
+    fail(ErrorKind::Type, "fori_loop_while: the first carry must be a bool scalar");
+  return counting_loop(lower, upper, body, carries, true);
 }
 
 Arrays while_loop(const Condition& condition, const Function& body, const Carries& carries) {

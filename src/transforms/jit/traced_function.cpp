@@ -11,6 +11,15 @@ namespace {
 
 bool is_traced(const NodePtr& node) { return node->trace != 0; }
 
+bool has_own_errors(const graph::Program& program) {
+  return std::ranges::any_of(program.instructions, [](const graph::Instruction& each) {
+    if (has_body(each.primitive()))
+      return has_checks(each.operation) && has_own_errors(each.operation.body());
+    return each.primitive() == Primitive::Check &&
+           each.operation.failure().kind == ErrorKind::Raised;
+  });
+}
+
 // The outputs are followed by a token for the checks that they do not depend on, if there are any.
 graph::Closure close_function(const graph::Trace& trace, NodeList outputs,
                               VaryingConstants* constants) {
@@ -33,6 +42,7 @@ TracedFunction::TracedFunction(const graph::Trace& trace, ArraySpan outputs,
                                runtime::CompileOptions options, VaryingConstants* constants)
     : closure_(close_function(trace, nodes_of(outputs), constants)),
       output_count_(nodes_of(outputs).size()),
+      has_own_errors_(has_own_errors(*closure_.program)),
       device_(options.device),
       executable_(runtime::executable_for(closure_.program, options)) {
   for (const Array& output : outputs) {
@@ -72,6 +82,7 @@ graph::Nodes TracedFunction::run(graph::Nodes& arguments) const {
     runtime::raise_fault(results.back());
     results.pop_back();
   }
+  if (has_own_errors_) std::ranges::for_each(results, runtime::raise_fault);
   raise_nans(results);
   return results;
 }

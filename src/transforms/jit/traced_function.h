@@ -36,6 +36,8 @@ class TracedFunction {
   graph::Closure closure_;
   /// The program may have one more output, for the checks whose values nothing uses.
   std::size_t output_count_;
+  /// A call raises these itself, and does not leave them to whoever reads its results.
+  bool has_own_errors_;
   std::optional<Device> device_;
   std::vector<bool> is_weak_;
   std::vector<DType> result_dtypes_;

@@ -1,0 +1,89 @@
+"""Where a transformation calls the user's function."""
+
+from collections.abc import Callable
+from typing import Any
+
+from frit._callers import read_numbers_asked_for_type
+from frit._control.attempts import Attempt, Lessons, Retrace, Unrecordable, is_traced, local
+from frit._control.calls import rewritten_function
+from frit._control.raises import AlwaysRaises, drop_holes, raise_if
+from frit._core import TracerError, _regions, tree_leaves, tree_map
+from frit._lengths import Varying
+
+
+def _with_fixed_shapes(result: Any) -> Any:
+    if not any(isinstance(leaf, Varying) for leaf in tree_leaves(result)):
+        return result
+    return tree_map(lambda leaf: leaf.fixed() if isinstance(leaf, Varying) else leaf, result)
+
+
+class Entry:
+    """Calls the rewritten function. The outermost one, and each of `jit`, decides on retracing."""
+
+    def __init__(
+        self, function: Callable[..., Any], is_jit: bool = False, wants_exact_bounds: bool = False
+    ) -> None:
+        self._function, self._is_jit = function, is_jit
+        is_outermost = is_jit or local.attempt is None
+        self._lessons = Lessons(wants_exact_bounds=wants_exact_bounds) if is_outermost else None
+        self._attempt: Attempt | None = None
+        self._learned = 0
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        function, alive, outer = (
+            rewritten_function(self._function),
+            _regions.mutable(True),
+            local.attempt,
+        )
+        if self._lessons is None:
+            assert outer is not None
+            before, outer.alive = outer.alive, alive
+            try:
+                return _with_fixed_shapes(function(*args, **kwargs))
+            finally:
+                outer.alive = before
+        local.attempt = self._attempt = Attempt(self._lessons, alive)
+        try:
+            if self._is_jit:
+                read_numbers_asked_for_type(self._function, args, kwargs)
+            return _with_fixed_shapes(function(*args, **kwargs))
+        except AlwaysRaises:
+            return None
+        except Unrecordable as refusal:
+            raise TracerError(str(refusal)).with_traceback(refusal.__traceback__) from None
+        except Exception as error:
+            # The values in its message, or an earlier `raise`, are for the run to find.
+            is_undecided = self._attempt.holes or is_traced(alive)
+            if not (self._is_jit and error is self._attempt.raised and is_undecided):
+                drop_holes(error)
+                raise
+            raise_if(True, error)
+            return None
+        finally:
+            local.attempt = outer
+
+    def learns_from(self, error: BaseException, needs_numbers: bool = False) -> bool:
+        """Whether to trace the function again."""
+        if self._lessons is None or self._attempt is None:
+            return False
+        if isinstance(error, Retrace):
+            before, self._learned = (
+                self._learned,
+                len(self._lessons.promoted | self._lessons.unrolled),
+            )
+            return self._learned > before or needs_numbers
+        if needs_numbers:
+            return isinstance(error, Exception)
+        if not isinstance(error, TracerError) or not self._attempt.suspects:
+            return False
+        self._lessons.unrolled.add(self._attempt.suspects[-1])
+        return True
+
+    @property
+    def has_exact_bounds(self) -> bool:
+        return self._lessons is not None and self._lessons.has_exact_bounds
+
+    def loops(self) -> list[str]:
+        outcomes = self._attempt.outcomes if self._attempt else {}
+        sites = sorted(outcomes, key=lambda site: (site.file, site.line))
+        return [f"{each.file}:{each.line}: `{each.kind}` is {outcomes[each]}" for each in sites]
