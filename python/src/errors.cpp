@@ -15,6 +15,8 @@ namespace {
 nb::handle tracer_error;
 nb::handle device_error;
 
+}  // namespace
+
 nb::object python_type(ErrorKind kind) {
   switch (kind) {
     case ErrorKind::Value: return nb::borrow(PyExc_ValueError);
@@ -34,6 +36,8 @@ nb::object python_type(ErrorKind kind) {
   }
   return nb::borrow(PyExc_RuntimeError);
 }
+
+namespace {
 
 void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   try {

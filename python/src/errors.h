@@ -4,7 +4,12 @@
 
 #include <string>
 
+#include "frit/error.h"
+
 namespace frit::python {
+
+/// The class of the exceptions for a kind of error.
+nanobind::object python_type(ErrorKind kind);
 
 /// Sets Python's error from the exception that is being handled.
 void raise_current_exception() noexcept;

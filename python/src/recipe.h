@@ -49,6 +49,9 @@ class Recipe {
   [[nodiscard]] bool follow(const Type& parent, Layout& layout,
                             TracedPositions positions = TracedPositions::AsZero) const;
 
+  /// Where an element of the view is in the parent, as checked Int64 scalars, if that is simple.
+  std::optional<graph::Nodes> position_in(const Shape& parent, graph::Nodes position) const;
+
   graph::NodePtr read(graph::NodePtr parent) const;
   /// `parent`, with `value` in the place of the view.
   graph::NodePtr write(graph::NodePtr parent, graph::NodePtr value) const;

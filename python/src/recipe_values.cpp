@@ -1,4 +1,7 @@
 // Reading and writing through each step of a recipe.
+#include <algorithm>
+
+#include "base/shape_math.h"
 #include "frit/elementwise.h"
 #include "frit/manipulation.h"
 #include "frit/placing.h"
@@ -6,6 +9,7 @@
 #include "graph/build.h"
 #include "graph/complex.h"
 #include "ops/core/operands.h"
+#include "ops/indexing/selection.h"
 #include "recipe.h"
 
 namespace frit::python {
@@ -19,6 +23,24 @@ Array reinterpreted_back(const Array& source, const Array& value) {
   const Array bytes = view_as(source, DType::UInt8);
   return view_as(where(equal(bytes.astype(DType::Bool), value), bytes, value.astype(DType::UInt8)),
                  source.dtype());
+}
+
+NodePtr along(std::int64_t start, std::int64_t step, const NodePtr& offset) {
+  const Array distance = step == 1 ? Array(offset) : Array(offset) * ops::constant(step);
+  return (start == 0 ? distance : distance + ops::constant(start)).node();
+}
+
+graph::Nodes before_subscript(const ops::Selection& selection, const graph::Nodes& position) {
+  graph::Nodes outer;
+  for (const std::int64_t start : selection.starts)
+    outer.push_back(graph::constant(DType::Int64, start));
+  for (std::size_t i = 0; i < selection.kept.size(); ++i) {
+    const std::int64_t axis = selection.kept[i];
+    outer[axis] = along(selection.starts[axis], selection.steps[axis], position[i]);
+  }
+  for (std::size_t i = 0; i < selection.indexed.size(); ++i)
+    outer[selection.indexed[i]] = selection.positions[i].node();
+  return outer;
 }
 
 graph::Nodes nodes_in(const Indices& positions) {
@@ -82,6 +104,36 @@ NodePtr Recipe::undo(const Step& step, const NodePtr& source, NodePtr value) {
   return graph::reshape(graph::scatter(graph::Combine::Replace, graph::reshape(source, {size}),
                                        std::move(value), {positions}),
                         source->shape());
+}
+
+std::optional<graph::Nodes> Recipe::position_in(const Shape& parent, graph::Nodes position) const {
+  const auto is_simple = [](const Step& each) {
+    return each.kind <= Kind::Reshape || each.kind == Kind::Subscript;
+  };
+  if (!std::ranges::all_of(steps_, is_simple)) return std::nullopt;
+  for (std::size_t i = steps_.size(); i-- > 0;) {
+    const Step& step = steps_[i];
+    const Shape& source = i == 0 ? parent : steps_[i - 1].shape;
+    graph::Nodes outer;
+    if (step.kind == Kind::Slice) {
+      for (std::size_t axis = 0; axis < source.size(); ++axis)
+        outer.push_back(along(step.dims[axis], step.steps[axis], position[axis]));
+    } else if (step.kind == Kind::Transpose) {
+      for (const std::int64_t axis : inverse(step.dims)) outer.push_back(position[axis]);
+    } else if (step.kind == Kind::Subscript) {
+      outer = before_subscript(ops::select(source, step.subscript.indices, ops::Reporting::OnRead),
+                               position);
+      if (outer.size() != source.size()) return std::nullopt;
+    } else {
+      if (!only_moves_unit_axes(source, step.shape)) return std::nullopt;
+      for (std::size_t axis = 0; const std::int64_t length : source) {
+        while (length != 1 && step.shape[axis] == 1) ++axis;
+        outer.push_back(length == 1 ? graph::constant(DType::Int64, 0) : position[axis++]);
+      }
+    }
+    position = std::move(outer);
+  }
+  return position;
 }
 
 NodePtr Recipe::read(NodePtr parent) const {

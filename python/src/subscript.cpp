@@ -10,6 +10,8 @@
 #include "frit/creation.h"
 #include "graph/build.h"
 #include "ops/core/at_once.h"
+#include "ops/indexing/selection.h"
+#include "recipe.h"
 #include "root_memory.h"
 #include "row_swap.h"
 #include "trace_scope.h"
@@ -106,8 +108,38 @@ nb::object element(Handle& self, const Dims& position) {
   return picked_from(self, index(self.read(), Indices(position.begin(), position.end())));
 }
 
+// In a loop, `a[i][j]` must cost what `a[i, j]` does, and not a copy of the row.
+std::optional<graph::Nodes> position_in_root(Handle& self, const Indices& indices) {
+  const Shape& shape = self.type().shape;
+  if (!self.is_view() || TraceScope::innermost_id() == 0 || indices.size() != shape.size() ||
+      self.is_flat())
+    return std::nullopt;
+  const auto is_position = [](const Index& each) {
+    const auto* array = std::get_if<Array>(&each);
+    return array != nullptr ? array->ndim() == 0 && is_integer(array->dtype())
+                            : std::holds_alternative<std::int64_t>(each);
+  };
+  const Recipe recipe = self.recipe();
+  if (shape.empty() || !self.root().is_writable() || self.root().type().rank() == 0 ||
+      !std::ranges::all_of(indices, is_position) ||
+      (is_basic(indices) && !recipe.has_traced_positions()))
+    return std::nullopt;
+  graph::Nodes position;
+  for (const Index& each : indices) {
+    const auto axis = static_cast<int>(position.size());
+    const auto* array = std::get_if<Array>(&each);
+    position.push_back(ops::checked_positions(
+                           "index", array != nullptr ? *array : Array(std::get<std::int64_t>(each)),
+                           axis, shape[axis], ops::Reporting::OnRead)
+                           .node());
+  }
+  return recipe.position_in(self.root().type().shape, std::move(position));
+}
+
 // `key` is looked at only if the indices hold an array.
 nb::object select(Handle& self, nb::handle key, const Indices& indices) {
+  if (const auto position = position_in_root(self, indices))
+    return picked_from(self, Array(graph::gather(self.root().read().node(), *position)));
   if (const auto position = single_position(indices, self.type().shape))
     return element(self, *position);
   if (is_basic(indices)) return self.view([&](const Array& x) { return index(x, indices); });
@@ -190,7 +222,9 @@ nb::object get_item(Handle& self, nb::handle key) {
 
 nb::object get_row(Handle& self, std::int64_t row) {
   const Shape& shape = self.type().shape;
-  if (shape.size() == 1 && row >= 0 && row < shape[0]) return element(self, {row});
+  const bool may_be_traced_row = self.is_view() && TraceScope::innermost_id() != 0;
+  if (shape.size() == 1 && row >= 0 && row < shape[0] && !may_be_traced_row)
+    return element(self, {row});
   note_row_taken();
   return select(self, nb::none(), {row});
 }
@@ -208,6 +242,12 @@ void set_item(Handle& self, nb::handle key, nb::handle value) {
   if (!is_basic(indices)) require_same_labels("assignment", std::array{key.ptr(), value.ptr()});
   if (is_already_there(self, key, indices, value)) return;
   const Array values = values_for(self, key, value);
+  if (const auto place = values.ndim() == 0 ? position_in_root(self, indices) : std::nullopt) {
+    self.root().update([&](const Array& x) {
+      return Array(graph::scatter(graph::Combine::Replace, x.node(), values.node(), *place));
+    });
+    return;
+  }
   const std::optional<Dims> position = single_position(indices, self.type().shape);
   if (position && self.poke(*position, values)) return;
   // Computing the values by themselves leaves the update free to reuse the array's memory.

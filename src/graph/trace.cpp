@@ -22,12 +22,9 @@ constinit thread_local Tally thread_tally;
 
 void count(const Node& node) {
   const Primitive primitive = node.primitive();
-  if (primitive == Primitive::Check) {
-    const Failure& failure = node.operation.failure();
-    const bool is_about_numbers = failure.kind == ErrorKind::Overflow ||
-                                  (failure.kind == ErrorKind::Value && !failure.message.empty());
-    thread_tally.number_checks += is_about_numbers && node.type.rank() == 0 ? 1 : 0;
-  }
+  if (primitive == Primitive::Check && node.operands[1]->abstract &&
+      !node.operation.failure().message.empty())
+    ++thread_tally.checks.at(static_cast<int>(node.operation.failure().kind));
   if (is_view(primitive) || node.operands.empty()) return;
   ++thread_tally.operations;
   thread_tally.float32_operations += node.dtype() == DType::Float32 ? 1 : 0;

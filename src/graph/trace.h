@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -34,8 +35,10 @@ struct Tally {
   /// Those on arrays that are large enough for fusion to matter more than compile time.
   std::int64_t large_operations = 0;
   std::int64_t float32_operations = 0;
-  /// The checks that a Python int fits in a word, or that an exponent is not negative.
+  /// Where arithmetic on counters alone may leave what a traced number can hold, as `2 ** i` does.
   std::int64_t number_checks = 0;
+  /// For each kind of error, the checks that only a run can decide.
+  std::array<std::int64_t, static_cast<int>(ErrorKind::Internal)> checks = {};
 };
 Tally& tally();
 

@@ -21,13 +21,18 @@ std::int64_t weighted_sum(const Strides& strides, std::span<const Id> terms, con
   return sum;
 }
 
-std::int64_t stride_of(const Nest& nest, const Strides& strides, const Statement& statement) {
+std::int64_t stride_of(const Nest& nest, const Strides& strides, const Statement& statement,
+                       Clamps clamps) {
   const Ids& operands = statement.operands;
   if (statement.kind == Kind::Affine)
     return weighted_sum(strides, operands, statement.coefficients);
   if (statement.kind == Kind::Scalar && statement.dtype == DType::Int64) {
     if (statement.scalar == ScalarOp::Add) return weighted_sum(strides, operands, {1, 1});
     if (statement.scalar == ScalarOp::Subtract) return weighted_sum(strides, operands, {1, -1});
+    const bool is_clamp =
+        statement.scalar == ScalarOp::Minimum || statement.scalar == ScalarOp::Maximum;
+    if (is_clamp && clamps == Clamps::Ignore && nest[operands[1]].kind == Kind::Constant)
+      return strides[operands[0]];
   }
   const auto is_uniform = [&](Id id) { return strides[id] == kUniform; };
   if (statement.kind != Kind::Result)
@@ -55,13 +60,13 @@ bool update_carries(const Nest& nest, Strides& strides, Id loop) {
 
 }  // namespace
 
-Strides lane_strides(const Nest& nest, Id variable) {
+Strides lane_strides(const Nest& nest, Id variable, Clamps clamps) {
   Strides strides(nest.statements.size(), kUniform);
   strides[variable] = 1;
   for (bool has_changed = true; has_changed;) {
     has_changed = false;
     for (Id id = variable + 1; id < std::ssize(strides); ++id) {
-      if (nest[id].kind != Kind::Variable) strides[id] = stride_of(nest, strides, nest[id]);
+      if (nest[id].kind != Kind::Variable) strides[id] = stride_of(nest, strides, nest[id], clamps);
       if (nest[id].kind == Kind::Loop) has_changed |= update_carries(nest, strides, id);
     }
   }

@@ -28,12 +28,41 @@ std::int64_t length_in(const Statement& statement) {
              : 0;
 }
 
+// The case in which a scalar check passes. A branch may have put its own condition around it.
+std::optional<UsualCase> passing(const Nest& nest, Id faults, Id value) {
+  const Statement& select = nest[faults];
+  if (!computes(select, ScalarOp::Select) || !equals(nest[select.operands[2]], graph::kNoFault))
+    return std::nullopt;
+  if (const std::optional<UsualCase> inner = passing(nest, select.operands[1], value);
+      inner && inner->length > 0) {
+    return inner;
+  }
+  const Statement& test = nest[select.operands[0]];
+  if (computes(test, ScalarOp::LessEqual) && length_in(nest[test.operands[0]]) > 0) {
+    const Statement& as_unsigned = nest[test.operands[1]];
+    if (computes(as_unsigned, ScalarOp::Convert) && as_unsigned.dtype == DType::UInt64 &&
+        nest[as_unsigned.operands[0]].dtype == DType::Int64) {
+      UsualCase usual = within(nest, as_unsigned.operands[0], length_in(nest[test.operands[0]]));
+      usual.value = value;
+      return usual;
+    }
+  }
+  return passing(nest, select.operands[1], value).value_or(UsualCase{value, select.operands[0]});
+}
+
 }  // namespace
 
 std::optional<UsualCase> usual_case(const Nest& nest, Id id) {
   const Statement& statement = nest[id];
   const Ids& operands = statement.operands;
-  if (statement.dtype != DType::Int64 || operands.size() < 2) return std::nullopt;
+  if (statement.kind != Kind::Scalar || operands.size() < 2) return std::nullopt;
+  if (statement.dtype == DType::Bool && statement.scalar == ScalarOp::And) {
+    const Statement& test = nest[operands[1]];
+    if (!computes(test, ScalarOp::Equal) || !equals(nest[test.operands[1]], graph::kNoFault))
+      return std::nullopt;
+    return passing(nest, test.operands[0], operands[0]);
+  }
+  if (statement.dtype != DType::Int64) return std::nullopt;
   const Statement& first = nest[operands[0]];
   const Statement& second = nest[operands[1]];
   if (computes(statement, ScalarOp::Select) && computes(first, ScalarOp::Less) &&
@@ -45,21 +74,8 @@ std::optional<UsualCase> usual_case(const Nest& nest, Id id) {
       equals(nest[first.operands[1]], 0) && length_in(second) > 0) {
     return within(nest, first.operands[0], length_in(second) + 1);
   }
-  if (!computes(statement, ScalarOp::Maximum) || !computes(second, ScalarOp::Select) ||
-      !equals(nest[second.operands[2]], graph::kNoFault)) {
-    return std::nullopt;
-  }
-  const Statement& test = nest[second.operands[0]];
-  if (!computes(test, ScalarOp::LessEqual) || length_in(nest[test.operands[0]]) == 0)
-    return std::nullopt;
-  const Statement& as_unsigned = nest[test.operands[1]];
-  if (!computes(as_unsigned, ScalarOp::Convert) || as_unsigned.dtype != DType::UInt64 ||
-      nest[as_unsigned.operands[0]].dtype != DType::Int64) {
-    return std::nullopt;
-  }
-  UsualCase usual = within(nest, as_unsigned.operands[0], length_in(nest[test.operands[0]]));
-  usual.value = operands[0];
-  return usual;
+  if (!computes(statement, ScalarOp::Maximum)) return std::nullopt;
+  return passing(nest, operands[1], operands[0]);
 }
 
 }  // namespace frit::loops

@@ -7,14 +7,15 @@
 namespace frit::loops {
 
 /// A statement equals `value` whenever `index` is from 0 to below `length`, as it nearly always is.
+/// Without a length, `index` is a Bool that is nearly always false.
 struct UsualCase {
   Id value = kNoId;
   Id index = kNoId;
   std::int64_t length = 0;
 };
 
-/// Knows the three things that are done with an index that may be out of range: counting a negative
-/// one from the end, clamping it, and keeping the greatest fault.
+/// Knows what is done with an index that may be out of range, which is counting a negative one from
+/// the end and clamping it, and with any check: keeping the greatest fault, and stopping at one.
 std::optional<UsualCase> usual_case(const Nest& nest, Id id);
 
 }  // namespace frit::loops

@@ -29,10 +29,14 @@ struct Lifted {
   }
 };
 
-Lifted lift(const Program& program);
+Lifted lift(const Program& program, bool is_body = true);
 
 ValueId greatest(ProgramBuilder& builder, ValueId faults) {
   return builder.reduce_all(Combine::Maximum, faults);
+}
+
+ValueId has_passed(ProgramBuilder& builder, ValueId faults) {
+  return builder.elementwise(ScalarOp::Equal, {faults, builder.index(kNoFault)});
 }
 
 bool is_unbounded(const ProgramBuilder& builder, const Operation& loop, const ValueIds& operands) {
@@ -50,9 +54,7 @@ void stop_at_fault(Lifted& body, ValueId faults) {
                          flag.operands[0] == body.outputs[1];
   ValueId& goes_on = body.outputs[is_masked ? 1 : 0];
   if (builder.type(faults).shape != builder.type(goes_on).shape) faults = greatest(builder, faults);
-  const ValueId none = builder.constant(DType::Int64, to_bits(kNoFault));
-  goes_on = builder.elementwise(ScalarOp::And,
-                                {goes_on, builder.elementwise(ScalarOp::Equal, {faults, none})});
+  goes_on = builder.elementwise(ScalarOp::And, {goes_on, has_passed(builder, faults)});
   if (is_masked) body.outputs[0] = greatest(builder, goes_on);
 }
 
@@ -132,16 +134,44 @@ ValueIds lift_control(Lifted& outer, ValueId site, const Operation& control, Val
   return results;
 }
 
+// A loop that only its condition ends does not start on the values that a failed check has left.
+// Any fault in a body spoils all its results. Elsewhere only those that the loop depends on count.
+void hold_back(Lifted& lifted, const Operation& loop, ValueIds& operands,
+               const std::vector<bool>& is_cause) {
+  ProgramBuilder& builder = lifted.builder;
+  const bool has_mask = loop.loop_traits().is_masked;
+  ValueId& flag = operands[kFirstCarryOperand];
+  std::vector<bool> is_done(lifted.faults.size());
+  for (const LiftedCheck& check : lifted.checks) {
+    if (is_done[check.flag] || (!is_cause.empty() && !is_cause[check.site])) continue;
+    is_done[check.flag] = true;
+    ValueId faults = lifted.faults[check.flag];
+    const Shape shape = builder.type(faults).shape;
+    const bool is_for_lanes =
+        has_mask && shape == builder.type(operands[kFirstCarryOperand + 1]).shape;
+    // A reduction would keep the loop around this one from running lane-wise.
+    if (!is_for_lanes && (has_mask || !shape.empty()) && is_cause.empty()) continue;
+    if (!is_for_lanes) faults = greatest(builder, faults);
+    ValueId& goes_on = is_for_lanes ? operands[kFirstCarryOperand + 1] : flag;
+    goes_on = builder.elementwise(ScalarOp::And, {goes_on, has_passed(builder, faults)});
+    if (is_for_lanes) flag = greatest(builder, goes_on);
+  }
+}
+
 // The checks of a Call's body have the Call as their site.
 ValueIds add_program(Lifted& lifted, const Program& program, const ValueIds& arguments,
-                     ValueId call = kNoValue) {
-  const auto add = [&](ValueId value, const ValueIds& operands) -> ValueIds {
+                     bool is_body, ValueId call = kNoValue) {
+  const auto add = [&](ValueId value, ValueIds operands) -> ValueIds {
     const Operation& operation = program[value].operation;
+    if (call == kNoValue && !lifted.checks.empty() &&
+        is_unbounded(lifted.builder, operation, operands))
+      hold_back(lifted, operation, operands,
+                is_body ? std::vector<bool>() : live_values(program, {&value, 1}));
     const ValueId site = call == kNoValue ? value : call;
     if (!has_checks(operation))
       return lifted.builder.add_results({operation, program.type(value), operands});
     if (operation.primitive == Primitive::Call)
-      return add_program(lifted, operation.body(), operands, site);
+      return add_program(lifted, operation.body(), operands, is_body, site);
     if (has_body(operation.primitive)) return lift_control(lifted, site, operation, operands);
     lifted.add_check(operation.failure(), site, operands[1]);
     return {operands[0]};
@@ -149,9 +179,9 @@ ValueIds add_program(Lifted& lifted, const Program& program, const ValueIds& arg
   return translate_call(program, arguments, add, live_values(program));
 }
 
-Lifted lift(const Program& program) {
+Lifted lift(const Program& program, bool is_body) {
   Lifted lifted;
-  lifted.outputs = add_program(lifted, program, lifted.builder.inputs_like(program));
+  lifted.outputs = add_program(lifted, program, lifted.builder.inputs_like(program), is_body);
   return lifted;
 }
 
@@ -172,7 +202,7 @@ std::vector<bool> find_scalar_arithmetic(const Lifted& lifted) {
 
 CheckedProgram lift_checks(const ProgramPtr& program) {
   if (!program->contains(Primitive::Check)) return {.program = program};
-  Lifted lifted = lift(*program);
+  Lifted lifted = lift(*program, false);
   const std::vector<bool> is_scalar = find_scalar_arithmetic(lifted);
   const auto first_scalar = static_cast<std::size_t>(
       std::ranges::count_if(lifted.faults, [&](ValueId faults) { return !is_scalar[faults]; }));

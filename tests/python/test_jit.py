@@ -274,7 +274,7 @@ def test_an_updated_array_must_not_overlap_another():
     ("f", "message"),
     [
         (lambda x: x if x.sum() > 0 else None, "Only numbers and arrays may differ"),
-        (lambda x: x[0].item(), "not known"),
+        (lambda x: x[0].tolist(), "not known"),
         (lambda x: x.tolist(), "not known"),
         (lambda x: x[x > 0], "where"),
         (lambda x: frit.nonzero(x), "where"),

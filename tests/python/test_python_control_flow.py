@@ -1,5 +1,6 @@
 """Python's own statements work on traced values, with Python's results."""
 
+import contextlib
 import dataclasses
 import functools
 import importlib
@@ -497,3 +498,146 @@ def test_random_functions_give_pythons_results(first):
     frit.set_engine("reference" if first else "compiled")
     count = 10 if first else 4
     assert sum(map(random_statements.compare, range(first, first + count))) >= count // 4
+
+
+def test_an_element_of_a_view_is_an_element_of_its_array():
+    def f(a):
+        inner, column = a[1:, ::-1].T, a[:, 3]
+        for i in range(1, 39):
+            row = a[i]
+            for j in range(2, 48):
+                a[i][j] += row[j - 1] + inner[j, i] + a[:, j][i - 1] + row[-1]
+                inner[j][i] -= column[i]
+
+    a = X.reshape(40, 50)
+    agrees(f, a)
+    assert "map" not in frit.explain(f, a).kernel_ir.partition("loop")[2]
+
+
+WORDS = [0, 0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 7]
+MOVES = [(0, 1), (1, 0), (-1, 0)]
+
+
+def asks_about_counters(x):
+    total = 0.0
+    for i in range(300):
+        is_even = i % 2 == 0
+        total += (-x[i] if is_even is True else x[i]) * (type(i) is int) + hasattr(i, "shape")
+        total += ~(i > 4) + (not x[i] > 0) + WORDS[i % 4] % 256 + MOVES[i % 3][0]
+    return total
+
+
+def outgrows_words(x):
+    total = 0.0
+    for j in range(50):
+        factorial = 1
+        for k in range(1, 30):
+            factorial *= k
+            total += x[j] * k / float(factorial)
+    for i in range(300):
+        total += x[i] / 2.0**i + x[i] / float(2**i) + abs((i - 100) ** 0.5)
+    return total
+
+
+def stops_at_the_first(x):
+    def bump(i):
+        x[i] += 10
+        return x[i] > 0
+
+    pairs = sum(a * b for a, b in zip(x, x[2:], strict=False) if a > 0 if b > 0)
+    return any(bump(i) for i in (0, 1, 9999)), pairs, sum(1 for v in x if v > 0)
+
+
+def names_a_dict_twice(x):
+    for i in range(300):
+        first = {"v": x[i]}
+        second = first
+    first["v"] = 0.0
+    return second["v"]
+
+
+def binds_after_a_closure(x):
+    def scaled():
+        return last * scale
+
+    for v in x:
+        last = v
+    if x[0] > 0:  # noqa: SIM108
+        scale = 2.0
+    else:
+        scale = 3.0
+    return scaled()
+
+
+def fills_views_of_new_arrays(x):
+    line, (rows, _) = np.linspace(0, 1, 9), np.meshgrid(np.arange(2.0), np.arange(3.0))
+    same = np.asarray(line)
+    line[0], rows[1, 1], rows.flat[0] = x[0], x[1], x[2].item()
+    return same, rows, isinstance(line, np.ndarray), sum(v for _, v in np.ndenumerate(rows))
+
+
+def suppresses(x):
+    total = 0.0
+    for i in range(len(x) - 50, len(x)):
+        with contextlib.suppress(IndexError):
+            total += x[i + 1]
+    return total, depth(400)
+
+
+def depth(n):
+    return 0 if n == 0 else 1 + depth(n - 1)
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        *(asks_about_counters, outgrows_words, stops_at_the_first, names_a_dict_twice),
+        *(binds_after_a_closure, fills_views_of_new_arrays, suppresses),
+    ],
+)
+def test_what_python_can_tell_of_its_own_values_stays_true(f):
+    found, expected = (each(X.copy()) for each in (frit.jit(f), f))
+    frit.tree_map(functools.partial(np.testing.assert_allclose, rtol=1e-13), found, expected)
+
+
+def test_a_write_to_a_numpy_array_that_may_have_another_name_is_refused():
+    def f(x):
+        a = np.zeros(3)
+        y = a if x[0] > 0 else np.ones(3)
+        a += 5
+        return y
+
+    with pytest.raises(frit.TracerError, match="may or may not"):
+        frit.jit(f)(X)
+
+
+def test_a_failed_check_ends_a_loop_that_would_not_end(engine):
+    def roots(v):
+        while True:
+            v = math.sqrt(v)
+            if abs(v - 1) < 1e-3:
+                return v
+
+    def collatz(n):
+        share = 100 // n
+        while n != 1:
+            n = n // 2 if n % 2 == 0 else 3 * n + 1
+        return share
+
+    with pytest.raises(ValueError, match="math domain"):
+        frit.eval(frit.jit(roots)(np.float64(-1)))
+    with pytest.raises(ZeroDivisionError):
+        frit.eval(frit.jit(lambda x: collatz(int(x)))(np.float64(0)))
+    with pytest.raises(ValueError, match="math domain"):
+        frit.eval(frit.jit(lambda x: math.pow(x, 0.5))(np.float64(-1)))
+
+
+def test_a_handler_that_could_never_run_is_refused():
+    def f(x, i):
+        try:
+            return x[i]
+        except LookupError:
+            return 0.0
+
+    with pytest.raises(frit.TracerError, match="IndexError when the function runs"):
+        frit.jit(f)(X, frit.array(3))

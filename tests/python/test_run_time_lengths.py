@@ -120,6 +120,7 @@ MASKS = {
     "order": lambda x, a: (x[x > 0][2], x[x > 0].argmax(), np.diff(x[x > 0]).min()),
     "positions": lambda x, a: (np.nonzero(a > 2)[1].sum(), x[np.flatnonzero(x > 1)[-1]]),
     "nested": lambda x, a: (y := x[x > 0])[y < 1].sum(),
+    "powers": lambda x, a: (2 ** (k := (9 * x).astype(int))[k >= 0]).sum(),
     "updates": masked_updates,
 }
 

@@ -12,7 +12,7 @@ TREE = {"x": [np.ones(2), np.ones(2)]}
 
 
 def branches(tree):
-    return 1.0 if tree["x"][1].sum().item() > 0 else 2.0
+    return 1.0 if tree["x"][1].sum().tolist() > 0 else 2.0
 
 
 @pytest.mark.parametrize(
@@ -24,13 +24,13 @@ def branches(tree):
         (lambda: frit.vmap(branches)(TREE), "vmap's args[0]['x'][1],"),
         (lambda: frit.while_loop(branches, lambda c: c, TREE), "while_loop's carry['x'][1],"),
         (lambda: frit.cond(True, branches, branches, TREE), "cond's operands[0]['x'][1],"),
-        (lambda: frit.scan(lambda c, x: (c, c.item()), 1, np.ones(2)), "scan's carry,"),
+        (lambda: frit.scan(lambda c, x: (c, c.tolist()), 1, np.ones(2)), "scan's carry,"),
         (
-            lambda: frit.scan(lambda c, x: (c, x["t"].item()), 1, {"t": np.ones(2)}),
+            lambda: frit.scan(lambda c, x: (c, x["t"].tolist()), 1, {"t": np.ones(2)}),
             "scan's xs['t'],",
         ),
         (
-            lambda: frit.fori_loop(0, 2, lambda i, c: (i + c).item(), 0),
+            lambda: frit.fori_loop(0, 2, lambda i, c: (i + c).tolist(), 0),
             "fori_loop's counter and fori_loop's carry,",
         ),
     ],
@@ -79,7 +79,7 @@ def test_an_except_cannot_swallow_a_refusal(transform):
 def test_an_except_that_names_the_refusal_may_catch_it():
     def asks(x):
         try:
-            return x * x.sum().item()
+            return x * x.sum().tolist()
         except frit.TracerError:
             return x * x.sum()
 

@@ -29,8 +29,7 @@ class Aliases:
     def guard(self, root: Any) -> None:
         if self.of(root):
             gc.collect()
-        for other, site in self.of(root):
-            host_arrays.promote(other)
+        for _, site in self.of(root):
             unrolled = current().lessons.unrolled
             if site in current().could_unroll and site not in unrolled:
                 unrolled.add(site)
@@ -50,6 +49,8 @@ def link_each(result: Any, roots: list[Any], site: Site) -> None:
         attempt.aliases = Aliases()
         _regions.guard_writes(_guard)
     for root in roots:
+        # No guard sees the writes to one of NumPy's arrays.
+        host_arrays.promote(root)
         attempt.aliases.add(result, root, site)
 
 

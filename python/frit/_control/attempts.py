@@ -53,6 +53,10 @@ class Lessons:
     promoted: set[Site] = dataclasses.field(default_factory=set)
     # The loops whose results Python needs.
     unrolled: set[Site] = dataclasses.field(default_factory=set)
+    # Whether a region hands on all the variables that nested functions share, bound or not.
+    keeps_shared: bool = False
+    # Rewritten code takes more frames, which deep recursion may not have.
+    rewrites: bool = True
     wants_exact_bounds: bool = True
     has_exact_bounds: bool = False
 
@@ -75,10 +79,14 @@ class Attempt:
     could_unroll: set[Site] = dataclasses.field(default_factory=set)
     # The recorded loops with a result that no traced value decides.
     suspects: list[Site] = dataclasses.field(default_factory=list)
-    # By their ids, the NumPy arrays that the function has made.
+    # By their ids, the NumPy arrays that the function has made, and frit's in the place of some.
     host_arrays: dict[int, tuple["weakref.ref[Any]", Site]] = dataclasses.field(
         default_factory=dict
     )
+    promoted: dict[int, "weakref.ref[Any]"] = dataclasses.field(default_factory=dict)
+    has_dropped_shared: bool = False
+    # Whether the running code is in a recorded loop of Python's own, and not in one of frit's.
+    is_in_python_loop: bool = False
     aliases: "Aliases | None" = None
     # The exception of the last `raise`, and the traced scalars in its message.
     raised: BaseException | None = None

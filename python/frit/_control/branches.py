@@ -188,10 +188,11 @@ def choose(
     """
     try:
         return _choose(variables, flag, if_true, if_false, code)
-    except Unrecordable as refusal:
+    except (Unrecordable, Exception) as error:
         if is_argument(flag):
             make_static(flag)
-        refusal.site = refusal.site or variables.site
+        if isinstance(error, Unrecordable):
+            error.site = error.site or variables.site
         raise
 
 

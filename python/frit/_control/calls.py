@@ -8,12 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from frit._control import numbers, numpy_calls, reductions, steps
-from frit._control.attempts import local
+from frit._control import numbers, numpy_calls, queries, reductions, steps
+from frit._control.attempts import is_traced, local
 from frit._control.rewriting import original_of, rewritten
+from frit._core import asarray
 from frit._core._guards import Author
 from frit._outside.authors import author_of
 from frit._outside.bytecode import mentions_of, nested_in
+
+_BOUND_METHOD: Any = type(asarray(0).item)
 
 
 def _like(function: FunctionType, code: CodeType, namespace: dict[str, Any], closure: Any) -> Any:
@@ -76,12 +79,18 @@ def callee(function: Any) -> Any:
     if local.attempt is None:
         return function
     if function is builtins.print:
-        local.attempt.unroll_if_short("it prints")
+        return queries.printing()
     if (own := _replacements().get(id(function))) is not None:
         return own
     if type(function) is BuiltinFunctionType:
         is_method = type(function.__self__) is np.ndarray
         return functools.partial(numpy_calls.call_method, function) if is_method else function
+    if (
+        type(function) is _BOUND_METHOD
+        and function.__name__ == "item"
+        and is_traced(function.__self__)
+    ):
+        return functools.partial(numbers.item_of, function.__self__)
     return rewritten_function(function)
 
 
@@ -94,4 +103,5 @@ def counting(function: Any) -> Any:
 def _replacements() -> dict[int, Callable[..., Any]]:
     """By the ids of functions that live as long as their modules."""
     both = [*numpy_calls.replacements(), *numbers.replacements(), *reductions.replacements()]
+    both += queries.replacements()
     return {id(function): own for function, own in both}

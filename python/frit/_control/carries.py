@@ -100,7 +100,8 @@ class Recorder:
         )
         attempt = current()
         attempt.open_loops.append(self._count if can_unroll else None)
-        copies, attempt.copies = attempt.copies, 1
+        before = attempt.copies, attempt.is_in_python_loop
+        attempt.copies, attempt.is_in_python_loop = 1, True
         try:
             while True:
                 carried = [each.initial[i] for each in self._carries.values() for i in each.places]
@@ -112,7 +113,7 @@ class Recorder:
                     self._make_initial_values()
         finally:
             attempt.open_loops.pop()
-            attempt.copies = copies
+            attempt.copies, attempt.is_in_python_loop = before
         attempt.recorded_loops += 1
         self.results = results
         self._taken = (

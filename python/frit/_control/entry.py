@@ -30,18 +30,16 @@ class Entry:
         self._learned = 0
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        function, alive, outer = (
-            rewritten_function(self._function),
-            _regions.mutable(True),
-            local.attempt,
-        )
+        alive, outer = _regions.mutable(True), local.attempt
         if self._lessons is None:
             assert outer is not None
-            before, outer.alive = outer.alive, alive
+            before = outer.alive, outer.is_in_python_loop
+            outer.alive, outer.is_in_python_loop = alive, False
             try:
-                return _with_fixed_shapes(function(*args, **kwargs))
+                return _with_fixed_shapes(rewritten_function(self._function)(*args, **kwargs))
             finally:
-                outer.alive = before
+                outer.alive, outer.is_in_python_loop = before
+        function = rewritten_function(self._function) if self._lessons.rewrites else self._function
         local.attempt = self._attempt = Attempt(self._lessons, alive)
         try:
             if self._is_jit:
@@ -66,18 +64,22 @@ class Entry:
         """Whether to trace the function again."""
         if self._lessons is None or self._attempt is None:
             return False
-        if isinstance(error, Retrace):
-            before, self._learned = (
-                self._learned,
-                len(self._lessons.promoted | self._lessons.unrolled),
-            )
-            return self._learned > before or needs_numbers
+        lessons, attempt = self._lessons, self._attempt
         if needs_numbers:
-            return isinstance(error, Exception)
-        if not isinstance(error, TracerError) or not self._attempt.suspects:
+            return isinstance(error, Exception | Retrace)
+        if isinstance(error, RecursionError):
+            lessons.rewrites = False
+        elif isinstance(error, NameError) and attempt.has_dropped_shared:
+            lessons.keeps_shared = True
+        elif isinstance(error, TracerError):
+            lessons.unrolled.update(attempt.suspects[-1:])
+        elif not isinstance(error, Retrace):
             return False
-        self._lessons.unrolled.add(self._attempt.suspects[-1])
-        return True
+        before = self._learned
+        self._learned = (
+            len(lessons.promoted | lessons.unrolled) + lessons.keeps_shared + (not lessons.rewrites)
+        )
+        return self._learned > before
 
     @property
     def has_exact_bounds(self) -> bool:

@@ -121,5 +121,24 @@ def require_new_containers(name: str, value: Any, is_old: Callable[[object], boo
         raise Unrecordable(reason, "Use a tuple, or make a new one on every path")
 
 
+def require_one_name(values: list[Any], is_old: Callable[[object], bool]) -> None:
+    """Each variable is rebuilt by itself, which would make two containers of one."""
+    seen: set[int] = set()
+    pending = [each for value in values for each in containers_in(value)]
+    while pending:
+        container: Any = pending.pop()
+        if is_old(container):
+            continue
+        if id(container) in seen:
+            raise Unrecordable(
+                f"it gives a new {type(container).__name__} two names", "Copy it for one of them"
+            )
+        seen.add(id(container))
+        items = (
+            container if isinstance(container, list | dict) else getattr(container, "__dict__", {})
+        )
+        pending += containers_in(tuple(items.values() if isinstance(items, dict) else items))
+
+
 def shown(name: str) -> str:
     return "the result" if name.startswith("_frit_") else f"`{name}`"

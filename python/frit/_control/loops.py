@@ -26,8 +26,7 @@ from frit._core import _regions
 _SHORT, _MOST_COPIES = 4, 32
 # Operations in all the steps, up to which a loop is unrolled. Work on large arrays then fuses.
 _SCALAR_BUDGET, _ARRAY_BUDGET = 160, 2000
-# Factorials and powers outgrow 64 bits within this many steps, which Python's own ints survive.
-_STEPS_TO_OVERFLOW = 256
+# Up to this many, Python takes the steps where it has a reason to.
 _MOST_PYTHON_STEPS = 10_000
 _MOST_PEELED = 3
 
@@ -73,6 +72,12 @@ class _Loop:
         """After a `raise`, the values are those that it was to keep from the loop."""
         alive = self.attempt.alive
         return numbers.truth(_core.logical_and(flag, alive)) if is_traced(alive) else flag
+
+
+def _require_small_ints(number_checks: int, carries: list[Any]) -> None:
+    """Factorials, powers and hashes outgrow a word, which Python's own ints survive."""
+    if number_checks or any(map(_regions.multiplies_beyond_words, filter(is_traced, carries))):
+        raise Unrecordable("its Python ints might outgrow 64 bits")
 
 
 def _reason(error: BaseException) -> str:
@@ -127,10 +132,8 @@ class For(_Loop):
                 return
             if count * operations * copies <= (_ARRAY_BUDGET if large else _SCALAR_BUDGET):
                 raise Unrecordable("it is short")
-            is_hash = any(map(_regions.multiplies_beyond_words, filter(is_traced, carries)))
-            most = _MOST_PYTHON_STEPS if is_hash else _STEPS_TO_OVERFLOW
-            if number_checks and count <= most and len(attempt.open_loops) == 1:
-                raise Unrecordable("its Python ints might outgrow 64 bits")
+            if count <= _MOST_PYTHON_STEPS:
+                _require_small_ints(number_checks, carries)
 
         copies, upper = attempt.copies, steps.upper
         if is_traced(upper) and is_traced(attempt.alive):
@@ -230,7 +233,7 @@ class _While(_Loop):
                         self._refuse(flag, error)
                         raise
                     self.note(f"unrolled, because {_reason(error)}")
-                    patience = _STEPS_TO_OVERFLOW if taken < _STEPS_TO_OVERFLOW else ENDLESS
+                    patience = _MOST_PYTHON_STEPS if taken < _MOST_PYTHON_STEPS else ENDLESS
             self.attempt.outcomes.setdefault(
                 self.site, "unrolled, because Python knows when it ends"
             )
@@ -243,8 +246,8 @@ class _While(_Loop):
             return self.next_flag()
 
         def judge(tally: list[int], carries: list[Any]) -> None:
-            if flag is True and tally[3] and taken < _STEPS_TO_OVERFLOW:
-                raise Unrecordable("its Python ints might outgrow 64 bits")
+            if flag is True and taken < _MOST_PYTHON_STEPS:
+                _require_small_ints(tally[3], carries)
 
         recorder = Recorder(self.variables, self.code, step, None, self.originals)
         recorder.record(0, ENDLESS, self.unless_raised(flag), flag is True, judge)

@@ -1,6 +1,5 @@
 """The built-ins and the functions of `math`, on traced scalars."""
 
-import builtins
 import cmath
 import functools
 import math
@@ -11,7 +10,7 @@ import numpy as np
 
 import frit
 from frit import _core
-from frit._control.attempts import RunTimeLength, is_traced
+from frit._control.attempts import is_argument, is_traced
 from frit._control.leaves import common_kind, is_numeric, kind_of
 from frit._control.raises import raise_if
 from frit._core import Array, _regions
@@ -32,7 +31,7 @@ def none_of(*values: Any) -> Any:
     flags = [flag for flag in map(truth, values) if flag is not False]
     if any(flag is True for flag in flags) or not flags:
         return not flags
-    return truth(_core.logical_not(functools.reduce(_core.logical_or, flags)))
+    return truth(_core.equal(functools.reduce(_core.logical_or, flags), False))
 
 
 # Python ints, with what is known of their ranges.
@@ -150,13 +149,11 @@ def fold(plain: Function, items: Any) -> Any:
     if plain is sum:
         return sum(items)
     if plain is any or plain is all:
-        flags = []
-        for flag in map(truth, items):
-            if flag is (plain is any):
-                return flag
-            flags += [] if type(flag) is bool else [flag]
+        # An iterator must not be taken further than Python would take it.
+        if hasattr(items, "__next__") or not any(map(is_traced, items)):
+            return plain(items)
         join = _core.logical_or if plain is any else _core.logical_and
-        return truth(functools.reduce(join, flags)) if flags else plain(())
+        return truth(functools.reduce(join, map(truth, items)))
     items = list(items)
     if any(map(is_traced, items)) and all(is_numeric(x) and not kind_of(x).shape for x in items):
         return functools.reduce(functools.partial(_extreme, plain), items)
@@ -174,7 +171,9 @@ _OUTSIDE_DOMAIN: dict[str, Function] = {
     "log2": lambda x: x <= 0,
     "sqrt": lambda x: x < 0,
 }
-_MAY_OVERFLOW = {"cosh", "exp", "exp2", "expm1", "sinh"}
+# Their results show where they are undefined.
+_PARTIAL = {"fmod", "gamma", "lgamma", "pow"}
+_MAY_OVERFLOW = {"cosh", "exp", "exp2", "expm1", "gamma", "pow", "sinh"}
 _RENAMED = {"fabs": "abs", "gamma": "gamma", "lgamma": "gammaln", "pow": "power"}
 _REAL = {*_OUTSIDE_DOMAIN, *_MAY_OVERFLOW, *_RENAMED, "asinh", "atan", "atan2", "cbrt", "copysign"}
 _REAL |= {"cos", "degrees", "erf", "erfc", "fmod", "hypot", "isfinite", "isinf", "isnan"}
@@ -193,8 +192,14 @@ def _real_function(name: str, *arguments: Any) -> Any:
     result = functools.reduce(function, values, 0.0) if is_chain else function(*values)
     if name in _OUTSIDE_DOMAIN:
         result = _regions.checked(result, _OUTSIDE_DOMAIN[name](values[0]), "math domain error")
+    if name in _PARTIAL:
+        are_finite = functools.reduce(_core.logical_and, map(_core.isfinite, values))
+        is_pole = _core.isinf(result) & (values[0] == 0 if name == "pow" else values[0] <= 0)
+        result = _regions.checked(
+            result, are_finite & (_core.isnan(result) | is_pole), "math domain error"
+        )
     if name in _MAY_OVERFLOW:
-        is_over = _core.isinf(result) & _core.isfinite(values[0])
+        is_over = _core.isinf(result) & _core.isfinite(values[0]) & _core.isfinite(values[-1])
         result = _regions.checked(result, is_over, "math range error", True)
     return _regions.value(result, True)
 
@@ -203,8 +208,25 @@ def _complex_function(name: str, value: Any) -> Any:
     return _regions.value(vars(frit)[name](_to_complex(value)), True)
 
 
-def _length(value: Any, /) -> Any:
-    return value.shape[0] if isinstance(value, RunTimeLength) else len(value)
+def item_of(array: Array, *position: Any) -> Any:
+    """`array.item(...)`, which drops the derivative on purpose."""
+    is_own = array.size == 1 and not position and not is_argument(array)
+    if not is_own:
+        return array.item(*position)
+    value = _core.stop_gradient(array).reshape(())[()]
+    if value.dtype.kind in "iu":
+        return as_int(value)
+    conversions: dict[str, Function] = {"b": truth, "f": _to_float, "c": _to_complex}
+    return conversions[value.dtype.kind](value)
+
+
+def _is_close(*values: Any, rel_tol: float = 1e-9, abs_tol: float = 0.0) -> Any:
+    if not any(map(is_traced, values)):
+        values = tuple(x.item() if _is_followed(x) else x for x in values)
+        return math.isclose(*values, rel_tol=rel_tol, abs_tol=abs_tol)
+    a, b = (_core.asarray(each, np.float64) for each in values)
+    limit = _core.maximum(rel_tol * _core.maximum(abs(a), abs(b)), abs_tol)
+    return truth((a == b) | (_core.isfinite(a) & _core.isfinite(b) & (abs(a - b) <= limit)))
 
 
 def _to_scalar(dtype: type, value: Any) -> Any:
@@ -212,7 +234,6 @@ def _to_scalar(dtype: type, value: Any) -> Any:
 
 
 def replacements() -> Iterator[tuple[Function, Function]]:
-    yield builtins.len, _length
     own: list[tuple[Any, Function]] = [(bool, truth), (int, _to_int), (float, _to_float)]
     own += [(complex, _to_complex), (round, _round), (math.trunc, _to_int)]
     own += [
@@ -224,4 +245,5 @@ def replacements() -> Iterator[tuple[Function, Function]]:
     own += [(vars(cmath)[name], functools.partial(_complex_function, name)) for name in _COMPLEX]
     scalars = {np.dtype(code).type for code in "?bBhHiIlLfdFD"}
     own += [(kind, functools.partial(_to_scalar, kind)) for kind in scalars]
+    yield math.isclose, _is_close
     yield from (_when_traced(*pair) for pair in own)

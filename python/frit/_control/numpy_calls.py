@@ -9,11 +9,12 @@ import numpy as np
 import frit
 from frit import _core, _lengths
 from frit._control.attempts import is_argument, is_traced
-from frit._control.host_arrays import holds_traced, promote
+from frit._control.host_arrays import holds_traced, is_promoted, promote
 
 Function = Callable[..., Any]
 
-_UNDISPATCHED = {"arange", "array", "asanyarray", "asarray", "ascontiguousarray", "full"}
+_CONVERSIONS = {"array", "asanyarray", "asarray", "ascontiguousarray"}
+_UNDISPATCHED = {*_CONVERSIONS, "arange", "full"}
 _UPDATING = {"fill", "partition", "put", "sort"}
 
 
@@ -38,6 +39,8 @@ def _call(plain: Function, name: str, /, *arguments: Any, **options: Any) -> Any
     result = _lengths.create(name, arguments, options)
     if result is not NotImplemented:
         return result
+    if name in _CONVERSIONS and arguments and is_promoted(arguments[0]):
+        return getattr(frit, name)(*arguments, **options)
     given = *arguments, *options.values()
     if _has_data([x for x in given if name in _UNDISPATCHED or type(x) in (list, tuple)]):
         return getattr(frit, name)(*arguments, **options)

@@ -4,6 +4,7 @@ import ast
 import base64
 import pickle
 import re
+import sys
 import traceback
 import weakref
 from collections.abc import Callable
@@ -18,6 +19,8 @@ from frit._core import Array, _regions
 # Stands for a traced scalar in a message. Unicode leaves these two characters to programs.
 _HOLE = re.compile("\ue000(\\d+)\ue001")
 
+_REMEDY = "Test the condition instead, or move the `try` outside the traced function"
+
 _classes: weakref.WeakValueDictionary[int, type[BaseException]] = weakref.WeakValueDictionary()
 
 
@@ -28,16 +31,26 @@ class AlwaysRaises(BaseException):
 class Trying:
     """Surrounds the body of a `try`, whose handlers cannot catch what is raised in a later run."""
 
-    def __enter__(self) -> None:
-        self._attempt = local.attempt
-        if self._attempt is not None:
-            if self._attempt.can_unroll:
-                raise Unrecordable("it has a `try`")
-            self._attempt.open_tries += 1
+    def __init__(self, *handled: str) -> None:
+        """`handled` are the names of the classes that it catches."""
+        self._handled = set(handled) - {"BaseException", "Exception"}
 
-    def __exit__(self, *exception: object) -> None:
-        if self._attempt is not None:
-            self._attempt.open_tries -= 1
+    def __enter__(self) -> None:
+        self._attempt, self._checks = current(), _regions.checks()
+        if self._attempt.can_unroll:
+            raise Unrecordable("it has a `try`")
+        self._attempt.open_tries += 1
+
+    def __exit__(self, error: object, *_: object) -> None:
+        self._attempt.open_tries -= 1
+        for kind, count in _regions.checks().items():
+            is_caught = not self._handled.isdisjoint(each.__name__ for each in kind.__mro__)
+            if error is None and is_caught and count > self._checks[kind]:
+                caller = sys._getframe(1)
+                place = f"{caller.f_code.co_filename}:{caller.f_lineno}"
+                late = f"may raise {kind.__name__} when the function runs"
+                reason = f"the `try` at {place} {late}, where no handler can catch it"
+                raise Unrecordable(reason, _REMEDY)
 
 
 def exception(make: Callable[[], Any]) -> Any:
@@ -76,6 +89,7 @@ def is_programs_own(error: BaseException) -> bool:
     """Whether Python would raise it on this path, as opposed to tracing."""
     return error is current().raised or type(error) in (
         IndexError,
+        KeyError,
         ZeroDivisionError,
         UnboundLocalError,
     )
@@ -86,8 +100,7 @@ def raise_if(flag: Any, error: BaseException) -> None:
         return
     attempt = current()
     if attempt.open_tries:
-        remedy = "Test the condition instead, or move the `try` outside the traced function"
-        raise Unrecordable(f"it may raise {type(error).__name__} inside a `try`", remedy)
+        raise Unrecordable(f"it may raise {type(error).__name__} inside a `try`", _REMEDY)
     holes = attempt.holes if error is attempt.raised else []
     arguments = list(error.args)
     for position, each in enumerate(arguments):

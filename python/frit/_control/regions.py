@@ -5,7 +5,7 @@ from collections.abc import Callable
 from types import BuiltinFunctionType, CodeType, FrameType
 from typing import Any
 
-from frit._control import host_arrays
+from frit._control import host_arrays, leaves
 from frit._control.attempts import Unrecordable, current
 from frit._control.raises import AlwaysRaises, is_programs_own
 from frit._control.variables import Variables
@@ -39,6 +39,7 @@ class _Watch(Watch):
         return author, is_memoised
 
     def call_impure(self, frame: FrameType, function: BuiltinFunctionType) -> None:
+        current().unroll_if_short(f"it calls {function.__name__}")
         super().call_impure(frame, function)
         if (found := self.impurity()) is not None and self._calls:
             raise Unrecordable(f"it {found.action}", found.remedy)
@@ -86,6 +87,8 @@ class Run:
         if watch is not None:
             watch.finish()
             self._refuse_effects(watch)
+        changed = [value for name, value in self.values.items() if value is not saved.get(name)]
+        leaves.require_one_name([self.result, *changed], self.is_from_outside)
 
     def is_from_outside(self, value: object) -> bool:
         return self._watch is not None and self._watch.holds(value)

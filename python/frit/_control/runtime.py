@@ -14,6 +14,12 @@ from frit._control.calls import callee as callee, counting as counting
 from frit._control.host_arrays import indexed as indexed, made as made
 from frit._control.loops import loop as loop, repeat as repeat
 from frit._control.numbers import none_of as none_of, truth as truth
+from frit._control.queries import (
+    identical as identical,
+    invert as invert,
+    subject as subject,
+    type_of as type_of,
+)
 from frit._control.raises import Trying as Trying, exception as exception
 from frit._control.reductions import reduce as reduce
 from frit._control.variables import NOTHING as NOTHING, UNBOUND as UNBOUND, bound as bound

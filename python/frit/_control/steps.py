@@ -158,6 +158,13 @@ def _ndindex(*shape: Any) -> Steps:
     return Steps(0, math.prod(lengths), lambda k: tuple(k // each % n for each, n in pairs))
 
 
+def _ndenumerate(array: Any) -> Any:
+    if not is_mutable(array) or not is_numeric(array):
+        return np.ndenumerate(array)
+    places = _ndindex(array.shape)
+    return Steps(0, array.size, lambda k: (place := places.item(k), indexed(array)[place]))
+
+
 def _count(start: Any = 0, step: Any = 1) -> Any:
     if not isinstance(start, int) or not isinstance(step, int):
         return itertools.count(start, step)
@@ -167,4 +174,5 @@ def _count(start: Any = 0, step: Any = 1) -> Any:
 _OWN = (
     *((builtins.range, _range), (builtins.enumerate, _enumerate), (builtins.zip, _zip)),
     *((builtins.reversed, _reversed), (np.ndindex, _ndindex), (itertools.count, _count)),
+    (np.ndenumerate, _ndenumerate),
 )

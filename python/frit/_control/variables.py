@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from types import CellType
 from typing import Any, NamedTuple
 
+from frit._control.attempts import current
 from frit._control.numbers import none_of
 from frit._control.raises import raise_if
 from frit._control.rewriting import Site
@@ -63,9 +64,11 @@ class Variables:
 
     def handed_on(self) -> Iterator[str]:
         """Those whose values matter once the region has run."""
-        site = self.site
-        return (
-            x for x in sorted(site.live | site.shared) if x in site.live or self[x] is not EMPTY
+        site, attempt = self.site, current()
+        unbound = {name for name in site.shared - site.live if self[name] is EMPTY}
+        attempt.has_dropped_shared |= bool(unbound)
+        return iter(
+            sorted((site.live | site.shared) - (set() if attempt.lessons.keeps_shared else unbound))
         )
 
     def save(self) -> dict[str, Any]:

@@ -26,6 +26,16 @@ _ELEMENTWISE |= {"empty_like", "full_like", "ones_like", "zeros_like"}
 _NEVER_EMPTY = {"argmax", "argmin", "max", "min"}
 
 
+def _on_live(function: Callable[..., Array], is_live: Any, *values: Any) -> Array:
+    """The other elements must not raise, as a negative exponent or `errstate` would."""
+    is_power = getattr(getattr(function, "func", None), "__name__", None) == "power"
+    if "raise" in np.geterr().values() or (is_power and np.result_type(values[-1]).kind == "i"):
+        values = tuple(
+            _core.where(is_live, x, _core.ones_like(x)) if np.ndim(x) else x for x in values
+        )
+    return function(*values)
+
+
 def elementwise(function: Callable[..., Array], *values: Any) -> Any:
     operands = [operand(each) for each in values]
     selections = [x.selected for x in values if isinstance(x, Varying)]
@@ -38,14 +48,18 @@ def elementwise(function: Callable[..., Array], *values: Any) -> Any:
         )
         others = next(x for x in values if isinstance(x, Varying)).lengths[1:]
         if all(is_aligned) and not any(each.varies for each in others):
-            result = function(*(x.selected.values if isinstance(x, Varying) else x for x in values))  # type: ignore[union-attr]
+            spread = (x.selected.values if isinstance(x, Varying) else x for x in values)  # type: ignore[union-attr]
+            result = _on_live(function, first.mask.reshape(-1, *[1] * (rank - 1)), *spread)
             return subscripts.selection(
                 result, first.mask, tuple(Length(n, n) for n in result.shape[1:])
             )
     lengths = sizes.broadcast([own for own, _ in operands])
-    return Varying.computed(
-        lengths, lambda chosen: function(*(block(fitted(own, chosen)) for own, block in operands))
-    )
+
+    def formula(chosen: Sizes) -> Array:
+        blocks = (block(fitted(own, chosen)) for own, block in operands)
+        return _on_live(function, sizes.live(lengths, chosen), *blocks)
+
+    return Varying.computed(lengths, formula)
 
 
 def _neutral(name: str, dtype: np.dtype[Any]) -> Array:
@@ -141,7 +155,10 @@ def _product(x: Any, y: Any) -> Any:
 def _outer(name: str, x: Any, y: Any) -> Any:
     if len(operand(x)[0]) != 1 or len(operand(y)[0]) != 1:
         return NotImplemented
-    return elementwise(vars(frit)[name], x[:, None], y)
+    (rows, left), (columns, right), own = operand(x), operand(y), vars(frit)[name]
+    return Varying.computed(
+        rows + columns, lambda chosen: own(left(chosen[:1])[:, None], right(chosen[1:]))
+    )
 
 
 def _transpose(x: Varying) -> Any:

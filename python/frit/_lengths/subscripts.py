@@ -62,11 +62,11 @@ def _basic(array: Varying, entries: tuple[Any, ...], key: Any) -> Any:
         raise IndexError(f"too many indices for an array with {array.ndim} axes")
     place = next((i for i, each in enumerate(entries) if each is ...), len(entries))
     pending = [*entries[:place], *[slice(None)] * (array.ndim - named), *entries[place + 1 :]]
-    parts, new_axes = list[windows.Window](), []
+    array = array.with_real_axes()
+    parts = []
     for window in [*array.windows, None]:
         while pending and pending[0] is None:
-            new_axes.append(len(parts))
-            parts.append(windows.Window(0, 1, Length(1, 1)))
+            parts.append(windows.NEW_AXIS)
             pending.pop(0)
         if window is not None and window.length is not None:
             entry = pending.pop(0)
@@ -74,8 +74,7 @@ def _basic(array: Varying, entries: tuple[Any, ...], key: Any) -> Any:
             take = windows.part if type(entry) is slice else windows.at
             window = window if is_whole else take(window, entry)
         parts += [] if window is None else [window]
-    memory = _core.expand_dims(array.memory, tuple(new_axes)) if new_axes else array.memory
-    return Varying(memory, parts, key)
+    return Varying(array.memory, parts, key)
 
 
 def _settled(view: Varying) -> Any:

@@ -64,6 +64,17 @@ class Varying(RunTimeLength, np.lib.mixins.NDArrayOperatorsMixin):
     def viewed(self) -> Array | None:
         return self.memory if self._formula is None else None
 
+    def with_real_axes(self) -> "Varying":
+        """A new axis waits until a block is read, since a view of all the memory would keep that
+        from being updated in place."""
+        places = tuple(i for i, each in enumerate(self.windows) if each is windows.NEW_AXIS)
+        if not places:
+            return self
+        parts = [
+            each._replace(start=0) if each is windows.NEW_AXIS else each for each in self.windows
+        ]
+        return Varying(_core.expand_dims(self.memory, places), parts)
+
     def now(self) -> Block:
         """Gives the first positions along each axis, as they are now whatever is written later."""
         if self._formula is not None and self._is_unwritten():

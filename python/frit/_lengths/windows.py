@@ -19,6 +19,10 @@ class Window(NamedTuple):
     length: Length | None
 
 
+# It has no axis of the array's.
+NEW_AXIS = Window(None, 1, Length(1, 1))
+
+
 def whole(lengths: Sequence[Length]) -> tuple[Window, ...]:
     return tuple(Window(0, 1, length) for length in lengths)
 
@@ -91,6 +95,12 @@ def part(window: Window, given: slice) -> Window:
 def block(array: Array, windows: Sequence[Window], sizes: Sizes) -> Array:
     """A view of so many positions along each window. Past the array's end, it reads its last
     elements and writes nothing."""
+    kept = [each for each in windows if each.length is not None]
+    if new_axes := tuple(axis for axis, each in enumerate(kept) if each is NEW_AXIS):
+        own = tuple(size for axis, size in enumerate(sizes) if axis not in new_axes)
+        return _core.expand_dims(
+            block(array, [x for x in windows if x is not NEW_AXIS], own), new_axes
+        )
     remaining = iter(sizes)
     counts = [None if each.length is None else next(remaining) for each in windows]
     key: list[Any] = []

@@ -5,6 +5,7 @@
 
 #include "base/fail.h"
 #include "binding.h"
+#include "errors.h"
 #include "frit/creation.h"
 #include "graph/complex.h"
 #include "ops/core/operands.h"
@@ -83,7 +84,15 @@ nb::list loop(const Array& lower, const Array& upper, const nb::list& initial, b
     after = graph::tally();
     return next;
   };
-  const flat::Carries carries{to_arrays(initial)};
+  flat::Carries carries{to_arrays(initial)};
+  // After an error that Python would have raised, the loop might never end.
+  if (const graph::Trace* trace = graph::Trace::current(); stops_early && trace != nullptr) {
+    Array& goes_on = carries.initial[0];
+    if (const graph::NodePtr token = trace->unused_checks({&goes_on.node(), 1})) {
+      const graph::UnkeptChecks already_in_the_log;
+      goes_on = Array(graph::tied(goes_on.node(), token), goes_on.weak());
+    }
+  }
   const Arrays results = stops_early ? flat::fori_loop_while(lower, upper, body, carries)
                                      : flat::fori_loop(lower, upper, body, carries);
   graph::tally() = after;
@@ -107,11 +116,8 @@ void raise_if(const Array& flag, const nb::str& message, const Array& detail) {
 
 ArrayObject checked_number(const Array& x, const Array& failed, const nb::str& message,
                            bool overflows) {
-  // A loop is not unrolled for these, since Python would raise them too.
-  const graph::Tally before = graph::tally();
   const Array result = ops::checked(
       x, failed, {overflows ? ErrorKind::Overflow : ErrorKind::Value, message.c_str()});
-  graph::tally().number_checks = before.number_checks;
   return wrap(result);
 }
 
@@ -244,13 +250,19 @@ void bind_regions(nb::module_& parent) {
   });
   module.def("raise_if", raise_if);
   module.def("tally", []() -> nb::typed<nb::tuple, int, int, int, int> {
-    const auto& [all, large, narrow, checks] = graph::tally();
+    const auto& [all, large, narrow, checks, by_kind] = graph::tally();
     return nb::make_tuple(all, large, narrow, checks);
+  });
+  module.def("checks", [] {
+    const nb::dict counts;
+    for (int kind = 0; kind <= static_cast<int>(ErrorKind::LinearAlgebra); ++kind)
+      counts[python_type(static_cast<ErrorKind>(kind))] = graph::tally().checks.at(kind);
+    return counts;
   });
   module.def("difference", difference, "x - y, if that is the same in every run.");
   module.def("multiplies_beyond_words", [](const Array& x) {
     const auto facts = graph::Trace::facts_about(*x.node());
-    return facts && ops::magnitude(facts->bounds.range) > 0x1p65L;
+    return facts && ops::is_far_beyond_words(facts->bounds.range);
   });
   module.def("bounds", bounds, "The least and the greatest value that an integer may have.");
   module.def("bounded", bounded, "The integer as a Python int, which is known to lie in a range.");

@@ -18,6 +18,12 @@ std::string address_at(FunctionWriter& function, const Access& access, std::int6
                                   function.binary("add", access.position, number(offset)));
 }
 
+void either(FunctionWriter& function, const Value& condition, FunctionRef<void()> if_true,
+            FunctionRef<void()> if_false) {
+  function.when(condition, if_true);
+  function.when(function.binary("xor", condition, {"true", DType::Bool}), if_false);
+}
+
 Value all_positions(FunctionWriter& function, const Access& access) {
   if (access.stride == kVarying) return access.position;
   return lane_sequence(function, access.position, access.stride, access.lanes.width);
@@ -173,6 +179,32 @@ Value load_lanes(FunctionWriter& function, const Access& access) {
   return is_dense ? load_span(function, access) : load_each(function, access);
 }
 
+Value load_clamped_lanes(FunctionWriter& function, const Access& access) {
+  const auto [width, count] = access.lanes;
+  Access regular = access;
+  regular.position = function.lane(access.position, number(0));
+  const auto differs_from = [&, width = width, count = count](std::int64_t stride) {
+    const Value sequence = lane_sequence(function, regular.position, stride, width);
+    return function.any(
+        padded(function, function.binary("icmp ne", access.position, sequence), count, width, 0));
+  };
+  const Slot result = function.slot(function.constant(access.dtype, 0, width));
+  const auto load_with = [&](std::int64_t stride) {
+    regular.stride = stride;
+    function.set(result, function.splat(load_lanes(function, regular), width));
+  };
+  either(
+      function, differs_from(1),
+      [&] {
+        either(
+            function, differs_from(kUniform),
+            [&] { function.set(result, load_each(function, access)); },
+            [&] { load_with(kUniform); });
+      },
+      [&] { load_with(1); });
+  return function.get(result);
+}
+
 void prefetch_lanes(FunctionWriter& function, const Access& access, std::int64_t distance) {
   constexpr int kCacheLineBytes = 64;
   for (int lane = 0; lane < access.lanes.count; lane += kCacheLineBytes / item_size(access.dtype)) {
@@ -205,6 +237,18 @@ void store_lanes(FunctionWriter& function, const Access& access, const Value& va
       combine_into(function, address_at(function, access, lane * access.stride),
                    function.lane(value, number(lane)), combine);
     }
+  } else if (condition && std::abs(access.stride == kVarying ? 0 : access.stride) == 1) {
+    // Only a vector that crosses the end of an array has lanes of both kinds.
+    const Value mask = padded(function, *condition, count, width, 0);
+    const Value is_masked =
+        function.binary("xor", *condition, function.constant(DType::Bool, 1, width));
+    either(
+        function, function.any(padded(function, is_masked, count, width, 0)),
+        [&] {
+          function.when(function.any(mask),
+                        [&] { store_each(function, access, value, combine, condition); });
+        },
+        [&] { store_span(function, access, value, combine); });
   } else {
     store_each(function, access, value, combine, condition);
   }

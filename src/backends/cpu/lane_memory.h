@@ -34,6 +34,8 @@ std::string lane_address(FunctionWriter& function, const Access& access, int lan
 
 /// A single element if the stride is kUniform.
 Value load_lanes(FunctionWriter& function, const Access& access);
+/// For varying positions that are neighbours, or else all one, except in a few vectors.
+Value load_clamped_lanes(FunctionWriter& function, const Access& access);
 
 /// Asks for the cache lines of consecutive lanes, `distance` elements further on. They may lie
 /// outside the array.

@@ -19,7 +19,7 @@ using loops::Statement;
 namespace {
 
 // The test of an index is at most this many operations deep.
-constexpr int kRareDepth = 3;
+constexpr int kRareDepth = 6;
 
 bool fits_in_32_bits(const loops::Range& range) {
   return range.is_within(std::numeric_limits<std::int32_t>::min(),
@@ -123,7 +123,8 @@ void NestWriter::write_access(Id id) {
   const Access place = access(statement);
   if (statement.kind == Kind::Load) {
     prefetch_later_row(nest_[operands[0]], place);
-    values_[id] = load_lanes(function_, place);
+    const bool is_clamped = place.stride == kVarying && unclamped_strides_[operands[0]] == 1;
+    values_[id] = (is_clamped ? load_clamped_lanes : load_lanes)(function_, place);
     return;
   }
   const Value stored = value(operands[1]);
@@ -205,7 +206,9 @@ Value NestWriter::write_afresh(Id id, const loops::UsualCase& usual, int depth) 
   std::vector<std::pair<Id, Value>> before;
   for (const Id operand : nest_[id].operands) {
     const bool is_own = operand != usual.index && operand != usual.value;
-    if (nest_[operand].kind == Kind::Scalar && is_own && depth > 0)
+    const Statement& source = nest_[operand];
+    if (source.kind == Kind::Scalar && is_own && depth > 0 &&
+        !is_float(nest_[source.operands[0]].dtype))
       before.emplace_back(operand,
                           std::exchange(values_[operand], write_afresh(operand, usual, depth - 1)));
   }
@@ -220,8 +223,9 @@ Value NestWriter::write_predicted(Id id) {
       strides_.empty() ? usual_case(nest_, id) : std::nullopt;
   if (!usual) return write_scalar(id);
   const Slot result = function_.slot(values_[usual->value]);
+  const Value& index = values_[usual->index];
   function_.when(
-      function_.binary("icmp uge", values_[usual->index], number(usual->length)),
+      usual->length > 0 ? function_.binary("icmp uge", index, number(usual->length)) : index,
       [&] { function_.set(result, write_afresh(id, *usual, kRareDepth)); }, true);
   return function_.get(result);
 }
@@ -243,6 +247,7 @@ void NestWriter::sweep(Id owner, const Span& span, std::int64_t poll_interval,
     return;
   }
   strides_ = lane_strides(nest_, variable);
+  unclamped_strides_ = lane_strides(nest_, variable, loops::Clamps::Ignore);
   groups_ = find_interleaved_groups(nest_, strides_);
   sums_as_fma_ = choose_sums_as_fma(nest_, owner, strides_, function_.module().machine());
   const std::int64_t extent = nest_.extent(variable);

@@ -82,6 +82,7 @@ class NestWriter {
   Lanes lanes_;
   /// Empty outside lanes.
   std::vector<std::int64_t> strides_;
+  std::vector<std::int64_t> unclamped_strides_;
   std::set<loops::Id> sums_as_fma_;
   loops::InterleavedGroups groups_;
   /// A value with a fixed stride is kept as its first lane.

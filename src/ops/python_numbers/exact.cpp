@@ -80,6 +80,21 @@ graph::NodePtr either(const graph::NodePtr& first, const graph::NodePtr& second)
   return graph::elementwise(Or, {first, second});
 }
 
+bool comes_from_data(const graph::Node& node, int& budget) {
+  if (node.operands.empty() || --budget < 0) return false;
+  const bool is_arithmetic = node.primitive() == graph::Primitive::Elementwise ||
+                             node.primitive() == graph::Primitive::Check;
+  return !is_arithmetic || std::ranges::any_of(node.operands, [&](const auto& each) {
+    return comes_from_data(*each, budget);
+  });
+}
+
+void count_check(const Array& value) {
+  int budget = 256;
+  if (value.node()->abstract && !comes_from_data(*value.node(), budget))
+    ++graph::tally().number_checks;
+}
+
 }  // namespace
 
 Integer to_integer(const Array& x) {
@@ -100,6 +115,7 @@ Integer integer_in(const Array& word, const Range& range) {
 }
 
 Array unless(const Array& x, const Array& failed, graph::Failure failure) {
+  if (failure.kind == ErrorKind::Value) count_check(failed);
   const Array faults = where(failed, constant(0), constant(graph::kNoFault));
   return Array(graph::check(x.node(), faults.node(), std::move(failure)));
 }
@@ -114,6 +130,7 @@ Array unless_overflowed(const Array& x, const Array& overflowed) {
 }
 
 Array word_of(const Integer& x) {
+  if (x->overflowed && is_far_beyond_words(range_of(x))) count_check(raw_word(x));
   return x->overflowed ? unless_overflowed(raw_word(x), Array(x->overflowed)) : raw_word(x);
 }
 

@@ -18,6 +18,9 @@ Range intersection(const Range& x, const Range& y);
 /// The greatest absolute value.
 long double magnitude(const Range& x);
 
+/// Whether it is more than adding to a word gives, as doubling or multiplying one is.
+inline bool is_far_beyond_words(const Range& x) { return magnitude(x) >= 0x1.ep63L; }
+
 /// The exact results of Add, Subtract, Multiply, And, Or, Xor, a shift or Power. Counts and
 /// exponents are not negative.
 Range range_of(graph::ScalarOp op, const Range& x, const Range& y);

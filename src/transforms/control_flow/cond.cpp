@@ -20,6 +20,8 @@ using namespace transforms;
 constexpr std::int64_t kCheapBranchCost = 512;
 // A store that may not be wanted loads, selects and stores, and the next load waits for it.
 constexpr std::int64_t kStoreCost = 64;
+// An element at one of several positions, which is seldom read in vain.
+constexpr int kPickCost = 32;
 
 struct Branch : Traced {
   /// The operands, then the captures.
@@ -51,7 +53,9 @@ struct Branch : Traced {
           primitive == Primitive::Result)
         continue;
       const Type& read = primitive == Primitive::Reduce ? closure.program->type(operands[0]) : type;
-      const int each = primitive == Primitive::Elementwise ? graph::info(operation.scalar).cost : 1;
+      int each = primitive == Primitive::Elementwise ? graph::info(operation.scalar).cost : 1;
+      if (primitive == Primitive::Gather && closure.program->type(operands[1]).rank() > 0)
+        each = kPickCost;
       cost += each * std::min(read.size(), kCheapBranchCost + 1);
     }
     return cost <= kCheapBranchCost;

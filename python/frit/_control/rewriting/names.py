@@ -55,8 +55,13 @@ def declared(body: Iterable[ast.AST], kind: type[ast.Global] | type[ast.Nonlocal
 
 
 def shared_with_functions(body: Block) -> Names:
-    nodes = (node for statement in body for node in walk_scope(statement))
-    return frozenset[str]().union(*(read(node) for node in nodes if isinstance(node, SCOPES)))
+    """A generator expression counts too, unless it goes straight into a call."""
+    nodes = [node for statement in body for node in walk_scope(statement)]
+    used = {each for node in nodes if isinstance(node, ast.Call) for each in node.args}
+    lazy = (
+        x for x in nodes if isinstance(x, SCOPES) or (type(x) is ast.GeneratorExp and x not in used)
+    )
+    return frozenset[str]().union(*map(read, lazy))
 
 
 def updated_in_place(body: Block) -> tuple[Names, Names]:

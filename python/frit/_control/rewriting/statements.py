@@ -16,8 +16,9 @@ from frit._control.rewriting.exits import Block, CannotRewrite, Exits, Loop, ass
 RUNTIME = "\0frit"
 GENERATED = "_frit_"
 
-_COUNTING = {"count", "enumerate", "ndindex", "prange", "range", "reversed", "zip"}
+_COUNTING = {"count", "enumerate", "ndenumerate", "ndindex", "prange", "range", "reversed", "zip"}
 _REDUCING = {"all", "any", "max", "min", "sum"}
+_QUERIES = {ast.In: "contains", ast.NotIn: "contains", ast.Is: "identical", ast.IsNot: "identical"}
 Node = TypeVar("Node", bound=ast.AST)
 
 
@@ -76,6 +77,16 @@ def _definition(
 
 def _binds(node: ast.AST) -> bool:
     return any(isinstance(each, ast.NamedExpr) for each in walk_scope(node))
+
+
+def _name_of(node: object) -> str | None:
+    return getattr(node, "id", None) or getattr(node, "attr", None)
+
+
+def _trying(place: ast.stmt, caught: list[ast.expr], body: Block) -> Block:
+    found = (_name_of(node) for each in caught for node in ast.walk(each))
+    item = ast.withitem(_call("Trying", place, *(ast.Constant(name) for name in found if name)))
+    return [ast.copy_location(ast.With([item], body), place)]
 
 
 class Rewriter(ast.NodeTransformer):
@@ -186,15 +197,28 @@ class Rewriter(ast.NodeTransformer):
     def visit_Try(self, node: ast.Try) -> ast.stmt:
         self.generic_visit(node)
         if node.handlers:
-            item = ast.withitem(_call("Trying", node))
-            node.body = [ast.copy_location(ast.With([item], node.body), node)]
+            node.body = _trying(node, [each.type for each in node.handlers if each.type], node.body)
+        return node
+
+    def visit_With(self, node: ast.With) -> ast.stmt:
+        calls = (
+            each.context_expr for each in node.items if isinstance(each.context_expr, ast.Call)
+        )
+        caught = [kind for call in calls if _name_of(call.func) == "suppress" for kind in call.args]
+        self.generic_visit(node)
+        node.body = _trying(node, caught, node.body) if caught else node.body
+        return node
+
+    def visit_Match(self, node: ast.Match) -> ast.stmt:
+        self.generic_visit(node)
+        node.subject = _call("subject", node, node.subject)
         return node
 
     def visit_Assign(self, node: ast.Assign) -> ast.stmt:
         self.generic_visit(node)
         values = node.value.elts if isinstance(node.value, ast.Tuple) else [node.value]
         for position, value in enumerate(values):
-            if isinstance(value, ast.BinOp | ast.UnaryOp | ast.Compare):
+            if isinstance(value, ast.BinOp | ast.UnaryOp | ast.Compare | ast.Subscript):
                 values[position] = self._made(value)
         node.value = node.value if isinstance(node.value, ast.Tuple) else values[0]
         return node
@@ -227,7 +251,7 @@ class Rewriter(ast.NodeTransformer):
 
     def _test(self, node: ast.expr) -> ast.expr:
         """Only the truth of each operand matters."""
-        if isinstance(node, ast.BoolOp) and not _binds(node):
+        if isinstance(node, ast.BoolOp) and not any(map(_binds, node.values[1:])):
             return self._chain(node, [self._test(each) for each in node.values])
         return _call("truth", node, self.visit(node))
 
@@ -239,7 +263,7 @@ class Rewriter(ast.NodeTransformer):
         return result
 
     def visit_BoolOp(self, node: ast.BoolOp) -> ast.expr:
-        binds = _binds(node)
+        binds = any(map(_binds, node.values[1:]))
         self.generic_visit(node)
         return node if binds else self._chain(node, node.values)
 
@@ -252,14 +276,20 @@ class Rewriter(ast.NodeTransformer):
     def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
         if isinstance(node.op, ast.Not):
             return _call("none_of", node, self._test(node.operand))
+        if isinstance(node.op, ast.Invert):
+            return _call("invert", node, self.visit(node.operand))
         return self.generic_visit(node)
 
     def visit_Compare(self, node: ast.Compare) -> ast.expr:
         binds = _binds(node)
         self.generic_visit(node)
-        if len(node.ops) == 1 and isinstance(node.ops[0], ast.In | ast.NotIn):
-            found = _call("contains", node, node.left, *node.comparators)
-            return found if isinstance(node.ops[0], ast.In) else _call("none_of", node, found)
+        operation, right = node.ops[0], node.comparators[0]
+        is_about_none = isinstance(right, ast.Constant) and right.value is None
+        if len(node.ops) == 1 and type(operation) in _QUERIES and not is_about_none:
+            found = _call(_QUERIES[type(operation)], node, node.left, right)
+            return (
+                found if isinstance(operation, ast.In | ast.Is) else _call("none_of", node, found)
+            )
         return node if binds else self._links(node, node.left, node.ops, node.comparators)
 
     def _links(
@@ -297,7 +327,10 @@ class Rewriter(ast.NodeTransformer):
         is_reduction = name in _REDUCING and len(node.args) == 1 and not node.keywords
         if is_reduction and (loop := self._reduction(node, node.args[0])) is not None:
             return loop
+        is_query = name == "type" and len(node.args) == 1 and not node.keywords
         self.generic_visit(node)
+        if is_query and not isinstance(node.args[0], ast.Starred):
+            return _call("type_of", node, node.func, *node.args)
         node.func = _call("callee", node, node.func)
         return self._made(node)
 
@@ -306,17 +339,27 @@ class Rewriter(ast.NodeTransformer):
         if not isinstance(items, ast.GeneratorExp) or len(items.generators) > 1 or _binds(items):
             return None
         (source,) = items.generators
-        if source.ifs or not isinstance(source.target, ast.Name):
+        parts = getattr(source.target, "elts", [source.target])
+        targets = [each.id for each in parts if isinstance(each, ast.Name)]
+        if len(set(targets)) < len(parts):
             return None
-        term = _later(self.visit(items.elt), source.target.id)
-        return _call(
-            "reduce", node, self._site("for", node), node.func, self._iterable(source.iter), term
-        )
+
+        def of_item(value: ast.expr) -> ast.expr:
+            function, item = _later(value, *targets), ast.Name(f"{GENERATED}item", ast.Load())
+            unpacked = ast.copy_location(
+                ast.Call(function, [ast.Starred(item, ast.Load())], []), value
+            )
+            return function if isinstance(source.target, ast.Name) else _later(unpacked, item.id)
+
+        functions = [of_item(self.visit(items.elt))]
+        if source.ifs:
+            test = ast.copy_location(ast.BoolOp(ast.And(), source.ifs), source.ifs[0])
+            functions.append(of_item(self._test(test)))
+        site = self._site("for", node)
+        return _call("reduce", node, site, node.func, self._iterable(source.iter), *functions)
 
     def _iterable(self, node: ast.expr) -> ast.expr:
-        function = getattr(node, "func", None)
-        name = getattr(function, "id", None) or getattr(function, "attr", None)
-        if not isinstance(node, ast.Call) or name not in _COUNTING:
+        if not isinstance(node, ast.Call) or _name_of(node.func) not in _COUNTING:
             return self.visit(node)  # type: ignore[no-any-return]
         node.func = _call("counting", node, self.visit(node.func))
         node.args = [self._iterable(each) for each in node.args]
