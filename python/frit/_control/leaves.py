@@ -91,7 +91,10 @@ def paired(first: Any, second: Any) -> list[tuple[Any, Any]] | None:
         _core.tree_map(pair, first, second)
     except (TypeError, ValueError):
         return None
-    if len(pairs) != len(leaves_of(second)):
+    keys = [
+        [list(x) for x in containers_in(each) if isinstance(x, dict)] for each in (first, second)
+    ]
+    if len(pairs) != len(leaves_of(second)) or keys[0] != keys[1]:
         return None
     fits = (
         (is_numeric(x) and is_numeric(y)) or x is y or (type(x) is str and x == y) for x, y in pairs

@@ -28,6 +28,7 @@ _SHORT, _MOST_COPIES = 4, 32
 _SCALAR_BUDGET, _ARRAY_BUDGET = 160, 2000
 # Up to this many, Python takes the steps where it has a reason to.
 _MOST_PYTHON_STEPS = 10_000
+_MOST_COPIES_OF_LOOPS = 100
 _MOST_PEELED = 3
 
 
@@ -128,11 +129,14 @@ class For(_Loop):
 
         def judge(tally: list[int], carries: list[Any]) -> None:
             operations, large, _, number_checks = tally
-            if count is None or attempt.recorded_loops > loops_before:
+            if count is None:
                 return
-            if count * operations * copies <= (_ARRAY_BUDGET if large else _SCALAR_BUDGET):
+            is_innermost = attempt.recorded_loops == loops_before
+            if is_innermost and count * operations * copies <= (
+                _ARRAY_BUDGET if large else _SCALAR_BUDGET
+            ):
                 raise Unrecordable("it is short")
-            if count <= _MOST_PYTHON_STEPS:
+            if count <= (_MOST_PYTHON_STEPS if is_innermost else _MOST_COPIES_OF_LOOPS):
                 _require_small_ints(number_checks, carries)
 
         copies, upper = attempt.copies, steps.upper

@@ -10,8 +10,8 @@ namespace {
 
 using graph::Combine;
 
-// Longer runs of single stores become a loop.
-constexpr int kMaxUnrolledStores = 16;
+// Longer runs of single accesses may become a loop.
+constexpr int kMaxUnrolledLanes = 16;
 
 std::string address_at(FunctionWriter& function, const Access& access, std::int64_t offset) {
   return function.element_address(access.elements, access.dtype,
@@ -72,8 +72,27 @@ Value load_span(FunctionWriter& function, const Access& access) {
                           });
 }
 
+// They go through the stack, since LLVM takes minutes to put thousands of single bits into masks.
+Value load_each_bool(FunctionWriter& function, const Access& access) {
+  const auto [width, count] = access.lanes;
+  const std::string positions = function.allocate(DType::Int64, width);
+  const std::string bytes = function.allocate(DType::Bool, width);
+  function.store(positions, all_positions(function, access));
+  function.store(bytes, function.constant(DType::Bool, 0, width));
+  function.count(number(0), number(count), 1, [&](const Value& lane) {
+    const Value position =
+        function.load(function.element_address(positions, DType::Int64, lane), DType::Int64);
+    function.store(function.element_address(bytes, DType::Bool, lane),
+                   function.load(function.element_address(access.elements, DType::Bool, position),
+                                 DType::Bool));
+  });
+  return function.load(bytes, DType::Bool, width);
+}
+
 // One load for each lane is as fast as a gather instruction on most processors, and faster on some.
 Value load_each(FunctionWriter& function, const Access& access) {
+  if (access.dtype == DType::Bool && access.lanes.count >= kMaxUnrolledLanes)
+    return load_each_bool(function, access);
   Value result = function.constant(access.dtype, 0, access.lanes.width);
   for (int lane = 0; lane < access.lanes.count; ++lane) {
     const std::string address = lane_address(function, access, lane);
@@ -232,7 +251,7 @@ void store_lanes(FunctionWriter& function, const Access& access, const Value& va
                  combine);
   } else if (is_regular && std::abs(access.stride) == 1) {
     store_span(function, access, value, combine);
-  } else if (is_regular && count <= kMaxUnrolledStores) {
+  } else if (is_regular && count <= kMaxUnrolledLanes) {
     for (int lane = 0; lane < count; ++lane) {
       combine_into(function, address_at(function, access, lane * access.stride),
                    function.lane(value, number(lane)), combine);

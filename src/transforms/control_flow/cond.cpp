@@ -18,6 +18,8 @@ using namespace transforms;
 
 // Up to about this many instructions, computing a branch that is not needed costs less than a jump.
 constexpr std::int64_t kCheapBranchCost = 512;
+// Beyond this, choosing between two versions of an array costs more than a jump.
+constexpr std::int64_t kSmallArraySize = 32;
 // A store that may not be wanted loads, selects and stores, and the next load waits for it.
 constexpr std::int64_t kStoreCost = 64;
 // An element at one of several positions, which is seldom read in vain.
@@ -32,6 +34,13 @@ struct Branch : Traced {
       : Traced(function, operands, caller, name),
         arguments(joined(nodes_of(operands), closure.captures)) {}
 
+  bool has_check_behind(const graph::ValueIds& scatter) const {
+    const auto is_checked = [&](ValueId index) {
+      return (*closure.program)[index].primitive() == Primitive::Check;
+    };
+    return std::any_of(scatter.begin() + 2, scatter.end(), is_checked);
+  }
+
   // Whether it is cheap and always ends. The stores that `is_store` marks cost what they write.
   bool is_harmless(const Mask& is_store = {}) const {
     std::int64_t cost = 0;
@@ -39,6 +48,10 @@ struct Branch : Traced {
       const auto& [operation, type, operands] = (*closure.program)[value];
       const Primitive primitive = operation.primitive;
       if (!is_store.empty() && is_store[value]) {
+        // No loop vectorises around a store to a place that has to be checked.
+        if (primitive == Primitive::Scatter && type.size() > kSmallArraySize &&
+            has_check_behind(operands))
+          return false;
         cost += kStoreCost * std::min(closure.program->type(operands[1]).size(), kCheapBranchCost);
         continue;
       }
@@ -49,6 +62,7 @@ struct Branch : Traced {
         continue;
       }
       if (graph::has_several_results(primitive)) return false;
+      if (primitive == Primitive::Scatter && type.size() > kSmallArraySize) return false;
       if (operands.empty() || graph::is_view(primitive) || primitive == Primitive::Check ||
           primitive == Primitive::Result)
         continue;
