@@ -23,7 +23,7 @@ export JOBS ?= $(shell nproc)
 # The tests start hundreds of interpreters, each of which would compile NumPy again.
 unexport PYTHONDONTWRITEBYTECODE
 MINUTES ?= 10
-PARTS ?= main cliffs peers
+PARTS ?= main cliffs peers ordinary
 SEED ?= $(shell shuf --input-range 1000-1000000000 --head-count 1)
 PREFIX ?= /usr/local
 # Oclgrind and the sanitizers each insist on being loaded first. RealNvrtc's time is NVIDIA's.

@@ -192,6 +192,25 @@ def measure_peers() -> None:
     rewrite_page(peers=peers_table(results))
 
 
+def measure_ordinary() -> None:
+    both = measure("ordinary", "-m", "benchmarks", "ordinary")
+    single = measure("ordinary-one-core", "-m", "benchmarks", "ordinary", "--one-core")
+    ratios = {
+        two["name"]: (
+            one["numba_seconds"] / one["frit_seconds"],
+            two["numba_seconds"] / two["frit_seconds"],
+            two["numba_start"] / two["frit_start"],
+        )
+        for one, two in zip(single, both, strict=True)
+    }
+    means = tuple(map(statistics.geometric_mean, zip(*ratios.values(), strict=True)))
+    rows = (
+        [name, *(f"{x:.2f}x" for x in row)]
+        for name, row in {"Geometric mean": means, **ratios}.items()
+    )
+    rewrite_page(ordinary=table(["Function", "On one core", "On two", "Start"], rows))
+
+
 def measure_programs() -> None:
     report = measure("programs", "-m", "frit", "bench", "--turns", "3")
     others = [x for x in report["workloads"] if x["name"] not in (*MAIN_WORKLOADS, SAMPLER)]
@@ -208,6 +227,7 @@ PARTS = {
     "main": measure_main_workloads,
     "cliffs": measure_cliffs,
     "peers": measure_peers,
+    "ordinary": measure_ordinary,
     "programs": measure_programs,
 }
 

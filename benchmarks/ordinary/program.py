@@ -64,7 +64,7 @@ class Program:
 
     def check(self, found: Sequence[Any], expected: Sequence[Any]) -> None:
         for one, other in zip(found, expected, strict=True):
-            if not np.allclose(one, other, rtol=1e-7, atol=1e-9):
+            if not np.allclose(one, other, rtol=1e-7, atol=1e-9, equal_nan=True):
                 raise WrongAnswerError(f"{self.name} gave {one}, and not {other}")
 
     def measure(self, timer: Timer, scale: float) -> Result:
@@ -85,7 +85,7 @@ class Program:
     def _updates(self) -> list[int]:
         before, after = self.arguments(self.small_size), self.arguments(self.small_size)
         self.function(*after)
-        return [i for i, each in enumerate(before) if not np.array_equal(each, after[i])]
+        return [i for i, each in enumerate(before) if not np.array_equal(each, after[i], True)]
 
     def describe(self, result: Result) -> str:
         return (

@@ -49,6 +49,16 @@ graph::Nodes nodes_in(const Indices& positions) {
   return nodes;
 }
 
+graph::Nodes before_unit_axes_moved(const Shape& source, const Shape& result,
+                                    const graph::Nodes& position) {
+  graph::Nodes outer;
+  for (std::size_t axis = 0; const std::int64_t length : source) {
+    while (length != 1 && result[axis] == 1) ++axis;
+    outer.push_back(length == 1 ? graph::constant(DType::Int64, 0) : position[axis++]);
+  }
+  return outer;
+}
+
 }  // namespace
 
 NodePtr Recipe::apply(const Step& step, NodePtr x) {
@@ -126,10 +136,7 @@ std::optional<graph::Nodes> Recipe::position_in(const Shape& parent, graph::Node
       if (outer.size() != source.size()) return std::nullopt;
     } else {
       if (!only_moves_unit_axes(source, step.shape)) return std::nullopt;
-      for (std::size_t axis = 0; const std::int64_t length : source) {
-        while (length != 1 && step.shape[axis] == 1) ++axis;
-        outer.push_back(length == 1 ? graph::constant(DType::Int64, 0) : position[axis++]);
-      }
+      outer = before_unit_axes_moved(source, step.shape, position);
     }
     position = std::move(outer);
   }

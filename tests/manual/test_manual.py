@@ -22,8 +22,10 @@ def test_the_python_blocks_run(page, tmp_path, monkeypatch):
     for block in runnable(page, "python"):
         source += "\n" * (block.line - 1 - source.count("\n")) + block.code
     monkeypatch.chdir(tmp_path)
-    program = "import sys; exec(compile(sys.argv.pop(), sys.argv.pop(), 'exec'))"
-    finished = run(program, page, source, FRIT_CACHE_DIR=str(tmp_path))
+    script = tmp_path / f"{page.name}.py"
+    script.write_text(source)
+    program = "import runpy, sys; runpy.run_path(sys.argv.pop(), run_name='__main__')"
+    finished = run(program, script, FRIT_CACHE_DIR=str(tmp_path))
     assert finished.returncode == 0, finished.stderr
 
 

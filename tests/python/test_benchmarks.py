@@ -62,7 +62,8 @@ def test_an_ordinary_function_gives_pythons_result_and_its_derivative(program):
     def loss(first):
         arguments = [x.copy() if np.ndim(x) else x for x in (first, *others)]
         outputs = frit.tree_leaves([function(*arguments), arguments])
-        return sum(np.sin(x).sum() for x in outputs if np.result_type(x) == np.float64)
+        floats = [x for x in outputs if np.result_type(x) == np.float64]
+        return sum(np.sin(np.where(np.isfinite(x), x, 0)).sum() for x in floats)
 
     # Conjugate gradients need a symmetric matrix.
     step = 1e-7 * np.random.default_rng(0).normal(size=first.shape)

@@ -641,3 +641,16 @@ def test_a_handler_that_could_never_run_is_refused():
 
     with pytest.raises(frit.TracerError, match="IndexError when the function runs"):
         frit.jit(f)(X, frit.array(3))
+
+
+def test_a_loop_that_is_unrolled_late_writes_once():
+    def f(x):
+        for _ in range(5):
+            best = np.zeros(2)
+            for i in range(100):
+                x[i] += 1
+                if x[i] > 4:
+                    best = x[:2] * 2
+            x[0] = best[1]
+
+    agrees(f, X)

@@ -92,12 +92,7 @@ class Recorder:
     ) -> None:
         """`goes_on` is None unless the loop may stop early. `judge` may refuse a step, by its tally
         and its carries."""
-        self._goes_on, self._can_unroll, self._judge, self._lower = (
-            goes_on,
-            can_unroll,
-            judge,
-            lower,
-        )
+        self._goes_on, self._can_unroll, self._judge = goes_on, can_unroll, judge
         attempt = current()
         attempt.open_loops.append(self._count if can_unroll else None)
         before = attempt.copies, attempt.is_in_python_loop
@@ -116,13 +111,7 @@ class Recorder:
             attempt.copies, attempt.is_in_python_loop = before
         attempt.recorded_loops += 1
         self.results = results
-        self._taken = (
-            results[1]
-            if goes_on is not None
-            else upper - lower
-            if self._count is None
-            else self._count
-        )
+        self._taken = results[1] if goes_on is not None else self._count or upper - lower
 
     def _make_initial_values(self) -> None:
         for carry, place, kind, start in self._pending:
@@ -199,23 +188,21 @@ class Recorder:
         leaves.require_new_containers(
             leaves.shown(name), end, lambda x: x is not given[name] and run.is_from_outside(x)
         )
-        found: list[Any] | None = []
+        converted = len(self._pending)
         for place in carry.places:
             start, value = carry.initial[place], pairs[place][1]
             old, new = leaves.kind_of(start), leaves.kind_of(value)
             common = leaves.common_kind(old, new)
             if old.is_like(new):
-                found = found if found is None else [*found, value]
-            elif (
-                old.shape == new.shape
-                and old != common
-                and _can_start_as(start, common, has_float32)
+                continue
+            if (
+                old.shape != new.shape
+                or old == common
+                or not _can_start_as(start, common, has_float32)
             ):
-                self._pending.append((carry, place, common, start))
-                found = None
-            else:
                 raise _change(name, start, value)
-        return found
+            self._pending.append((carry, place, common, start))
+        return None if len(self._pending) > converted else [pairs[i][1] for i in carry.places]
 
     def _start_carrying(self, name: str, before: Any, end: Any, run: Run) -> None:
         if before is EMPTY or end is EMPTY:

@@ -91,34 +91,35 @@ class For(_Loop):
     def run(self, steps: Steps) -> None:
         is_known = not is_traced(steps.lower) and not is_traced(steps.upper)
         count = max(steps.upper - steps.lower, 0) if is_known else None
-        reason = None if count is None else self._reason_to_unroll(count)
-        if reason is None:
-            try:
-                reason = self._record(steps, count)
-            except (Unrecordable, Exception) as error:
-                if count is None:
-                    self._refuse(steps, error)
-                    raise
-                reason = _reason(error)
-                self.attempt.declined.add((self.site, count))
-                self.note(f"unrolled, because {reason}")
-            if reason == "peel":
-                self._peel_first(steps, count)
-            if reason in (None, "peel"):
-                return
-        self.unroll(steps, count or 1)
+        if count is not None and self._is_unrolled(count):
+            self.unroll(steps, count or 1)
+            return
+        try:
+            recorder = self._record(steps, count)
+        except (Unrecordable, Exception) as error:
+            if count is None:
+                self._refuse(steps, error)
+                raise
+            self.attempt.declined.add((self.site, count))
+            self.note(f"unrolled, because {_reason(error)}")
+        else:
+            # From here on the loop's writes count, so it must not be unrolled after all.
+            self._peel_first(steps, count) if recorder is None else self.finish(recorder)
+            return
+        self.unroll(steps, count)
 
-    def _reason_to_unroll(self, count: int) -> str | None:
+    def _is_unrolled(self, count: int) -> bool:
         attempt = self.attempt
         if (self.site, count) in attempt.declined:
-            return "as before"
+            return True
         is_short = count <= 1 or (count <= _SHORT and count * attempt.copies <= _MOST_COPIES)
         reason = "it is short" if is_short else self.obstacle()
         if reason is not None and not self.peeled:
             self.note(f"unrolled, because {reason}")
-        return reason
+        return reason is not None
 
-    def _record(self, steps: Steps, count: int | None) -> str | None:
+    def _record(self, steps: Steps, count: int | None) -> Recorder | None:
+        """None if the first step has to be peeled."""
         body, attempt = self.code[0], self.attempt
         is_endless = count is not None and steps.upper == ENDLESS
         loops_before = attempt.recorded_loops
@@ -151,13 +152,12 @@ class For(_Loop):
             )
         except Peel as peel:
             self.peel(peel)
-            return "peel"
+            return None
         is_traced_work = any(x.ndim or _regions.depends_on_trace(x) for x in recorder.results)
         is_innermost = attempt.recorded_loops == loops_before + 1
         if count is not None and count <= FEW_STEPS and is_innermost and not is_traced_work:
             raise Unrecordable("it has no traced value")
-        self.finish(recorder)
-        return None
+        return recorder
 
     def _refuse(self, steps: Steps, error: BaseException) -> None:
         bounds = [each for each in (steps.lower, steps.upper) if is_traced(each)]
@@ -224,8 +224,7 @@ class _While(_Loop):
             )
             if flag is not True or (is_long and taken >= patience and self.obstacle() is None):
                 try:
-                    self._record(flag, taken)
-                    return
+                    recorder = self._record(flag, taken)
                 except Peel as peel:
                     if flag is not True:
                         self._peel_first(flag, peel)
@@ -238,13 +237,16 @@ class _While(_Loop):
                         raise
                     self.note(f"unrolled, because {_reason(error)}")
                     patience = _MOST_PYTHON_STEPS if taken < _MOST_PYTHON_STEPS else ENDLESS
+                else:
+                    self.finish(recorder)
+                    return
             self.attempt.outcomes.setdefault(
                 self.site, "unrolled, because Python knows when it ends"
             )
             self.code[1]()
             flag, taken = self.next_flag(), taken + 1
 
-    def _record(self, flag: Any, taken: int) -> None:
+    def _record(self, flag: Any, taken: int) -> Recorder:
         def step(_: Any) -> Any:
             self.code[1]()
             return self.next_flag()
@@ -255,7 +257,7 @@ class _While(_Loop):
 
         recorder = Recorder(self.variables, self.code, step, None, self.originals)
         recorder.record(0, ENDLESS, self.unless_raised(flag), flag is True, judge)
-        self.finish(recorder)
+        return recorder
 
     def _refuse(self, flag: Any, error: BaseException) -> None:
         if is_argument(flag):

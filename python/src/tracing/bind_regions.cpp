@@ -217,56 +217,56 @@ ArrayObject bounded(const Array& x, std::int64_t low, std::int64_t high) {
 
 }  // namespace
 
-void bind_regions(nb::module_& parent) {
-  nb::module_ module = parent.def_submodule("_regions");
-  nb::class_<Recording>(module, "Recording", "Records a function that returns a list of arrays.")
+void bind_regions(nb::module_& module) {
+  nb::module_ regions = module.def_submodule("_regions");
+  nb::class_<Recording>(regions, "Recording", "Records a function that returns a list of arrays.")
       .def(nb::init<const nb::callable&>())
       .def("replay", &Recording::replay);
-  module.def("choose", branch);
-  module.def("loop", loop);
-  module.def("updated", updated, "The roots from outside that the innermost region has written.");
-  module.def("watched", watched, "Calls the function while a `frit._outside.Watch` hears it.");
-  module.def("guard_writes", TraceScope::guard_writes);
-  module.def("stand_in", TraceScope::add_argument);
-  module.def("was_read_directly", [](nb::handle stand_in) {
+  regions.def("choose", branch);
+  regions.def("loop", loop);
+  regions.def("updated", updated, "The roots from outside that the innermost region has written.");
+  regions.def("watched", watched, "Calls the function while a `frit._outside.Watch` hears it.");
+  regions.def("guard_writes", TraceScope::guard_writes);
+  regions.def("stand_in", TraceScope::add_argument);
+  regions.def("was_read_directly", [](nb::handle stand_in) {
     return TraceScope::outside_read(stand_in) != TraceScope::OutsideRead::Never;
   });
-  module.def("writes", [](Handle& array) { return array.root().writes(); });
-  module.def("assign", [](Handle& root, const Array& value) { root.write(value); });
-  module.def("mutable",
-             [](const Array& x) -> ArrayObject { return wrap_mutable(x.with_weak(false)); });
-  module.def("value", [](const Array& x, bool is_weak) -> ArrayObject {
+  regions.def("writes", [](Handle& array) { return array.root().writes(); });
+  regions.def("assign", [](Handle& root, const Array& value) { root.write(value); });
+  regions.def("mutable",
+              [](const Array& x) -> ArrayObject { return wrap_mutable(x.with_weak(false)); });
+  regions.def("value", [](const Array& x, bool is_weak) -> ArrayObject {
     return wrap(x.with_weak(is_weak));
   });
-  module.def("same_value", same_value, "Whether both are computed alike from the same values.");
-  module.def("is_captured", TraceScope::is_captured);
-  module.def("is_loop_result", [](const Array& x) { return loop_behind(x) != nullptr; });
-  module.def("is_decided", is_decided, "Whether a loop's result depends on no traced operand.");
-  module.def("depends_on_trace", [](const Array& x) { return x.node()->trace != 0; });
-  module.def("checked", checked_number, "x"_a, "failed"_a, "message"_a, "overflows"_a = false);
-  module.def("unkept", [](const nb::callable& function) -> Anything {
+  regions.def("same_value", same_value, "Whether both are computed alike from the same values.");
+  regions.def("is_captured", TraceScope::is_captured);
+  regions.def("is_loop_result", [](const Array& x) { return loop_behind(x) != nullptr; });
+  regions.def("is_decided", is_decided, "Whether a loop's result depends on no traced operand.");
+  regions.def("depends_on_trace", [](const Array& x) { return x.node()->trace != 0; });
+  regions.def("checked", checked_number, "x"_a, "failed"_a, "message"_a, "overflows"_a = false);
+  regions.def("unkept", [](const nb::callable& function) -> Anything {
     const graph::UnkeptChecks only_if_used;
     return function();
   });
-  module.def("raise_if", raise_if);
-  module.def("tally", []() -> nb::typed<nb::tuple, int, int, int, int> {
+  regions.def("raise_if", raise_if);
+  regions.def("tally", []() -> nb::typed<nb::tuple, int, int, int, int> {
     const auto& [all, large, narrow, checks, by_kind] = graph::tally();
     return nb::make_tuple(all, large, narrow, checks);
   });
-  module.def("checks", [] {
+  regions.def("checks", [] {
     const nb::dict counts;
     for (int kind = 0; kind <= static_cast<int>(ErrorKind::LinearAlgebra); ++kind)
       counts[python_type(static_cast<ErrorKind>(kind))] = graph::tally().checks.at(kind);
     return counts;
   });
-  module.def("difference", difference, "x - y, if that is the same in every run.");
-  module.def("multiplies_beyond_words", [](const Array& x) {
+  regions.def("difference", difference, "x - y, if that is the same in every run.");
+  regions.def("multiplies_beyond_words", [](const Array& x) {
     const auto facts = graph::Trace::facts_about(*x.node());
     return facts && ops::is_far_beyond_words(facts->bounds.range);
   });
-  module.def("bounds", bounds, "The least and the greatest value that an integer may have.");
-  module.def("bounded", bounded, "The integer as a Python int, which is known to lie in a range.");
-  module.def(
+  regions.def("bounds", bounds, "The least and the greatest value that an integer may have.");
+  regions.def("bounded", bounded, "The integer as a Python int, which is known to lie in a range.");
+  regions.def(
       "picked_view",
       [](Handle& x, const nb::list& positions, const Dims& axes, const Dims& steps) -> ArrayObject {
         const Arrays arrays = to_arrays(positions);

@@ -114,6 +114,16 @@ void write_changed_elements(Handle& target, const Array& before, const Array& af
   target.update([&](const Array& now) { return where(is_same, now, after); });
 }
 
+// An updated array stays where it is, even if the function has a device of its own.
+void keep_targets_in_place(const JitTrace& trace, const Call& call, graph::Nodes& results) {
+  for (const JitTrace::Update& update : trace.updates) {
+    graph::NodePtr& result = results[update.result];
+    const graph::Node& target = *call.nodes[update.input];
+    if (graph::Trace::current() == nullptr && result->is_placed && result->device != target.device)
+      result = runtime::place(result, target.device);
+  }
+}
+
 // The updated arrays lend their values while the program runs, so that it can reuse their buffers.
 graph::Nodes run_and_update(const JitTrace& trace, Call& call) {
   require_distinct_updates(trace, call);
@@ -137,13 +147,7 @@ graph::Nodes run_and_update(const JitTrace& trace, Call& call) {
   }
   graph::Nodes results = (*trace.function)(call.nodes);
   for (const graph::NodePtr& result : results) runtime::raise_fault(result);
-  for (const JitTrace::Update& update : trace.updates) {
-    graph::NodePtr& result = results[update.result];
-    // An updated array stays where it is, even if the function has a device of its own.
-    const graph::Node& target = *call.nodes[update.input];
-    if (graph::Trace::current() == nullptr && result->is_placed && result->device != target.device)
-      result = runtime::place(result, target.device);
-  }
+  keep_targets_in_place(trace, call, results);
   for (std::size_t i = 0; i < loans.size(); ++i) {
     auto& [before, writes] = unlent[i];
     if (before && as_handle(target_of(trace, trace.updates[i], call))->root().writes() == writes)

@@ -1,5 +1,6 @@
 """Requests that cannot be met, the stated limits, and memory over long runs."""
 
+import itertools
 import os
 
 import numpy as np
@@ -97,7 +98,7 @@ def test_the_nesting_of_loops_is_limited(engine):
 
 def test_the_size_of_a_program_is_limited():
     def unrolled(x):
-        while True:
+        for _ in itertools.repeat(None):
             x = -x
 
     with pytest.raises(ValueError, match=r"one trace 1048576.*fori_loop"):
