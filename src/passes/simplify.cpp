@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "graph/liveness.h"
 #include "graph/rewriter.h"
@@ -34,8 +35,23 @@ struct Scope {
   /// The outer values that have become inputs, in the order of those inputs.
   ValueIds invariants;
   std::map<ValueId, ValueId> inputs;
+  /// The arrays that a store or a loop has made a new version of.
+  std::set<ValueId> overwritten;
 
   Placed input(const Type& type) { return {this, builder.input(type)}; }
+
+  ValueId unreshaped(ValueId value) const {
+    while (builder[value].primitive() == Primitive::Reshape) value = builder[value].operands[0];
+    return value;
+  }
+
+  // A body that kept the whole old version alive would stop the update from being in place.
+  bool is_part_of_overwritten(ValueId view) const {
+    ValueId source = builder[view].operands[0];
+    if (2 * builder.type(view).size() > builder.type(source).size()) return false;
+    while (is_view(builder[source].primitive())) source = builder[source].operands[0];
+    return overwritten.contains(source);
+  }
 
   // Views of an outer value are rebuilt here, over an input for the value itself.
   ValueId bring_in(Placed placed) {
@@ -43,7 +59,8 @@ struct Scope {
     const ProgramBuilder& around = outer->builder;
     ValueIds views;
     ValueId source = outer->bring_in(placed);
-    for (; is_view(around[source].primitive()); source = around[source].operands[0])
+    for (; is_view(around[source].primitive()) && !outer->is_part_of_overwritten(source);
+         source = around[source].operands[0])
       views.push_back(source);
     ValueId value = input_for(source);
     for (; !views.empty(); views.pop_back()) {
@@ -134,6 +151,7 @@ PlacedList add_control(Scope& home, const Operation& operation, const PlacedList
     arguments[kFirstCarryInput + carry] = inner.input(type);
     kept.push_back(carry);
     new_operands.push_back(home.bring_in(results[carry]));
+    home.overwritten.insert(home.unreshaped(new_operands.back()));
     outputs.push_back(body.outputs[carry]);
   }
   if (kept.empty()) return results;
@@ -165,8 +183,10 @@ PlacedList add_with_body(Scope& scope, const Instruction& instruction, const Pla
 
 PlacedList add_plain(Scope& home, const Instruction& instruction, const PlacedList& operands) {
   const Operation& operation = instruction.operation;
-  const ValueId added =
-      add_simplified(home.builder, {operation, instruction.type, home.bring_all_in(operands)});
+  const ValueIds values = home.bring_all_in(operands);
+  if (operation.primitive == Primitive::Scatter || operation.primitive == Primitive::UpdateSlice)
+    home.overwritten.insert(home.unreshaped(values[0]));
+  const ValueId added = add_simplified(home.builder, {operation, instruction.type, values});
   if (!has_several_results(operation.primitive)) return {Placed{&home, added}};
   PlacedList results;
   for (const Type& type : operation.result_types()) {

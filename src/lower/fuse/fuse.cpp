@@ -310,6 +310,7 @@ class Fuser {
       if (writes_every_row(program_, loop, carry)) continue;
       const ValueId initial = program_[loop].operands[kFirstCarryOperand + carry];
       use_stored(initial, fusion_.group_of[loop]);
+      note_update(initial, fusion_.group_of[loop]);
       fusion_.initial_values[result] = source(initial);
     }
   }
