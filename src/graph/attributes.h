@@ -55,6 +55,8 @@ struct LoopTraits {
   bool has_independent_steps = false;
   /// Its derivative uses checkpoints, and so does that of a loop right around it.
   bool is_checkpointed = false;
+  /// If the bounds are not constants: the most steps that it takes when its checks pass, or 0.
+  std::int32_t most_steps = 0;
 };
 
 /// What a Call means to a derivative. Every kind gives the results of its body.

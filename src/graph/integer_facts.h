@@ -27,6 +27,9 @@ struct Bounds {
   /// The serial of a loop's carry, from which the value differs by `growth`, or 0.
   std::uint64_t carry = 0;
   Range growth;
+  /// For a loop's counter, the loop's bounds.
+  NodePtr first;
+  NodePtr end;
 };
 
 /// An integer of any size.

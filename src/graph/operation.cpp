@@ -65,8 +65,10 @@ struct AttributeHasher {
   }
 
   void operator()(const attribute::Loop& loop) const {
-    const auto& [stops_early, is_masked, has_independent_steps, is_checkpointed] = loop.traits;
+    const auto& [stops_early, is_masked, has_independent_steps, is_checkpointed, most_steps] =
+        loop.traits;
     hasher.add(packed(stops_early, is_masked, has_independent_steps, is_checkpointed));
+    hasher.add(most_steps);
     hasher.add(loop.body->program->digest);
   }
 

@@ -302,12 +302,12 @@ std::vector<NodePtr> replay(const Program& program, std::span<const NodePtr> arg
 }
 
 std::vector<NodePtr> loop(NodePtr lower, NodePtr upper, std::span<const NodePtr> carries,
-                          const Closure& body, bool stops_early) {
+                          const Closure& body, LoopTraits traits) {
   Nodes operands = {std::move(lower), std::move(upper)};
   for (NodePtr& carry : split_complex(carries)) operands.push_back(std::move(carry));
   operands.append(body.captures.begin(), body.captures.end());
   const std::vector<NodePtr> results =
-      make_results(loop_operation(body.program, {.stops_early = stops_early}), std::move(operands));
+      make_results(loop_operation(body.program, traits), std::move(operands));
   std::span<const NodePtr> rest = results;
   std::vector<NodePtr> joined;
   for (const NodePtr& carry : carries) joined.push_back(take_joined(carry->dtype(), rest));
@@ -321,7 +321,7 @@ std::vector<NodePtr> loop(NodePtr lower, NodePtr upper, std::span<const NodePtr>
   Nodes parameters;
   for (const NodePtr& carry : carries) parameters.push_back(trace.parameter(carry->type));
   const Closure closure = trace.close(body(counter, parameters));
-  return loop(std::move(lower), std::move(upper), carries, closure, stops_early);
+  return loop(std::move(lower), std::move(upper), carries, closure, {.stops_early = stops_early});
 }
 
 }  // namespace frit::graph

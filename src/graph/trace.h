@@ -130,7 +130,7 @@ std::vector<NodePtr> replay(const Program& program, std::span<const NodePtr> arg
 
 /// A Loop whose body has been traced with the parameters (counter, carries...).
 std::vector<NodePtr> loop(NodePtr lower, NodePtr upper, std::span<const NodePtr> carries,
-                          const Closure& body, bool stops_early = false);
+                          const Closure& body, LoopTraits traits = {});
 
 using LoopBody = FunctionRef<std::vector<NodePtr>(const NodePtr&, std::span<const NodePtr>)>;
 

@@ -244,17 +244,19 @@ NodeList step_carries(const Program& body, const Mask& kept, const NodePtr& coun
                        bind_inputs(body, body_arguments(counter, all, invariants)));
 }
 
+graph::ProgramPtr pruned(const graph::ProgramPtr& program) {
+  if (program->depth == 0) return program;
+  graph::Trace trace;
+  NodeList parameters;
+  for (const ValueId input : program->inputs)
+    parameters.push_back(trace.parameter(program->type(input)));
+  return trace.close(replay_needed(*program, program->outputs, bind_inputs(*program, parameters)))
+      .program;
+}
+
 graph::Closure close_pruned(const graph::Trace& trace, NodeSpan outputs) {
   graph::Closure closure = trace.close(outputs);
-  const Program& program = *closure.program;
-  if (program.depth == 0) return closure;
-  graph::Trace again;
-  NodeList parameters;
-  for (const ValueId input : program.inputs) {
-    parameters.push_back(again.parameter(program.type(input)));
-  }
-  const NodeList kept = replay_needed(program, program.outputs, bind_inputs(program, parameters));
-  closure.program = again.close(kept).program;
+  closure.program = pruned(closure.program);
   return closure;
 }
 

@@ -56,7 +56,8 @@ NodeList replay_needed(const Program& program, std::span<const ValueId> wanted, 
 NodeList step_carries(const Program& body, const Mask& kept, const NodePtr& counter,
                       NodeSpan carries, NodeSpan invariants);
 
-/// Closes a trace, and drops the results of its bodies that no output needs.
+/// Drops the results of the program's bodies that no output needs.
+graph::ProgramPtr pruned(const graph::ProgramPtr& program);
 graph::Closure close_pruned(const graph::Trace& trace, NodeSpan outputs);
 
 }  // namespace frit::transforms

@@ -61,8 +61,15 @@ class _Side:
     """One recorded branch."""
 
     def __init__(
-        self, variables: Variables, names: list[str], body: Body, code: tuple[Any, ...]
+        self,
+        variables: Variables,
+        names: list[str],
+        body: Body,
+        code: tuple[Any, ...],
+        flag: Any,
+        value: bool,
     ) -> None:
+        """It is taken when `flag` has this `value`."""
         self.run = Run(variables, names, code)
         self._containers = [
             each for name in names for each in leaves.containers_in(variables[name])
@@ -72,7 +79,7 @@ class _Side:
         # The ids of the arrays among those that were made before the branch.
         self.older: set[int] = set()
         self.roots: list[Array] = []
-        self._recording = _regions.Recording(lambda: self._record(body))
+        self._recording = _regions.Recording(lambda: self._record(body), flag, value)
 
     def _record(self, body: Body) -> list[Any]:
         run = self.run
@@ -200,7 +207,10 @@ def _choose(
     variables: Variables, flag: Any, if_true: Body, if_false: Body, code: tuple[Any, ...]
 ) -> Any:
     names = list(variables.handed_on())
-    sides = _Side(variables, names, if_true, code), _Side(variables, names, if_false, code)
+    sides = (
+        _Side(variables, names, if_true, code, flag, True),
+        _Side(variables, names, if_false, code, flag, False),
+    )
     join = _Join(sides)
     makers = {name: join.variable(name) for name in (*names, _VALUE)}
     count = len(join.slots)

@@ -1,15 +1,14 @@
 // What `frit._control` records Python's own loops and branches with. A region is the body of one.
 #include <nanobind/stl/vector.h>
 
-#include <map>
-
 #include "base/fail.h"
 #include "binding.h"
 #include "errors.h"
 #include "frit/creation.h"
 #include "graph/complex.h"
+#include "graph/likeness.h"
 #include "ops/core/operands.h"
-#include "ops/python_numbers/ranges.h"
+#include "ops/python_numbers/relations.h"
 #include "trace_scope.h"
 #include "tracing/leaves.h"
 #include "tracing/watch.h"
@@ -37,8 +36,9 @@ Arrays run_region(nb::handle function, ObjectSpan arguments) {
 // A branch is recorded before it is known what the other one changes.
 class Recording {
  public:
-  explicit Recording(nb::handle function) {
+  Recording(nb::handle function, const Array& flag, bool value) {
     const graph::Trace trace;
+    ops::assume_condition(flag.node(), value);
     models_ = run_region(function, {});
     for (const Array& each : models_)
       bounds_.push_back(ops::is_python_int(each) ? ops::bounds_of(each) : ops::Bounds{});
@@ -138,60 +138,7 @@ bool is_decided(const Array& x) {
   return !transforms::dependent_results(loop->operation, is_abstract)[position];
 }
 
-bool is_alike(const graph::Node& x, const graph::Node& y, int depth) {
-  if (&x == &y) return true;
-  if (x.type != y.type) return false;
-  if (x.is_immediate() && y.is_immediate()) return x.operation.bits() == y.operation.bits();
-  const auto digest = [](const graph::Node& node) {
-    Hasher hasher;
-    graph::hash_operation(hasher, node.operation, node.type);
-    return hasher.finish();
-  };
-  const auto is_same = [&](const auto& a, const auto& b) { return is_alike(*a, *b, depth - 1); };
-  return depth > 0 && x.trace != 0 && y.trace != 0 && x.primitive() != graph::Primitive::Input &&
-         digest(x) == digest(y) && std::ranges::equal(x.operands, y.operands, is_same);
-}
-
-bool same_value(const Array& x, const Array& y) {
-  constexpr int kDepth = 10;
-  return is_alike(*x.node(), *y.node(), kDepth);
-}
-
-// An Int64 scalar as a sum of multiples of other nodes. The null node stands for 1.
-using Terms = std::map<const graph::Node*, std::uint64_t>;
-
-void add_terms(const graph::Node& node, std::uint64_t factor, Terms& terms, int depth = 8) {
-  const auto add = [&](std::size_t operand, std::uint64_t times) {
-    add_terms(*node.operands[operand], factor * times, terms, depth - 1);
-  };
-  const auto is = [&](ScalarOp op) {
-    return node.primitive() == graph::Primitive::Elementwise && node.operation.scalar == op;
-  };
-  const bool is_open = depth > 0 && node.abstract && node.dtype() == DType::Int64;
-  if (node.is_immediate() && node.dtype() == DType::Int64) {
-    terms[nullptr] += factor * node.operation.bits();
-  } else if (is_open && node.primitive() == graph::Primitive::Check) {
-    add(0, 1);
-  } else if (is_open && (is(ScalarOp::Add) || is(ScalarOp::Subtract))) {
-    add(0, 1);
-    add(1, is(ScalarOp::Add) ? 1 : -1);
-  } else if (is_open && is(ScalarOp::Multiply) && node.operands[0]->is_immediate()) {
-    add(1, node.operands[0]->operation.bits());
-  } else if (is_open && is(ScalarOp::Multiply) && node.operands[1]->is_immediate()) {
-    add(0, node.operands[1]->operation.bits());
-  } else {
-    terms[&node] += factor;
-  }
-}
-
-std::optional<std::int64_t> difference(const Array& x, const Array& y) {
-  Terms terms;
-  add_terms(*x.node(), 1, terms);
-  add_terms(*y.node(), -1, terms);
-  std::erase_if(terms, [](const auto& term) { return term.first != nullptr && term.second == 0; });
-  const auto constant = static_cast<std::int64_t>(terms[nullptr]);
-  return terms.size() == 1 ? std::optional(constant) : std::nullopt;
-}
+bool same_value(const Array& x, const Array& y) { return graph::is_alike(*x.node(), *y.node()); }
 
 nb::typed<nb::tuple, int, int> bounds(const Array& x) {
   // Only Python's ints have ranges, but any remainder is less than its divisor.
@@ -201,7 +148,7 @@ nb::typed<nb::tuple, int, int> bounds(const Array& x) {
     const auto divisor = decode<std::int64_t>(node.dtype(), node.operands[1]->operation.bits());
     if (divisor > 0) return nb::make_tuple(0, divisor - 1);
   }
-  const ops::Range range = ops::intersection(ops::range_of(x), ops::range_of(DType::Int64));
+  const ops::Range range = ops::intersection(ops::narrow_range_of(x), ops::range_of(DType::Int64));
   return nb::make_tuple(static_cast<std::int64_t>(range.low),
                         static_cast<std::int64_t>(range.high));
 }
@@ -219,8 +166,8 @@ ArrayObject bounded(const Array& x, std::int64_t low, std::int64_t high) {
 
 void bind_regions(nb::module_& module) {
   nb::module_ regions = module.def_submodule("_regions");
-  nb::class_<Recording>(regions, "Recording", "Records a function that returns a list of arrays.")
-      .def(nb::init<const nb::callable&>())
+  nb::class_<Recording>(regions, "Recording", "Records a branch that returns a list of arrays.")
+      .def(nb::init<const nb::callable&, const Array&, bool>())
       .def("replay", &Recording::replay);
   regions.def("choose", branch);
   regions.def("loop", loop);
@@ -259,7 +206,7 @@ void bind_regions(nb::module_& module) {
       counts[python_type(static_cast<ErrorKind>(kind))] = graph::tally().checks.at(kind);
     return counts;
   });
-  regions.def("difference", difference, "x - y, if that is the same in every run.");
+  regions.def("difference", ops::fixed_difference, "x - y, if that is the same in every run.");
   regions.def("multiplies_beyond_words", [](const Array& x) {
     const auto facts = graph::Trace::facts_about(*x.node());
     return facts && ops::is_far_beyond_words(facts->bounds.range);

@@ -110,16 +110,16 @@ class FunctionWriter {
   void count(const Value& begin, const Value& end, std::int64_t step,
              FunctionRef<void(const Value&)> body);
 
-  /// Returns early.
+  /// Ends the block with a jump or a return.
   void leave(std::string_view instruction);
 
   /// `signature` is what comes between "define" and the attributes.
   std::string finish(std::string_view signature, std::string_view last_line) const;
 
- private:
   std::string fresh_name() { return concat("%t", next_name_++); }
   void begin_block(const std::string& label);
 
+ private:
   ModuleWriter& module_;
   std::string entry_;
   std::string body_;

@@ -9,6 +9,9 @@
 #include "base/fail.h"
 #include "base/shape_math.h"
 
+#include "loops/queries.h"
+#include "loops/usual_cases.h"
+
 namespace frit::cpu {
 
 using graph::ScalarOp;
@@ -18,15 +21,19 @@ using loops::Statement;
 
 namespace {
 
-// The test of an index is at most this many operations deep.
-constexpr int kRareDepth = 6;
-
 bool fits_in_32_bits(const loops::Range& range) {
   return range.is_within(std::numeric_limits<std::int32_t>::min(),
                          std::numeric_limits<std::int32_t>::max());
 }
 
 }  // namespace
+
+bool is_straight(const loops::Nest& nest, const loops::Block& block) {
+  return std::ranges::all_of(block.statements, [&](Id id) {
+    return !has_body(nest[id].kind) || (nest[id].kind == Kind::Loop && most_trips(nest, id) <= 1 &&
+                                        is_straight(nest, nest.body(id)));
+  });
+}
 
 NestWriter::NestWriter(FunctionWriter& function, const loops::Nest& nest, BufferAddresses buffers)
     : function_(function),
@@ -84,7 +91,7 @@ void NestWriter::write_statement(Id id) {
     case Kind::Affine: values_[id] = write_affine(id); break;
     case Kind::Quotient:
     case Kind::Remainder: values_[id] = write_division(id); break;
-    case Kind::Scalar: values_[id] = write_predicted(id); break;
+    case Kind::Scalar: values_[id] = write_scalar(id); break;
     case Kind::Load:
     case Kind::Store: write_access(id); break;
     case Kind::Map: write_map(id); break;
@@ -201,33 +208,47 @@ Value NestWriter::write_scalar(Id id) {
   return write_scalar_op(function_, statement.scalar, statement.dtype, operands);
 }
 
-// With the operands that only the rare case needs, which LLVM would leave in the usual path.
-Value NestWriter::write_afresh(Id id, const loops::UsualCase& usual, int depth) {
-  std::vector<std::pair<Id, Value>> before;
-  for (const Id operand : nest_[id].operands) {
-    const bool is_own = operand != usual.index && operand != usual.value;
-    const Statement& source = nest_[operand];
-    if (source.kind == Kind::Scalar && is_own && depth > 0 &&
-        !is_float(nest_[source.operands[0]].dtype))
-      before.emplace_back(operand,
-                          std::exchange(values_[operand], write_afresh(operand, usual, depth - 1)));
+// Whatever can be computed before the first store comes first, so that it may leave the path.
+void NestWriter::write_piece(const loops::Block& block, UsualPath* path) {
+  if (path == nullptr) {
+    const bool before = std::exchange(is_in_general_copy_, true);
+    write_block(block);
+    is_in_general_copy_ = before;
+    return;
   }
-  Value result = write_scalar(id);
-  for (; !before.empty(); before.pop_back()) values_[before.back().first] = before.back().second;
-  return result;
+  std::set<Id> later;
+  for (const Id id : block.statements) {
+    const Statement& statement = nest_[id];
+    const auto is_later = [&](Id operand) { return later.contains(operand); };
+    if (!is_value(statement.kind) || (statement.kind == Kind::Load && !later.empty()) ||
+        std::ranges::any_of(statement.operands, is_later)) {
+      later.insert(id);
+    } else if (const std::optional<loops::UsualCase> usual = usual_case(nest_, id)) {
+      const Value& index = values_[usual->index];
+      path->leave_if(usual->length > 0 ? function_.binary("icmp uge", index, number(usual->length))
+                                       : index);
+      values_[id] = values_[usual->value];
+    } else {
+      write_statement(id);
+    }
+  }
+  for (const Id id : block.statements) {
+    if (later.contains(id)) write_statement(id);
+  }
 }
 
-// Outside lanes, a branch that is foreseen costs less than the arithmetic that it skips.
-Value NestWriter::write_predicted(Id id) {
-  const std::optional<loops::UsualCase> usual =
-      strides_.empty() ? usual_case(nest_, id) : std::nullopt;
-  if (!usual) return write_scalar(id);
-  const Slot result = function_.slot(values_[usual->value]);
-  const Value& index = values_[usual->index];
-  function_.when(
-      usual->length > 0 ? function_.binary("icmp uge", index, number(usual->length)) : index,
-      [&] { function_.set(result, write_afresh(id, *usual, kRareDepth)); }, true);
-  return function_.get(result);
+void NestWriter::write_step(const loops::Block& body, FunctionRef<void()> finish) {
+  if (!strides_.empty() || is_in_general_copy_ || !is_straight(nest_, body)) {
+    write_block(body);
+    finish();
+    return;
+  }
+  UsualPath path(function_);
+  path.add([&](UsualPath* usual) {
+    write_piece(body, usual);
+    finish();
+  });
+  path.close();
 }
 
 void NestWriter::sweep(Id owner, const Span& span, std::int64_t poll_interval,
@@ -238,6 +259,7 @@ void NestWriter::sweep(Id owner, const Span& span, std::int64_t poll_interval,
     values_[variable] = first;
     if (width > 1)
       lanes_ = {std::max(static_cast<int>(std::bit_ceil(static_cast<unsigned>(count))), 2), count};
+    if (nest_[owner].kind == Kind::Map) return write_step(nest_.body(owner), [] {});
     write_block(nest_.body(owner));
     body(first, count);
   };
@@ -300,9 +322,10 @@ void NestWriter::write_loop(Id id) {
     const Value step = values_[body.variables[0]] = function_.get(counter);
     for (std::size_t i = 0; i < carries.size(); ++i)
       values_[body.variables[i + 1]] = function_.get(carries[i]);
-    write_block(body);
-    for (std::size_t i = 0; i < carries.size(); ++i)
-      function_.set(carries[i], as_carry(i, body.yields[i]));
+    write_step(body, [&] {
+      for (std::size_t i = 0; i < carries.size(); ++i)
+        function_.set(carries[i], as_carry(i, body.yields[i]));
+    });
     function_.set(counter, function_.binary("add nsw", step, number(1)));
   });
   results_[id].clear();

@@ -10,14 +10,17 @@
 #include "backends/cpu/division.h"
 #include "backends/cpu/lane_memory.h"
 #include "backends/cpu/polling.h"
+#include "backends/cpu/usual_path.h"
 #include "loops/interleaved_groups.h"
 #include "loops/nest.h"
-#include "loops/usual_cases.h"
 
 namespace frit::cpu {
 
 /// For each buffer, an i8* to it.
 using BufferAddresses = std::map<loops::BufferId, std::string>;
+
+/// Whether the block has no loop, though it may have branches.
+bool is_straight(const loops::Nest& nest, const loops::Block& block);
 
 /// Writes one nest into a function, as explicit vector code.
 class NestWriter {
@@ -28,6 +31,8 @@ class NestWriter {
   std::int64_t units() const { return divide_into_units(nest_).units; }
 
   void write_whole();
+  /// For a nest that `is_straight`.
+  void write_piece(UsualPath* path) { write_piece(nest_.blocks[0], path); }
   void write_units(const Value& begin, const Value& end);
 
  private:
@@ -46,6 +51,9 @@ class NestWriter {
   Access access(const loops::Statement& statement);
 
   void write_block(const loops::Block& block);
+  void write_piece(const loops::Block& block, UsualPath* path);
+  /// One run of a body. `finish` takes its yields.
+  void write_step(const loops::Block& body, FunctionRef<void()> finish);
   void write_statement(loops::Id id);
   void write_access(loops::Id id);
   void write_group(loops::Id id, const loops::InterleavedGroup& group);
@@ -53,8 +61,6 @@ class NestWriter {
   Value write_affine(loops::Id id);
   Value write_division(loops::Id id);
   Value write_scalar(loops::Id id);
-  Value write_afresh(loops::Id id, const loops::UsualCase& usual, int depth);
-  Value write_predicted(loops::Id id);
   void write_map(loops::Id id);
   void write_loop(loops::Id id);
 
@@ -79,6 +85,7 @@ class NestWriter {
   /// The last variable of the innermost open Reduce.
   loops::Id reduced_ = loops::kNoId;
 
+  bool is_in_general_copy_ = false;
   Lanes lanes_;
   /// Empty outside lanes.
   std::vector<std::int64_t> strides_;

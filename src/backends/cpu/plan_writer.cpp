@@ -150,14 +150,51 @@ class PlanWriter {
   }
 
   void write_into_sweep(Steps steps) {
+    UsualPath path(entry_);
     for (const Id step : steps) {
+      const bool is_piece = takes_as_piece(step);
+      if (!is_piece) path.close();
       if (step == plan_.first_overwrite) {
         finish_sweep();
         call_host("@frit_commit");
       }
       if (!swept_.contains(step) && !sweeps_.lets_sweep_go_on(step)) finish_sweep();
-      write_step(step);
+      if (is_piece) {
+        path.add([this, step](UsualPath* usual) { write_piece(step, usual); });
+      } else {
+        write_step(step);
+      }
     }
+    path.close();
+  }
+
+  // Scalar work in a loop.
+  bool takes_as_piece(Id id) {
+    if (open_loops_ == 0 || is_sweeping_ || id == plan_.first_overwrite) return false;
+    const Kernel* kernel = plan_.kernel(id);
+    if (kernel == nullptr) return plan_.kind(id) == Kind::Swap;
+    return !kernel->copies && is_straight(kernel->nest, kernel->nest.blocks[0]) && takes_inline(id);
+  }
+
+  bool takes_inline(Id id) {
+    const Kernel& step = *plan_.kernel(id);
+    const std::size_t inlined = inlined_statements_ + step.nest.statements.size();
+    if (step.is_parallel || swept_.contains(id) ||
+        inlined > (open_loops_ > 0 ? kMaxInlinedInLoops : kMaxInlinedStatements))
+      return false;
+    inlined_statements_ = inlined;
+    return true;
+  }
+
+  NestWriter inline_writer(const loops::Nest& nest) {
+    BufferAddresses addresses;
+    for (const BufferId buffer : buffers_of(nest)) addresses[buffer] = address(buffer);
+    return {entry_, nest, std::move(addresses)};
+  }
+
+  void write_piece(Id id, UsualPath* path) {
+    const Kernel* kernel = plan_.kernel(id);
+    return kernel != nullptr ? inline_writer(kernel->nest).write_piece(path) : write_step(id);
   }
 
   void call_host(const std::string& function) {
@@ -211,18 +248,8 @@ class PlanWriter {
   }
 
   void write_nest(Id id) {
-    const Kernel& step = *plan_.kernel(id);
-    const std::vector<BufferId> buffers = buffers_of(step.nest);
-    const bool is_task = step.is_parallel || swept_.contains(id);
-    const std::size_t inlined = inlined_statements_ + step.nest.statements.size();
-    if (is_task || inlined > (open_loops_ > 0 ? kMaxInlinedInLoops : kMaxInlinedStatements)) {
-      write_task(id, buffers);
-      return;
-    }
-    inlined_statements_ = inlined;
-    BufferAddresses addresses;
-    for (const BufferId buffer : buffers) addresses[buffer] = address(buffer);
-    NestWriter(entry_, step.nest, std::move(addresses)).write_whole();
+    const loops::Nest& nest = plan_.kernel(id)->nest;
+    return takes_inline(id) ? inline_writer(nest).write_whole() : write_task(id, buffers_of(nest));
   }
 
   void write_task(Id id, const std::vector<BufferId>& buffers) {

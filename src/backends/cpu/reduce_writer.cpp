@@ -1,6 +1,7 @@
 #include "backends/cpu/nest_writer.h"
 #include "base/shape_math.h"
 #include "graph/reduction_order.h"
+#include "loops/live_steps.h"
 
 namespace frit::cpu {
 
@@ -38,6 +39,14 @@ void NestWriter::write_reduce(Id id) {
     span.begin = values_[nest_[id].operands[0]];
     span.end =
         function_.minimum(function_.binary("add", span.begin, number(nest_[id].number)), span.end);
+  }
+  if (const Id end = end_of_live_steps(nest_, id);
+      end != loops::kNoId && stride(end) == kUniform && nest_[id].operands.empty() &&
+      nest_.reduced_length(id) > graph::kPartialCount) {
+    // The accumulators need at least one element.
+    const Value least = number(1);
+    const Value is_short = function_.binary("icmp slt", values_[end], least);
+    span.end = function_.minimum(function_.select(is_short, least, values_[end]), span.end);
   }
   const Id outer = std::exchange(reduced_, nest_.body(id).variables.back());
   const bool has_rows = nest_[id].lanes > 1 && nest_.body(id).variables.size() > 1;

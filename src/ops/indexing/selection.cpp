@@ -10,7 +10,7 @@
 #include "frit/manipulation.h"
 #include "ops/core/at_once.h"
 #include "ops/core/operands.h"
-#include "ops/python_numbers/ranges.h"
+#include "ops/python_numbers/relations.h"
 
 namespace frit::ops {
 namespace {
@@ -168,14 +168,15 @@ Array checked_positions(std::string_view operation, const Array& indices, int ax
          " with size 0");
   }
   // What is known about a loop's counter keeps the tests out of the loop.
-  const Range known = is_python_int(indices) ? range_of(indices) : range_of(DType::Int64);
+  const auto size = static_cast<long double>(length);
+  Range known = is_python_int(indices) ? range_of(indices) : range_of(DType::Int64);
+  if (is_python_int(indices) && !Range{0, size - 1}.holds(known)) known = narrow_range_of(indices);
   Array positions = given;
   if (known.high < 0) {
     positions = given + constant(length);
   } else if (known.low < 0) {
     positions = where(given < constant(0), given + constant(length), given);
   }
-  const auto size = static_cast<long double>(length);
   if (Range{-size, size - 1}.holds(known)) return positions;
   const Array outside = positions.astype(DType::UInt64) >= constant(length);
   graph::Failure failure{ErrorKind::Index, out_of_bounds(operation, "{}", axis, length)};

@@ -22,36 +22,43 @@ Residuals needed_among(const Program& program, std::span<const ValueId> wanted,
 
 // A part of an array, or a small result of a loop or a branch over a large one, such as its own
 // residuals.
-bool is_narrow_read(const Program& program, ValueId value) {
+bool is_narrow_read(const Program& program, ValueId value, const Mask& from_state) {
   const auto& [operation, type, operands] = program[value];
-  const auto is_wide = [size = type.size()](const Type& read) {
-    return size <= read.size() / kNarrowReadRatio;
+  const auto is_wide = [&](ValueId each) {
+    return is_narrow(program.type(value), program.type(each));
   };
-  const auto is_wide_value = [&](ValueId each) { return is_wide(program.type(each)); };
   if (operation.primitive == Primitive::Result) {
     const graph::Instruction& source = program[operands[0]];
-    return source.primitive() == Primitive::If
-               ? std::ranges::any_of(source.operands, is_wide_value)
-               : std::ranges::any_of(source.operation.result_types(), is_wide);
+    const auto is_wide_result = [&](const Type& each) {
+      return is_narrow(program.type(value), each);
+    };
+    const auto is_wide_state = [&](ValueId each) { return from_state[each] && is_wide(each); };
+    return std::ranges::any_of(source.operation.result_types(), is_wide_result) ||
+           (has_carries(source.primitive()) && std::ranges::any_of(source.operands, is_wide_state));
   }
   return (operation.primitive == Primitive::Gather || operation.primitive == Primitive::Slice) &&
-         is_wide_value(operands[0]);
+         is_wide(operands[0]);
 }
 
 }  // namespace
 
-Residuals choose_residuals(const Program& step, std::span<const ValueId> wanted, const Mask& state,
-                           const Mask& sums) {
-  Mask candidates(step.size());
-  for (std::size_t i = 0; i < state.size(); ++i) candidates[step.inputs[i]] = state[i];
-  Residuals whole = needed_among(step, wanted, candidates);
-  const Mask from_state = dependents(step, state);
-  const Mask from_sums = dependents(step, sums);
-  for (ValueId value = 0; value < step.size(); ++value) {
-    if (from_state[value] && !from_sums[value] && is_narrow_read(step, value))
+bool is_narrow(const Type& part, const Type& whole) {
+  return part.size() <= whole.size() / kNarrowReadRatio;
+}
+
+Residuals choose_residuals(const TransposedStep& step) {
+  const Program& program = step.program();
+  const Mask state = marked_range(step.first_kept, step.first_sum - step.first_kept);
+  Mask candidates(program.size());
+  for (std::size_t i = 0; i < state.size(); ++i) candidates[program.inputs[i]] = state[i];
+  Residuals whole = needed_among(program, step.next_sums(), candidates);
+  const Mask from_state = dependents(program, state);
+  const Mask from_sums = dependents(program, marked_range(step.first_sum, step.sum_count));
+  for (ValueId value = 0; value < program.size(); ++value) {
+    if (from_state[value] && !from_sums[value] && is_narrow_read(program, value, from_state))
       candidates[value] = true;
   }
-  Residuals reads = needed_among(step, wanted, candidates);
+  Residuals reads = needed_among(program, step.next_sums(), candidates);
   if (reads.bytes >= whole.bytes) return whole;
   reads.saving = whole.bytes / std::max<std::int64_t>(reads.bytes, 1);
   return reads;

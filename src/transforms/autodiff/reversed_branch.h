@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "transforms/autodiff/residuals.h"
 #include "transforms/control_flow/loop_parts.h"
 #include "transforms/dataflow.h"
 
@@ -14,7 +15,7 @@ namespace frit::transforms {
 class ReversedBranch {
  public:
   /// Records the forward branch. The linear operands are the null ones.
-  ReversedBranch(const Operation& branch, NodeSpan operands);
+  ReversedBranch(const Operation& branch, NodeSpan operands, bool is_in_loop);
 
   /// The branch's results; null for the linear ones.
   const NodeList& results() const { return results_; }
@@ -25,11 +26,10 @@ class ReversedBranch {
 
  private:
   bool is_if() const { return branch_.primitive == Primitive::If; }
-  void trace_step();
+  void trace_step(bool is_in_loop);
   void run_forward();
   /// The arguments of `step_`. The `linear` ones may be left out.
   NodeList step_table(NodeSpan operands, NodeSpan linear) const;
-  std::span<const ValueId> next_sums() const;
 
   Operation branch_;
   NodeList operands_;
@@ -38,7 +38,7 @@ class ReversedBranch {
   Mask has_sum_;
   /// (known operands..., the linear results' cotangents..., the invariants' sums...) to the sums,
   /// then the known results.
-  graph::Closure step_;
+  TransposedStep step_;
   /// The values of `step_` that the forward If gives out, and its results for them.
   std::vector<ValueId> reads_;
   NodeList stored_reads_;

@@ -5,9 +5,9 @@
 #include "base/shape_math.h"
 #include "transforms/autodiff/checkpoints.h"
 #include "transforms/autodiff/derivative_trace.h"
-#include "transforms/autodiff/residuals.h"
 #include "transforms/autodiff/transpose.h"
 #include "transforms/autodiff/transposed_loop_rule.h"
+#include "transforms/autodiff/undo.h"
 
 namespace frit::transforms {
 namespace {
@@ -20,6 +20,16 @@ constexpr std::int64_t kStackBytesBudget = std::int64_t{1} << 30;
 // A checkpoint costs a copy of the whole state. Where a step reads this many times less, as when a
 // loop fills an array, checkpoints come only between blocks of steps, whose reads are stored.
 constexpr std::int64_t kShortestBlock = 16;
+
+// Placing a checkpoint costs about as much as storing this much.
+constexpr std::int64_t kBlockBytes = 1 << 10;
+
+std::optional<std::int64_t> most_steps(const Operation& loop, const LoopOperands& operands) {
+  const std::optional<std::int64_t> exact = step_limit(operands);
+  if (exact) return exact == kUnbounded ? std::nullopt : exact;
+  const std::int64_t most = loop.loop_traits().most_steps;
+  return most > 0 ? std::optional(most) : std::nullopt;
+}
 
 bool wants_checkpoints(const Operation& loop) {
   const auto is_marked = [](const graph::Instruction& each) {
@@ -39,18 +49,18 @@ Operation unmasked(const Operation& loop) {
 
 }  // namespace
 
-ReversedLoop::ReversedLoop(const Operation& loop, NodeSpan operands)
+ReversedLoop::ReversedLoop(const Operation& loop, NodeSpan operands, bool is_in_loop)
     : loop_(unmasked(loop)), operands_(split_operands(loop, operands)) {
   const Mask inputs = dependent_body_inputs(loop, flipped(present(operands)));
   is_linear_.assign(inputs.begin() + kFirstCarryInput, inputs.end());
   is_state_.assign(is_linear_.begin(), is_linear_.begin() + std::ssize(operands_.carries));
   is_state_.flip();
-  trace_step();
+  trace_step(is_in_loop);
   plan_storage();
   run_forward();
 }
 
-void ReversedLoop::trace_step() {
+void ReversedLoop::trace_step(bool is_in_loop) {
   const Program& body = loop_.body();
   const std::size_t count = is_state_.size();
   graph::Trace trace;
@@ -63,7 +73,8 @@ void ReversedLoop::trace_step() {
   const Transposition transposed(
       loop_.shared_body(),
       body_arguments(counter, replace_marked(NodeList(count), is_state_, state),
-                     operands_.invariants));
+                     operands_.invariants),
+      true);
   const NodeList cotangents =
       transposed(NodeSpan(sums).first(count),
                  body_arguments(nullptr, NodeList(count), NodeSpan(sums).subspan(count)));
@@ -71,24 +82,31 @@ void ReversedLoop::trace_step() {
   for (std::size_t i = 0; i < sums.size(); ++i) {
     if (sums[i]) next.push_back(in_full(cotangents[kFirstCarryInput + i], sums[i]->type));
   }
-  step_ = close_pruned(trace, joined(next, gather_marked(transposed.outputs(), is_state_)));
+  step_ = {.closure = trace.close(joined(next, gather_marked(transposed.outputs(), is_state_))),
+           .first_kept = kFirstCarryInput,
+           .first_sum = kFirstCarryInput + state.size(),
+           .sum_count = next.size()};
+  for (std::size_t i = 0; i < state.size(); ++i) step_.states.push_back({kFirstCarryInput + i, i});
+  // A loop that has no stacks cannot undo itself for the one around it.
+  step_ = with_undo(std::move(step_), is_in_loop && most_steps(loop_, operands_));
 }
 
 void ReversedLoop::plan_storage() {
-  const std::size_t state_count = std::count(is_state_.begin(), is_state_.end(), true);
-  const auto [values, bytes, saving] =
-      choose_residuals(*step_.program, next_sums(), marked_range(kFirstCarryInput, state_count),
-                       marked_range(kFirstCarryInput + state_count, next_sums().size()));
+  const auto [values, bytes, saving] = choose_residuals(step_);
   residuals_ = values;
-  block_length_ = saving;
+  const std::int64_t step_bytes = std::max<std::int64_t>(bytes, 1);
+  block_length_ = wants_checkpoints(loop_) ? saving : std::max(saving, kBlockBytes / step_bytes);
+  if (any(step_.is_undone)) block_length_ = std::max(block_length_, kShortestBlock);
 
-  const std::optional<std::int64_t> limit = step_limit(operands_);
-  const std::int64_t affordable = loop_.stops_early() || wants_checkpoints(loop_)
-                                      ? 0
-                                      : kStackBytesBudget / std::max<std::int64_t>(bytes, 1);
+  // Stacks for steps that may not happen must cost no more than the checkpoints would.
+  const std::optional<std::int64_t> limit = most_steps(loop_, operands_);
+  const bool is_exact = step_limit(operands_) && !loop_.stops_early() && !wants_checkpoints(loop_);
+  const std::int64_t affordable = kStackBytesBudget / step_bytes;
+  const std::int64_t wanted =
+      is_exact ? affordable : std::min(affordable, kCheckpointCount * saving);
   if (residuals_.empty()) {
     stack_length_ = 0;
-  } else if (limit && *limit <= std::max(affordable, kCheckpointCount)) {
+  } else if (limit && *limit <= std::max(wanted, kCheckpointCount)) {
     stack_length_ = std::max<std::int64_t>(*limit, 1);
   }
 }
@@ -96,15 +114,11 @@ void ReversedLoop::plan_storage() {
 NodeList ReversedLoop::empty_stacks(std::int64_t length) const {
   NodeList stacks;
   for (const ValueId value : residuals_) {
-    const Type& type = step_.program->type(value);
+    const Type& type = step_.program().type(value);
     stacks.push_back(
         graph::zeros({.dtype = type.dtype, .shape = concatenated({length}, type.shape)}));
   }
   return stacks;
-}
-
-std::span<const ValueId> ReversedLoop::next_sums() const {
-  return std::span(step_.program->outputs).first(std::ranges::count(is_linear_, true));
 }
 
 NodeList ReversedLoop::as_state(const Mask& kept, NodeSpan carries) const {
@@ -115,9 +129,9 @@ NodeList ReversedLoop::as_state(const Mask& kept, NodeSpan carries) const {
 // update an array in place.
 NodeList ReversedLoop::step_and_record(const Mask& kept, NodeSpan carries, const NodePtr& counter,
                                        const NodePtr& position) const {
-  const Program& step = *step_.program;
+  const Program& step = step_.program();
   std::vector<ValueId> wanted;
-  for (std::size_t i = 0, output = next_sums().size(); i < kept.size();
+  for (std::size_t i = 0, output = step_.sum_count; i < kept.size();
        output += is_state_[i++] ? 1 : 0) {
     if (kept[i]) wanted.push_back(step.outputs[output]);
   }
@@ -134,7 +148,7 @@ NodeList ReversedLoop::step_back_from(NodeSpan stacks, const NodePtr& position,
   NodeList table = step_table(counter, {}, sums);
   for (std::size_t i = 0; i < stacks.size(); ++i)
     table[residuals_[i]] = graph::gather(stacks[i], {position});
-  return replay_needed(*step_.program, next_sums(), std::move(table));
+  return replay_needed(step_.program(), step_.next_sums(), std::move(table));
 }
 
 void ReversedLoop::run_forward() {
@@ -159,15 +173,15 @@ void ReversedLoop::run_forward() {
 }
 
 NodeList ReversedLoop::step_table(const NodePtr& counter, NodeSpan state, NodeSpan sums) const {
-  const Program& step = *step_.program;
-  const std::size_t first_capture = step.inputs.size() - step_.captures.size();
+  const Program& step = step_.program();
+  const std::size_t first_capture = step.inputs.size() - step_.closure.captures.size();
   NodeList arguments = joined({counter}, state);
   arguments.resize(first_capture - sums.size());
-  return bind_inputs(step, joined(joined(std::move(arguments), sums), step_.captures));
+  return bind_inputs(step, joined(joined(std::move(arguments), sums), step_.closure.captures));
 }
 
 NodeList ReversedLoop::pull_back(NodeSpan cotangents, NodeSpan invariant_sums) const {
-  const Program& step = *step_.program;
+  const Program& step = step_.program();
   NodeList sums = gather_marked(joined(joined({}, cotangents), invariant_sums), is_linear_);
   for (std::size_t i = 0; i < sums.size(); ++i)
     sums[i] = in_full(sums[i], step.type(step.outputs[i]));
@@ -181,7 +195,16 @@ NodeList ReversedLoop::pull_back(NodeSpan cotangents, NodeSpan invariant_sums) c
 }
 
 NodeList ReversedLoop::reverse(NodeSpan sums) const {
-  return stack_length_ ? reverse_from_stacks(sums) : reverse_from_checkpoints(sums);
+  // The step has tied its checks to its outputs already.
+  const graph::UnkeptChecks unkept;
+  if (!stack_length_) return reverse_from_checkpoints(sums);
+  NodeList last = reverse_from_stacks(with_undone(sums, gather_marked(results_, is_state_)));
+  last.resize(sums.size());
+  return last;
+}
+
+NodeList ReversedLoop::with_undone(NodeSpan sums, NodeSpan state) const {
+  return joined(joined({}, sums), gather_marked(state, step_.is_undone));
 }
 
 NodeList ReversedLoop::reverse_for_next_order(NodeSpan sums) const {
@@ -215,11 +238,13 @@ NodeList ReversedLoop::reverse_from_stacks(NodeSpan sums) const {
 }
 
 NodeList ReversedLoop::reverse_from_checkpoints(NodeSpan sums) const {
-  const Program& step = *step_.program;
-  const Mask needed = needed_values(step, next_sums());
+  const Program& step = step_.program();
+  const Mask needed = needed_values(step, step_.next_sums());
   Mask kept(is_state_.size());
   for (std::size_t i = 0, input = kFirstCarryInput; i < kept.size(); ++i) {
-    if (is_state_[i]) kept[i] = needed[step.inputs[input++]];
+    if (!is_state_[i]) continue;
+    kept[i] = needed[step.inputs[input]] || step_.is_undone[input - kFirstCarryInput];
+    ++input;
   }
   kept = needed_carries(loop_.body(), std::move(kept));
   const auto step_forward = [&](const NodePtr& counter, NodeSpan state) {
@@ -228,7 +253,8 @@ NodeList ReversedLoop::reverse_from_checkpoints(NodeSpan sums) const {
   const NodeList initial = gather_marked(operands_.carries, kept);
   if (block_length_ < kShortestBlock) {
     const auto step_back = [&](const NodePtr& counter, NodeSpan state, NodeSpan carries) {
-      return replay_needed(step, next_sums(), step_table(counter, as_state(kept, state), carries));
+      return replay_needed(step, step_.next_sums(),
+                           step_table(counter, as_state(kept, state), carries));
     };
     return reverse_with_checkpoints(operands_.lower, end_, initial, step_forward, sums, step_back);
   }
@@ -249,11 +275,15 @@ NodeList ReversedLoop::reverse_from_checkpoints(NodeSpan sums) const {
     };
     const NodeList recorded =
         graph::loop(first, end, joined(joined({}, state), empty_stacks(block_length_)), record);
-    return graph::loop(first, end, carries, [&](const NodePtr& counter, NodeSpan so_far) {
+    const auto step_back = [&](const NodePtr& counter, NodeSpan so_far) {
       const NodePtr position = (end - 1) - counter;
       return step_back_from(NodeSpan(recorded).subspan(state.size()), position, first + position,
                             so_far);
-    });
+    };
+    NodeList last =
+        graph::loop(first, end, with_undone(carries, as_state(kept, recorded)), step_back);
+    last.resize(carries.size());
+    return last;
   };
   const NodePtr blocks = compute(ScalarOp::FloorDivide, steps + (length - 1), length);
   return reverse_with_checkpoints(index_constant(0), blocks, initial, block_forward, sums,

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "transforms/autodiff/residuals.h"
 #include "transforms/control_flow/loop_parts.h"
 #include "transforms/dataflow.h"
 
@@ -11,12 +12,12 @@ namespace frit::transforms {
 /// The transpose of a loop that carries both ordinary values, its state, and linear ones.
 ///
 /// A backward step recomputes the body from the state that the step had. Where the steps are few
-/// enough and their number is known, the forward loop stores what each backward step reads.
-/// Otherwise the backward loop recomputes the state from checkpoints. The bits are the same.
+/// enough and their number has a known bound, the forward loop stores what each backward step
+/// reads. Otherwise the backward loop recomputes the state from checkpoints. The bits are the same.
 class ReversedLoop {
  public:
   /// Records the forward loop. The linear operands are the null ones.
-  ReversedLoop(const Operation& loop, NodeSpan operands);
+  ReversedLoop(const Operation& loop, NodeSpan operands, bool is_in_loop);
 
   /// The loop's results; null for the linear ones.
   const NodeList& results() const { return results_; }
@@ -26,13 +27,12 @@ class ReversedLoop {
   NodeList pull_back(NodeSpan cotangents, NodeSpan invariant_sums) const;
 
  private:
-  void trace_step();
+  void trace_step(bool is_in_loop);
   void plan_storage();
   void run_forward();
   /// The arguments of `step_`, of which any may be null if it is not needed.
   NodeList step_table(const NodePtr& counter, NodeSpan state, NodeSpan sums) const;
   NodeList empty_stacks(std::int64_t length) const;
-  std::span<const ValueId> next_sums() const;
   /// One forward step: the carries that `kept` marks, then any stacks, with the step's residuals in
   /// row `position`.
   NodeList step_and_record(const Mask& kept, NodeSpan carries, const NodePtr& counter,
@@ -40,6 +40,8 @@ class ReversedLoop {
   NodeList as_state(const Mask& kept, NodeSpan carries) const;
   NodeList step_back_from(NodeSpan stacks, const NodePtr& position, const NodePtr& counter,
                           NodeSpan sums) const;
+  /// The carries of a backward loop that starts from this state.
+  NodeList with_undone(NodeSpan sums, NodeSpan state) const;
   NodeList reverse_from_stacks(NodeSpan sums) const;
   NodeList reverse_from_checkpoints(NodeSpan sums) const;
   NodeList reverse(NodeSpan sums) const;
@@ -52,7 +54,7 @@ class ReversedLoop {
   /// Which of the carries and the invariants are linear. The backward loop carries a sum for each.
   Mask is_linear_;
   /// One step: (counter, state..., sums...) to the sums before it, then the state after it.
-  graph::Closure step_;
+  TransposedStep step_;
   /// The values of `step_` that come from the forward loop.
   std::vector<ValueId> residuals_;
   /// The length of the stacks of residuals, unless there are checkpoints instead.

@@ -10,6 +10,7 @@
 #include "transforms/autodiff/reversed_branch.h"
 #include "transforms/autodiff/reversed_loop.h"
 #include "transforms/autodiff/routine_rules.h"
+#include "transforms/autodiff/scattered_places.h"
 #include "transforms/autodiff/zeros.h"
 
 namespace frit::transforms {
@@ -46,53 +47,10 @@ Dims inverse(const Dims& permutation) {
   return order;
 }
 
-graph::Nodes clamped(graph::Nodes indices, const Shape& shape) {
-  for (std::size_t axis = 0; axis < indices.size(); ++axis) {
-    indices[axis] = compute(ScalarOp::Minimum, compute(ScalarOp::Maximum, indices[axis], 0),
-                            index_constant(shape[axis] - 1));
-  }
-  return indices;
-}
-
-// Whether no later update has the same indices, by comparing each pair.
-NodePtr is_last_of_its_place(const graph::Nodes& indices) {
-  const Type& index = indices[0]->type;
-  const Shape pairs = {index.size(), index.size()};
-  const auto compare = [&](ScalarOp op, const NodePtr& each) {
-    const NodePtr flat = graph::reshape(each, {index.size()});
-    return compute(op, repeat_along(flat, {1}, pairs), repeat_along(flat, {0}, pairs));
-  };
-  NodePtr is_replaced = compare(ScalarOp::Less, graph::iota(index.size()));
-  for (const NodePtr& each : indices)
-    is_replaced = compute(ScalarOp::And, is_replaced, compare(ScalarOp::Equal, each));
-  return graph::reshape(compute(ScalarOp::Not, graph::reduce(Combine::Maximum, is_replaced, {1})),
-                        index.shape);
-}
-
-// Which updates of a scatter reach its result: those in range that no later one replaces.
-NodePtr takes_effect(Combine combine, const graph::Nodes& indices, const Shape& shape) {
-  const Type& index = indices[0]->type;
-  const bool may_collide = combine == Combine::Replace && index.size() > 1;
-  if (may_collide && index.size() > element_count(shape) / index.size()) {
-    const NodePtr order = graph::reshape(graph::iota(index.size()), index.shape);
-    const NodePtr nobody =
-        graph::broadcast(index_constant(-1), {shape.begin(), shape.begin() + indices.size()});
-    const NodePtr last = graph::scatter(Combine::Replace, nobody, order, indices);
-    return compute(ScalarOp::Equal, graph::gather(last, indices), order);
-  }
-  const graph::Nodes inside = clamped(indices, shape);
-  NodePtr in_range = compute(ScalarOp::Equal, indices[0], inside[0]);
-  for (std::size_t axis = 1; axis < indices.size(); ++axis) {
-    in_range =
-        compute(ScalarOp::And, in_range, compute(ScalarOp::Equal, indices[axis], inside[axis]));
-  }
-  return may_collide ? compute(ScalarOp::And, in_range, is_last_of_its_place(indices)) : in_range;
-}
-
 template <class Reversed>
-graph::Nodes run_forward(const Operation& operation, NodeSpan operands,
+graph::Nodes run_forward(const Operation& operation, NodeSpan operands, bool is_in_loop,
                          Transposition::PullBack& pull_back) {
-  const auto reversed = std::make_shared<const Reversed>(operation, operands);
+  const auto reversed = std::make_shared<const Reversed>(operation, operands, is_in_loop);
   pull_back = [reversed](NodeSpan cotangents, NodeSpan sums) {
     return reversed->pull_back(cotangents, sums);
   };
@@ -364,7 +322,7 @@ class Transposition::BackwardPass {
   std::map<ValueId, Notes> notes_;
 };
 
-Transposition::Transposition(graph::ProgramPtr program, NodeSpan arguments)
+Transposition::Transposition(graph::ProgramPtr program, NodeSpan arguments, bool is_in_loop)
     : program_(std::move(program)), values_(bind_inputs(*program_, arguments)) {
   raise_if_interrupted();
   linear_ = dependents(*program_, flipped(present(arguments)));
@@ -374,9 +332,9 @@ Transposition::Transposition(graph::ProgramPtr program, NodeSpan arguments)
   const auto record = [&](ValueId value, graph::Nodes operands) {
     const Instruction& instruction = (*program_)[value];
     if (!linear_[value]) return graph::record(instruction, std::move(operands));
-    return instruction.primitive() == Primitive::Loop
-               ? run_forward<ReversedLoop>(instruction.operation, operands, pull_backs_[value])
-               : run_forward<ReversedBranch>(instruction.operation, operands, pull_backs_[value]);
+    const auto run = instruction.primitive() == Primitive::Loop ? run_forward<ReversedLoop>
+                                                                : run_forward<ReversedBranch>;
+    return run(instruction.operation, operands, is_in_loop, pull_backs_[value]);
   };
   graph::translate<graph::Nodes>(*program_, values_, record, recorded);
   keep_only_residuals();

@@ -16,7 +16,7 @@ class Transposition {
   using PullBack = std::function<NodeList(NodeSpan, NodeSpan)>;
 
   /// The linear inputs are those whose arguments are null.
-  Transposition(graph::ProgramPtr program, NodeSpan arguments);
+  Transposition(graph::ProgramPtr program, NodeSpan arguments, bool is_in_loop = false);
 
   /// The outputs; null for the linear ones.
   NodeList outputs() const { return look_up(values_, program_->outputs); }

@@ -5,6 +5,7 @@
 #include "base/function_ref.h"
 #include "frit/elementwise.h"
 #include "graph/contraction.h"
+#include "graph/likeness.h"
 #include "transforms/autodiff/custom_call.h"
 #include "transforms/control_flow/carries.h"
 #include "transforms/control_flow/guarded.h"
@@ -186,6 +187,56 @@ NodeList arrays_to_update(std::span<const Branch> branches, ArraySpan models) {
   return start;
 }
 
+// Whether each branch's one change to the array is a last store of an element or a row.
+bool ends_in_one_store(std::span<const Branch> branches, std::size_t output) {
+  return std::ranges::all_of(branches, [&](const Branch& branch) {
+    const graph::Program& program = *branch.closure.program;
+    const ValueId store = program.outputs[output];
+    const graph::ValueIds& operands = program[store].operands;
+    const auto uses_it = [&](const graph::Instruction& each) {
+      return std::ranges::count(each.operands, store) > 0;
+    };
+    return program[store].primitive() == Primitive::Scatter &&
+           program[operands[0]].primitive() == Primitive::Input &&
+           program.type(operands[2]).rank() == 0 &&
+           std::ranges::count(program.outputs, store) == 1 &&
+           std::ranges::none_of(program.instructions, uses_it);
+  });
+}
+
+// As in a table of which every branch fills the same cell. There is then one store of a select.
+std::optional<NodeList> run_with_one_store(std::span<const Branch> branches, NodeSpan flags,
+                                           NodeSpan targets) {
+  for (std::size_t k = 0; k < targets.size(); ++k) {
+    if (targets[k] && !ends_in_one_store(branches, k)) return std::nullopt;
+  }
+  std::vector<NodeList> sides;
+  for (std::size_t i = 0; i < branches.size(); ++i)
+    sides.push_back(replay_guarded(*branches[i].closure.program, branches[i].arguments, flags[i]));
+  NodeList results = sides[0];
+  for (std::size_t k = 0; k < results.size(); ++k) {
+    if (targets[k] && sides[0][k]->operands.empty()) return std::nullopt;
+    const auto value_in = [&](const NodeList& side) {
+      return targets[k] ? side[k]->operands[1] : side[k];
+    };
+    const auto place_in = [&](const NodeList& side) {
+      return NodeSpan(side[k]->operands).subspan(2);
+    };
+    const auto is_same = [](const NodePtr& x, const NodePtr& y) { return graph::is_alike(*x, *y); };
+    results[k] = value_in(sides[0]);
+    for (std::size_t i = 1; i < sides.size(); ++i) {
+      if (targets[k] && (sides[i][k]->operands.empty() ||
+                         !std::ranges::equal(place_in(sides[0]), place_in(sides[i]), is_same)))
+        return std::nullopt;
+      results[k] = select(flags[i], value_in(sides[i]), results[k]);
+    }
+    if (targets[k])
+      results[k] = graph::scatter(Combine::Replace, targets[k], results[k],
+                                  graph::Nodes(place_in(sides[0])));
+  }
+  return results;
+}
+
 // If-conversion. Cheap branches that store a few elements all run, one after the other on the same
 // array, and those that are not taken store what was there. A loop around them can then vectorise.
 std::optional<NodeList> run_with_masked_stores(std::span<const Branch> branches, NodeSpan flags,
@@ -209,6 +260,10 @@ std::optional<NodeList> run_with_masked_stores(std::span<const Branch> branches,
   if (!any(present(targets))) return std::nullopt;
   for (std::size_t i = 0; i < branches.size(); ++i) {
     if (!branches[i].is_harmless(stores[i])) return std::nullopt;
+  }
+  if (graph::Trace::current() != nullptr) {
+    if (std::optional<NodeList> results = run_with_one_store(branches, flags, targets))
+      return results;
   }
   NodeList results = targets;
   for (std::size_t i = 0; i < branches.size(); ++i) {

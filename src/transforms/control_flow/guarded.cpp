@@ -5,16 +5,12 @@
 #include "transforms/dataflow.h"
 
 namespace frit::transforms {
-namespace {
-
 NodePtr overwritten(const Operation& store, const graph::Nodes& operands) {
   if (store.primitive == Primitive::Scatter)
     return graph::gather(operands[0], {operands.begin() + 2, operands.end()});
   return graph::slice(operands[0], store.window().starts(), store.window().steps(),
                       operands[1]->shape());
 }
-
-}  // namespace
 
 NodeList replay_guarded(const graph::Program& program, NodeSpan arguments, const NodePtr& flag,
                         const Mask& is_store) {

@@ -6,6 +6,9 @@
 /// The checks of control flow.
 namespace frit::transforms {
 
+/// The elements that a Scatter or an UpdateSlice is about to write over.
+NodePtr overwritten(const Operation& store, const graph::Nodes& operands);
+
 /// Records a program that has no loops, with checks that fail only if the Bool scalar is true.
 /// Unless it is, the updates that `is_store` marks write the elements that were there.
 NodeList replay_guarded(const graph::Program& program, NodeSpan arguments, const NodePtr& flag,

@@ -3,10 +3,12 @@
 #include "base/fail.h"
 #include "base/shape_math.h"
 #include "frit/creation.h"
+#include "ops/python_numbers/relations.h"
 #include "transforms/control_flow/carries.h"
 #include "transforms/control_flow/guarded.h"
 #include "transforms/control_flow/independent_steps.h"
 #include "transforms/control_flow/loop_parts.h"
+#include "transforms/control_flow/promote_elements.h"
 
 namespace frit::flat {
 namespace {
@@ -28,10 +30,14 @@ graph::Closure close_body(graph::Trace& trace, NodeList next) {
 }
 
 NodeList counted_loop(const NodePtr& lower, const NodePtr& upper, NodeSpan initial,
-                      const graph::Closure& body) {
+                      const graph::Closure& body, LoopTraits traits = {}) {
   if (!initial.empty()) {
-    std::optional<NodeList> results = run_steps_at_once(lower, upper, initial, body);
-    return results ? std::move(*results) : graph::loop(lower, upper, initial, body);
+    if (auto results = run_steps_at_once(lower, upper, initial, body)) return std::move(*results);
+    const auto make = [&](NodeSpan carries, const graph::Closure& step) {
+      return graph::loop(lower, upper, carries, step, traits);
+    };
+    std::optional<NodeList> results = loop_over_elements(initial, body, make);
+    return results ? std::move(*results) : make(initial, body);
   }
   if (body.program->contains(Primitive::Check))
     raise_unless_traced(graph::loop(lower, upper, NodeList{graph::empty_token()}, body)[0]);
@@ -40,9 +46,9 @@ NodeList counted_loop(const NodePtr& lower, const NodePtr& upper, NodeSpan initi
 
 ops::Range counter_range(const Array& lower, const Array& upper) {
   const ops::Range words = ops::range_of(DType::Int64);
-  const ops::Range first = ops::intersection(ops::range_of(lower), words);
+  const ops::Range first = ops::intersection(ops::narrow_range_of(lower), words);
   const long double end =
-      std::min({ops::range_of(upper).high, words.high, first.high + ops::kMostSteps});
+      std::min({ops::narrow_range_of(upper).high, words.high, first.high + ops::kMostSteps});
   return {first.low, std::max(first.low, end - 1)};
 }
 
@@ -128,21 +134,26 @@ Arrays counting_loop(const Array& lower, const Array& upper, const ForBody& body
   const NodePtr first = loop_bound(lower, "lower");
   const NodePtr end = loop_bound(upper, "upper");
   const ops::Range counters = counter_range(lower, upper);
+  LoopTraits traits{.stops_early = stops_early};
+  const long double steps = ops::range_of_difference(Array(end, true), Array(first, true)).high;
+  if (!step_limit({first, end}) && steps <= std::numeric_limits<std::int32_t>::max())
+    traits.most_steps = static_cast<std::int32_t>(std::max(steps, 1.0L));
   CarryTypes types("fori_loop", carries,
                    std::min(counters.high - counters.low + 1, ops::kMostSteps));
   std::optional<graph::Closure> closure;
   while (!closure) {
     graph::Trace trace;
     const Array counter(trace.parameter({.dtype = DType::Int64}, "fori_loop's counter"), true);
-    ops::assume(counter, {counters});
+    ops::assume(counter, {.range = counters, .first = first, .end = end});
     const auto next = types.accept(body(counter, types.parameters(trace)));
     if (next) closure = close_body(trace, *next);
   }
-  if (!stops_early) return types.results(counted_loop(first, end, types.initial(), *closure));
+  if (!stops_early)
+    return types.results(counted_loop(first, end, types.initial(), *closure, traits));
   // Only a constant tells later passes that nothing but the condition ends the loop.
   const bool is_endless = step_limit({first, end}) == kUnbounded;
   return types.results(graph::loop(first, is_endless ? index_constant(kUnbounded) : end,
-                                   types.initial(), *closure, true));
+                                   types.initial(), *closure, traits));
 }
 
 }  // namespace
@@ -165,7 +176,7 @@ Arrays while_loop(const Condition& condition, const Function& body, const Carrie
   const NodeList initial = types.initial();
   const NodePtr flag = first_flag(condition, arrays_like(types.models(), initial));
   const NodeList last = graph::loop(index_constant(0), index_constant(kUnbounded),
-                                    joined({flag}, initial), closure, true);
+                                    joined({flag}, initial), closure, {.stops_early = true});
   return types.results(NodeSpan(last).subspan(1));
 }
 
