@@ -20,7 +20,6 @@ ReversedBranch::ReversedBranch(const Operation& branch, NodeSpan operands, bool 
     reads_ = choose_residuals(step_).values;
     std::erase_if(reads_, [&](ValueId each) { return step[each].primitive() == Primitive::Input; });
   }
-  run_forward();
 }
 
 void ReversedBranch::trace_step(bool is_in_loop) {
@@ -41,6 +40,7 @@ void ReversedBranch::trace_step(bool is_in_loop) {
     if (!operands_[i]) sums[i] = trace.parameter(input_type(i));
   }
   const Transposition transposed(branch_.shared_body(), known, is_in_loop && is_if());
+  if (is_if()) copies_ = transposed.copies();
   sums = transposed(cotangents, sums);
   NodeList next;
   for (std::size_t i = layout.first_input; i < sums.size(); ++i) {
@@ -66,7 +66,7 @@ NodeList ReversedBranch::step_table(NodeSpan operands, NodeSpan linear) const {
 }
 
 // The reads are stored for every member of a batch, so an If that has some is not masked.
-void ReversedBranch::run_forward() {
+const NodeList& ReversedBranch::run_forward() {
   const Program& step = step_.program();
   const Mask is_known_result = flipped(is_linear_result_);
   std::vector<ValueId> wanted(step.outputs.begin() + std::ssize(step_.next_sums()),
@@ -74,7 +74,7 @@ void ReversedBranch::run_forward() {
   const std::size_t count = wanted.size();
   wanted.insert(wanted.end(), reads_.begin(), reads_.end());
   results_.resize(is_known_result.size());
-  if (wanted.empty()) return;
+  if (wanted.empty()) return results_;
 
   Mask is_carried;
   if (is_if()) {
@@ -93,6 +93,7 @@ void ReversedBranch::run_forward() {
   const NodeList last = branch_like(branch_, condition, initial, body);
   results_ = replace_marked(std::move(results_), is_known_result, last);
   stored_reads_ = joined({}, NodeSpan(last).subspan(count));
+  return results_;
 }
 
 // An If carries its cotangents, which pass through where it is not taken.

@@ -14,11 +14,14 @@ namespace frit::transforms {
 /// of a large one, the forward If gives out what was read, so that the array need not be kept.
 class ReversedBranch {
  public:
-  /// Records the forward branch. The linear operands are the null ones.
+  /// The linear operands are the null ones.
   ReversedBranch(const Operation& branch, NodeSpan operands, bool is_in_loop);
 
-  /// The branch's results; null for the linear ones.
-  const NodeList& results() const { return results_; }
+  /// See `ReversedLoop::copies`.
+  double copies() const { return copies_; }
+
+  /// Records the forward branch. Returns its results, with null for the linear ones.
+  const NodeList& run_forward();
 
   /// Records the backward branch. Returns the cotangents of the carries, then the sums for the
   /// invariants, with their cotangents added.
@@ -27,7 +30,6 @@ class ReversedBranch {
  private:
   bool is_if() const { return branch_.primitive == Primitive::If; }
   void trace_step(bool is_in_loop);
-  void run_forward();
   /// The arguments of `step_`. The `linear` ones may be left out.
   NodeList step_table(NodeSpan operands, NodeSpan linear) const;
 
@@ -41,6 +43,7 @@ class ReversedBranch {
   TransposedStep step_;
   /// The values of `step_` that the forward If gives out, and its results for them.
   std::vector<ValueId> reads_;
+  double copies_ = 0;
   NodeList stored_reads_;
   NodeList results_;
 };

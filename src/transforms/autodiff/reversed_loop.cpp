@@ -8,6 +8,7 @@
 #include "transforms/autodiff/transpose.h"
 #include "transforms/autodiff/transposed_loop_rule.h"
 #include "transforms/autodiff/undo.h"
+#include "transforms/control_flow/flatten_loops.h"
 
 namespace frit::transforms {
 namespace {
@@ -23,6 +24,9 @@ constexpr std::int64_t kShortestBlock = 16;
 
 // Placing a checkpoint costs about as much as storing this much.
 constexpr std::int64_t kBlockBytes = 1 << 10;
+
+// Stands for the steps of a loop that has no bound.
+constexpr std::int64_t kManySteps = 1 << 12;
 
 std::optional<std::int64_t> most_steps(const Operation& loop, const LoopOperands& operands) {
   const std::optional<std::int64_t> exact = step_limit(operands);
@@ -57,7 +61,6 @@ ReversedLoop::ReversedLoop(const Operation& loop, NodeSpan operands, bool is_in_
   is_state_.flip();
   trace_step(is_in_loop);
   plan_storage();
-  run_forward();
 }
 
 void ReversedLoop::trace_step(bool is_in_loop) {
@@ -75,6 +78,8 @@ void ReversedLoop::trace_step(bool is_in_loop) {
       body_arguments(counter, replace_marked(NodeList(count), is_state_, state),
                      operands_.invariants),
       true);
+  inner_copies_ =
+      transposed.copies() * static_cast<double>(most_steps(loop_, operands_).value_or(kManySteps));
   const NodeList cotangents =
       transposed(NodeSpan(sums).first(count),
                  body_arguments(nullptr, NodeList(count), NodeSpan(sums).subspan(count)));
@@ -108,6 +113,11 @@ void ReversedLoop::plan_storage() {
     stack_length_ = 0;
   } else if (limit && *limit <= std::max(wanted, kCheckpointCount)) {
     stack_length_ = std::max<std::int64_t>(*limit, 1);
+  } else if (saving >= kShortestBlock && !wants_checkpoints(loop_)) {
+    for (const NodePtr& carry : gather_marked(operands_.carries, is_state_)) {
+      if (is_worth_flattening_for(carry->type))
+        own_copies_ += static_cast<double>(kCheckpointCount * carry->type.size());
+    }
   }
 }
 
@@ -151,7 +161,7 @@ NodeList ReversedLoop::step_back_from(NodeSpan stacks, const NodePtr& position,
   return replay_needed(step_.program(), step_.next_sums(), std::move(table));
 }
 
-void ReversedLoop::run_forward() {
+const NodeList& ReversedLoop::run_forward() {
   NodeList initial = gather_marked(operands_.carries, is_state_);
   const std::size_t count = initial.size();
   if (stack_length_) initial = joined(std::move(initial), empty_stacks(*stack_length_));
@@ -170,6 +180,7 @@ void ReversedLoop::run_forward() {
   results_ = replace_marked(NodeList(is_state_.size()), is_state_, last);
   stacks_ = joined({}, NodeSpan(last).subspan(count, stack_count));
   end_ = loop_.stops_early() ? last.back() : operands_.upper;
+  return results_;
 }
 
 NodeList ReversedLoop::step_table(const NodePtr& counter, NodeSpan state, NodeSpan sums) const {

@@ -16,11 +16,15 @@ namespace frit::transforms {
 /// reads. Otherwise the backward loop recomputes the state from checkpoints. The bits are the same.
 class ReversedLoop {
  public:
-  /// Records the forward loop. The linear operands are the null ones.
+  /// The linear operands are the null ones.
   ReversedLoop(const Operation& loop, NodeSpan operands, bool is_in_loop);
 
-  /// The loop's results; null for the linear ones.
-  const NodeList& results() const { return results_; }
+  /// How many elements the loop and those in it copy only because checkpoints begin.
+  double copies() const { return own_copies_ + inner_copies_; }
+  double inner_copies() const { return inner_copies_; }
+
+  /// Records the forward loop. Returns its results, with null for the linear ones.
+  const NodeList& run_forward();
 
   /// Records the backward loop. Returns the cotangents of the initial carries, then the sums for
   /// the invariants, with their cotangents added.
@@ -29,7 +33,6 @@ class ReversedLoop {
  private:
   void trace_step(bool is_in_loop);
   void plan_storage();
-  void run_forward();
   /// The arguments of `step_`, of which any may be null if it is not needed.
   NodeList step_table(const NodePtr& counter, NodeSpan state, NodeSpan sums) const;
   NodeList empty_stacks(std::int64_t length) const;
@@ -61,6 +64,8 @@ class ReversedLoop {
   std::optional<std::int64_t> stack_length_;
   /// With checkpoints: how many steps are reversed together, from stacks of that length.
   std::int64_t block_length_ = 1;
+  double own_copies_ = 0;
+  double inner_copies_ = 0;
   NodeList stacks_;
   /// The counter after the last step.
   NodePtr end_;

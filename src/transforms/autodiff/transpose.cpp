@@ -12,6 +12,7 @@
 #include "transforms/autodiff/routine_rules.h"
 #include "transforms/autodiff/scattered_places.h"
 #include "transforms/autodiff/zeros.h"
+#include "transforms/control_flow/flatten_loops.h"
 
 namespace frit::transforms {
 namespace {
@@ -21,6 +22,9 @@ using graph::Instruction;
 // Padding a slice's cotangent with zeros fuses best, but a loop over many small slices would then
 // pass over the whole array for each.
 constexpr std::int64_t kSmallSliceRatio = 64;
+
+// Flattening makes each step of a nest several times slower, which a few copies do not justify.
+constexpr double kMostCopies = 1 << 16;
 
 bool is_scalar(const NodePtr& node) { return node->type.rank() == 0; }
 
@@ -45,16 +49,6 @@ Dims inverse(const Dims& permutation) {
   Dims order = permutation;
   for (std::int64_t axis = 0; axis < std::ssize(order); ++axis) order[permutation[axis]] = axis;
   return order;
-}
-
-template <class Reversed>
-graph::Nodes run_forward(const Operation& operation, NodeSpan operands, bool is_in_loop,
-                         Transposition::PullBack& pull_back) {
-  const auto reversed = std::make_shared<const Reversed>(operation, operands, is_in_loop);
-  pull_back = [reversed](NodeSpan cotangents, NodeSpan sums) {
-    return reversed->pull_back(cotangents, sums);
-  };
-  return graph::Nodes(reversed->results());
 }
 
 }  // namespace
@@ -332,12 +326,39 @@ Transposition::Transposition(graph::ProgramPtr program, NodeSpan arguments, bool
   const auto record = [&](ValueId value, graph::Nodes operands) {
     const Instruction& instruction = (*program_)[value];
     if (!linear_[value]) return graph::record(instruction, std::move(operands));
-    const auto run = instruction.primitive() == Primitive::Loop ? run_forward<ReversedLoop>
-                                                                : run_forward<ReversedBranch>;
-    return run(instruction.operation, operands, is_in_loop, pull_backs_[value]);
+    const Operation& operation = instruction.operation;
+    if (operation.primitive != Primitive::Loop)
+      return run_forward(value, std::make_shared<ReversedBranch>(operation, operands, is_in_loop));
+    auto loop = std::make_shared<ReversedLoop>(operation, operands, is_in_loop);
+    const bool flattens =
+        !is_in_loop && loop->inner_copies() > kMostCopies && !operation.loop_traits().is_masked;
+    return flattens ? run_flattened(value, operands) : run_forward(value, std::move(loop));
   };
   graph::translate<graph::Nodes>(*program_, values_, record, recorded);
   keep_only_residuals();
+}
+
+template <class Reversed>
+graph::Nodes Transposition::run_forward(ValueId value, std::shared_ptr<Reversed> reversed) {
+  copies_ += reversed->copies();
+  pull_backs_[value] = [reversed](NodeSpan cotangents, NodeSpan sums) {
+    return reversed->pull_back(cotangents, sums);
+  };
+  return graph::Nodes(reversed->run_forward());
+}
+
+graph::Nodes Transposition::run_flattened(ValueId loop, NodeSpan operands) {
+  const Instruction& instruction = (*program_)[loop];
+  std::vector<Type> types;
+  for (const ValueId operand : instruction.operands) types.push_back(program_->type(operand));
+  // As part of a loop, it is not flattened again.
+  const auto flat = std::make_shared<const Transposition>(
+      flatten_loops(instruction.operation, types), operands, true);
+  pull_backs_[loop] = [flat, count = operands.size()](NodeSpan cotangents, NodeSpan sums) {
+    const NodeList all = (*flat)(cotangents, joined(NodeList(count - sums.size()), sums));
+    return NodeList(all.begin() + graph::kFirstCarryOperand, all.end());
+  };
+  return graph::Nodes(flat->outputs());
 }
 
 // The runtime stores the intermediate results that anyone holds. These could be every version of an

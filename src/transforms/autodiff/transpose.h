@@ -21,6 +21,9 @@ class Transposition {
   /// The outputs; null for the linear ones.
   NodeList outputs() const { return look_up(values_, program_->outputs); }
 
+  /// See `ReversedLoop::copies`.
+  double copies() const { return copies_; }
+
   /// The inputs' cotangents, given the outputs'. They are added to `sums` where that has an entry,
   /// in place if they touch only a part.
   NodeList operator()(NodeSpan cotangents, NodeSpan sums = {}) const;
@@ -28,11 +31,15 @@ class Transposition {
  private:
   class BackwardPass;
 
+  template <class Reversed>
+  graph::Nodes run_forward(ValueId value, std::shared_ptr<Reversed> reversed);
+  graph::Nodes run_flattened(ValueId loop, NodeSpan operands);
   void keep_only_residuals();
 
   graph::ProgramPtr program_;
   Mask linear_;
   NodeList values_;
+  double copies_ = 0;
   std::map<ValueId, PullBack> pull_backs_;
 };
 
