@@ -49,7 +49,7 @@ def red_black_poisson(charge: Array, omega: float, sweeps: int) -> Array:
 
 
 def hourly_readings(rng: np.random.Generator, n: int) -> Array:
-    readings = 20 + 5 * np.sin(np.arange(n) * np.pi / 12) + rng.normal(size=n)
+    readings: Array = 20 + 5 * np.sin(np.arange(n) * np.pi / 12) + rng.normal(size=n)
     readings[24:][rng.random(n - 24) < 0.03] = np.nan
     return readings
 
@@ -216,7 +216,7 @@ def labelled_trials(rng: np.random.Generator, n: int) -> tuple[Array, Array, Arr
 
 
 def log_posterior(x: Array, y: Array, weights: Array) -> float:
-    total = -0.5 * np.sum(weights**2)
+    total: float = -0.5 * np.sum(weights**2)
     for i in range(x.shape[0]):
         z = 0.0
         for k in range(x.shape[1]):
@@ -261,7 +261,7 @@ def quickselect(values: Array, rank: int) -> float:
             left = i
         else:
             break
-    return values[rank]
+    return float(values[rank])
 
 
 @program(lambda rng, n: (rng.normal(size=(n, 101)),), 3000, 30)

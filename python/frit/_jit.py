@@ -10,6 +10,9 @@ from frit import _core
 from frit._outside import RetraceWarning
 from frit._wrapping import Function, Wrapper, as_positions
 
+if TYPE_CHECKING:
+    from frit._lengths.arguments import AnyLength
+
 __all__ = ["Jitted", "RetraceWarning", "explain", "jit", "timeit"]
 
 
@@ -19,6 +22,18 @@ class Jitted(_core._Dispatcher, Wrapper):
     if TYPE_CHECKING:
 
         def __call__(self, /, *args: Any, **kwargs: Any) -> Any: ...
+
+    def _for_any_length(self) -> "AnyLength":
+        from frit._lengths import arguments
+
+        function, positions, names, device, fast_math = self._recipe[1]
+        positions, names = _static_arguments(function, positions, names)
+
+        def make() -> Any:
+            statics = positions, names | {arguments.LAYOUT}
+            return _core._Dispatcher(arguments.padded(function), *statics, "", False)
+
+        return arguments.AnyLength(make, is_refused=device is not None or bool(fast_math))
 
 
 def _static_arguments(
@@ -70,7 +85,7 @@ def jit(
     device: Any = None,
     fast_math: bool = False,
 ) -> Any:
-    """Compile `f`, which is traced once for each structure, shape and dtype of its arguments.
+    """Compile `f`, which is traced for the structure, shapes and dtypes of its arguments.
 
     Arrays, floats and ints are traced. The static arguments, bools, strings and other hashable
     objects are not: each new value traces `f` again, as does a number that Python needs, such as a

@@ -276,8 +276,7 @@ def test_an_updated_array_must_not_overlap_another():
         (lambda x: x if x.sum() > 0 else None, "Only numbers and arrays may differ"),
         (lambda x: x[0].tolist(), "not known"),
         (lambda x: x.tolist(), "not known"),
-        (lambda x: x[x > 0], "where"),
-        (lambda x: frit.nonzero(x), "where"),
+        (lambda x: frit.tile(x[x > 0], 2), "where"),
     ],
 )
 def test_what_cannot_be_traced_names_the_remedy(f, message):

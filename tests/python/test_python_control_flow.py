@@ -276,7 +276,7 @@ def test_a_loop_is_unrolled_when_python_needs_its_result():
         n, total = 0, 0.0
         for i in range(300):
             n, total = n + i % 2, total + x[i]
-        return frit.full(n, total)
+        return frit.eye(n) * total
 
     agrees(f, X)
     assert "Python needs its result" in loops(f, X)

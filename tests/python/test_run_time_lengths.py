@@ -145,3 +145,46 @@ def test_each_member_has_its_own_length():
     assert totals.tolist() == [frit.asarray(X)[:j].sum().item() for j in ends]
     with pytest.raises(frit.TracerError, match="known only when the function runs"):
         frit.vmap(lambda j: frit.asarray(X)[:j])(ends)
+
+
+def test_jit_returns_such_arrays():
+    def f(x, i):
+        return {"chosen": x[x > 0] * 2, "places": frit.nonzero(x > 1)}, x[i:].copy()
+
+    jitted = frit.jit(f)
+    for x, i in (X, 7), (-X, 300), (0 * X, 0):
+        frit.tree_map(np.testing.assert_array_equal, jitted(x, frit.array(i)), f(x, i))
+    assert jitted.cache_size() == 1
+
+
+def test_a_returned_slice_of_an_argument_loses_no_write():
+    x = frit.zeros(5)
+    tail = frit.jit(lambda x, i: x[i:])(x, frit.array(3)[()])
+    tail += 1
+    assert x.tolist() == [0, 0, 0, 1, 1]
+
+
+def test_a_loop_may_change_a_length():
+    def clipped_mean(x):
+        kept = x[np.isfinite(x)]
+        while abs(kept - kept.mean()).max() > 2:
+            kept = kept[abs(kept - kept.mean()) <= 2]
+        return kept.mean(), len(kept)
+
+    assert frit.jit(clipped_mean)(X) == pytest.approx(clipped_mean(X))
+
+
+def test_a_value_that_is_used_twice_is_traced_once():
+    def f(x, i):
+        y = x[:i]
+        for _ in range(5):
+            for _ in range(6):
+                y = y * 0.5 + y * y * 0.01
+        return y.sum()
+
+    assert frit.jit(f)(X, frit.array(77)) == f(frit.array(X), 77)
+
+
+def test_floats_are_written_into_bools_as_truth_values():
+    f = frit.jit(lambda x, j: written(frit.zeros(4, bool), slice(j), x[:j]))
+    assert f(np.array([0.5, 0, np.nan, 3]), frit.array(3)).tolist() == [True, False, True, False]

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import threading
 import weakref
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from frit._control.rewriting import Site
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 # Up to this many steps in all, a loop is unrolled sooner than it changes what Python sees.
 FEW_STEPS = 1024
+_MOST_OPTIONAL_WORK = 200
 
 
 class Unrecordable(BaseException):
@@ -46,6 +48,17 @@ class RunTimeLength:
         """The array that it is a view of, if it is one."""
         raise NotImplementedError
 
+    def parts(self) -> list[Any]:
+        """What a loop carries of it: its memory, and its traced starts and lengths."""
+        raise NotImplementedError
+
+    def frame(self) -> object:
+        """All but those parts."""
+        raise NotImplementedError
+
+    def with_parts(self, parts: Iterator[Any]) -> "RunTimeLength":
+        raise NotImplementedError
+
 
 @dataclasses.dataclass
 class Lessons:
@@ -59,6 +72,8 @@ class Lessons:
     rewrites: bool = True
     wants_exact_bounds: bool = True
     has_exact_bounds: bool = False
+    # Whether the arguments are padded, so that a trace for their own lengths is to be had instead.
+    is_optional: bool = False
 
 
 @dataclasses.dataclass
@@ -92,10 +107,20 @@ class Attempt:
     raised: BaseException | None = None
     holes: list[tuple[Array, str]] = dataclasses.field(default_factory=list)
     is_raising: bool = False
+    optional_work: int = 0
 
     @property
     def can_unroll(self) -> bool:
         return any(steps is not None for steps in self.open_loops)
+
+    def refuse_if_optional(self, reason: str) -> None:
+        if self.lessons.is_optional:
+            raise TracerError(reason)
+
+    def count_optional_work(self) -> None:
+        self.optional_work += 1
+        if self.optional_work > _MOST_OPTIONAL_WORK:
+            self.refuse_if_optional("a loop over whole arrays is unrolled")
 
     def unroll_if_short(self, reason: str) -> None:
         total = 1.0

@@ -7,14 +7,13 @@ from frit._callers import read_numbers_asked_for_type
 from frit._control.attempts import Attempt, Lessons, Retrace, Unrecordable, is_traced, local
 from frit._control.calls import rewritten_function
 from frit._control.raises import AlwaysRaises, drop_holes, raise_if
-from frit._core import TracerError, _regions, tree_leaves, tree_map
-from frit._lengths import Varying
+from frit._core import TracerError, _regions
+from frit._lengths.results import untrimmed, with_fixed_shapes
 
 
-def _with_fixed_shapes(result: Any) -> Any:
-    if not any(isinstance(leaf, Varying) for leaf in tree_leaves(result)):
-        return result
-    return tree_map(lambda leaf: leaf.fixed() if isinstance(leaf, Varying) else leaf, result)
+def _is_about_a_traced_value(error: BaseException) -> bool:
+    """Compiled code that wants an int drops the error of `__index__`, and names the type."""
+    return isinstance(error, TracerError) or (type(error) is TypeError and "_Scalar" in str(error))
 
 
 class Entry:
@@ -28,15 +27,17 @@ class Entry:
         self._lessons = Lessons(wants_exact_bounds=wants_exact_bounds) if is_outermost else None
         self._attempt: Attempt | None = None
         self._learned = 0
+        self.needs_trimming = False
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        self.needs_trimming = False
         alive, outer = _regions.mutable(True), local.attempt
         if self._lessons is None:
             assert outer is not None
             before = outer.alive, outer.is_in_python_loop
             outer.alive, outer.is_in_python_loop = alive, False
             try:
-                return _with_fixed_shapes(rewritten_function(self._function)(*args, **kwargs))
+                return with_fixed_shapes(rewritten_function(self._function)(*args, **kwargs))
             finally:
                 outer.alive, outer.is_in_python_loop = before
         function = rewritten_function(self._function) if self._lessons.rewrites else self._function
@@ -44,7 +45,10 @@ class Entry:
         try:
             if self._is_jit:
                 read_numbers_asked_for_type(self._function, args, kwargs)
-            return _with_fixed_shapes(function(*args, **kwargs))
+            result = with_fixed_shapes(function(*args, **kwargs), only_windows=self._is_jit)
+            whole = untrimmed(result) if self._is_jit else None
+            self.needs_trimming = bool(whole and whole.arrays)
+            return whole if self.needs_trimming else result
         except AlwaysRaises:
             return None
         except Unrecordable as refusal:
@@ -71,7 +75,7 @@ class Entry:
             lessons.rewrites = False
         elif isinstance(error, NameError) and attempt.has_dropped_shared:
             lessons.keeps_shared = True
-        elif isinstance(error, TracerError):
+        elif _is_about_a_traced_value(error):
             lessons.unrolled.update(attempt.suspects[-1:])
         elif not isinstance(error, Retrace):
             return False

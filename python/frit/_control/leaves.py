@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from frit import _core
-from frit._control.attempts import Unrecordable
+from frit._control.attempts import RunTimeLength, Unrecordable
 from frit._core import Array, _regions, random
 
 _NUMBERS = {bool: np.bool_, int: np.int64, float: np.float64, complex: np.complex128}
@@ -66,6 +66,8 @@ def root_of(array: Any) -> Any:
 
 
 def describe(value: object) -> str:
+    if isinstance(value, RunTimeLength):
+        return repr(value)
     return (
         str(kind_of(value))
         if is_numeric(value)
@@ -76,7 +78,8 @@ def describe(value: object) -> str:
 
 
 def leaves_of(value: object) -> list[Any]:
-    return _core.tree_leaves(value)
+    found = _core.tree_leaves(value)
+    return [part for x in found for part in (x.parts() if isinstance(x, RunTimeLength) else [x])]
 
 
 def paired(first: Any, second: Any) -> list[tuple[Any, Any]] | None:
@@ -84,7 +87,10 @@ def paired(first: Any, second: Any) -> list[tuple[Any, Any]] | None:
     pairs: list[tuple[Any, Any]] = []
 
     def pair(x: Any, y: Any) -> Any:
-        pairs.append((x, y))
+        are_alike = (
+            all(isinstance(each, RunTimeLength) for each in (x, y)) and x.frame() == y.frame()
+        )
+        pairs.extend(zip(x.parts(), y.parts(), strict=True) if are_alike else [(x, y)])
         return x
 
     try:
@@ -104,7 +110,10 @@ def paired(first: Any, second: Any) -> list[tuple[Any, Any]] | None:
 
 def rebuilt(model: Any, leaves: list[Any]) -> Any:
     remaining = iter(leaves)
-    return _core.tree_map(lambda _: next(remaining), model)
+    return _core.tree_map(
+        lambda x: x.with_parts(remaining) if isinstance(x, RunTimeLength) else next(remaining),
+        model,
+    )
 
 
 def containers_in(value: Any) -> Iterator[object]:
@@ -113,7 +122,7 @@ def containers_in(value: Any) -> Iterator[object]:
         for item in value:
             yield from containers_in(item)
     elif value is not None and not isinstance(value, random.Key):
-        found = leaves_of(value)
+        found = _core.tree_leaves(value)
         if len(found) != 1 or found[0] is not value:
             yield value
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from frit import _core
 from frit._control import numbers
 from frit._control.attempts import RunTimeLength, Unrecordable, current, is_traced
 from frit._control.host_arrays import is_promoted
@@ -45,6 +46,8 @@ def _length(value: Any, /) -> Any:
 def _plain_like(value: Any) -> Any:
     if is_promoted(value):
         return np.zeros(())
+    if isinstance(value, RunTimeLength):
+        return _core.zeros(())
     return kind_of(value).zero() if _is_number(value) else value
 
 

@@ -150,12 +150,11 @@ def _reversed(iterable: Any, /) -> Any:
 
 
 def _ndindex(*shape: Any) -> Steps:
-    lengths = [
-        operator.index(x) for x in (shape[0] if shape and type(shape[0]) is tuple else shape)
-    ]
-    strides = [math.prod(lengths[axis + 1 :]) for axis in range(len(lengths))]
-    pairs = list(zip(strides, lengths, strict=True))
-    return Steps(0, math.prod(lengths), lambda k: tuple(k // each % n for each, n in pairs))
+    lengths = list(map(_bound, shape[0] if shape and type(shape[0]) is tuple else shape))
+    divisors = [numbers.greatest(each, 1) for each in lengths]
+    pairs = [(math.prod(divisors[axis + 1 :]), n) for axis, n in enumerate(divisors)]
+    count = math.prod(numbers.greatest(each, 0) for each in lengths)
+    return Steps(0, count, lambda k: tuple(k // stride % n for stride, n in pairs))
 
 
 def _ndenumerate(array: Any) -> Any:

@@ -10,7 +10,7 @@ import numpy as np
 import frit
 from frit import _core
 from frit._control import numbers
-from frit._control.attempts import is_argument, is_traced
+from frit._control.attempts import current, is_argument, is_traced
 from frit._control.host_arrays import indexed
 from frit._control.raises import raise_if
 from frit._core import Array, _regions
@@ -136,6 +136,8 @@ def _product(x: Any, y: Any) -> Any:
     (first, left), (second, right) = operand(x), operand(y)
     if not 1 <= len(first) <= 2 or not 1 <= len(second) <= 2:
         return NotImplemented
+    if len(first) == len(second) == 2:
+        current().refuse_if_optional("BLAS gives other bits at other sizes")
     inner, rows, columns = sizes.agree(first[-1], second[0]), first[:-1], second[1:]
 
     def multiply(chosen: Sizes) -> Any:

@@ -2,13 +2,15 @@
 
 import functools
 import operator
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
 from frit import _core, _lengths
-from frit._control.attempts import RunTimeLength, local
+from frit._control import numbers
+from frit._control.attempts import RunTimeLength, current, is_traced, local
 from frit._core import Array, TracerError, _regions
 from frit._lengths import sizes, windows
 from frit._lengths.sizes import Length, Sizes
@@ -22,6 +24,19 @@ class Selected(NamedTuple):
 
     values: Array
     mask: Array
+
+
+def _remembered(formula: Block) -> Block:
+    """Otherwise a value that is used twice would double the work of tracing all that follows it."""
+    known: dict[tuple[Sizes, int], Array] = {}
+
+    def block(chosen: Sizes) -> Array:
+        key = chosen, _regions.region()
+        if key not in known:
+            known[key] = formula(chosen)
+        return known[key].copy()
+
+    return block
 
 
 class Varying(RunTimeLength, np.lib.mixins.NDArrayOperatorsMixin):
@@ -38,6 +53,7 @@ class Varying(RunTimeLength, np.lib.mixins.NDArrayOperatorsMixin):
         self.lengths = tuple(each.length for each in parts if each.length is not None)
         # The subscript that made it, by which `x[i:j] += y` is seen to need no second write.
         self.key = key
+        self._is_view = True
         self._formula: Block | None = None
         self._selected: Selected | None = None
         self._computed: Array | None = None
@@ -49,10 +65,20 @@ class Varying(RunTimeLength, np.lib.mixins.NDArrayOperatorsMixin):
         bounds = tuple(each.bound for each in lengths)
         if not any(each.varies for each in lengths):
             return formula(bounds)
+        current().count_optional_work()
+        formula = _remembered(formula)
         memory = _regions.mutable(_regions.unkept(lambda: formula(bounds)))
         result = Varying(memory, windows.whole(lengths))
+        result._is_view = False
         result._formula, result._selected, result._computed = formula, selected, memory.copy()
         return result
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """To all but frit's own code, it is an array."""
+        return (
+            Varying if sys._getframe(1).f_globals.get("__name__", "").startswith("frit.") else Array
+        )
 
     def _is_unwritten(self) -> bool:
         return self._computed is not None and _regions.same_value(self.memory, self._computed)
@@ -62,7 +88,32 @@ class Varying(RunTimeLength, np.lib.mixins.NDArrayOperatorsMixin):
         return self._selected if self._is_unwritten() else None
 
     def viewed(self) -> Array | None:
-        return self.memory if self._formula is None else None
+        return self.memory if self._is_view else None
+
+    def parts(self) -> list[Any]:
+        ends = (x for each in self.windows for x in (each.start, each.length and each.length.value))
+        return [self.memory, *filter(is_traced, ends)]
+
+    def frame(self) -> object:
+        def fixed(value: Any) -> Any:
+            return "traced" if is_traced(value) else value
+
+        return self._is_view, [
+            (fixed(start), step, length and (fixed(length.value), length.bound))
+            for start, step, length in self.windows
+        ]
+
+    def with_parts(self, parts: Iterator[Any]) -> "Varying":
+        def moved(window: Window) -> Window:
+            start, step, length = window
+            start = numbers.as_int(next(parts)) if is_traced(start) else start
+            if length is not None and length.varies:
+                length = Length(numbers.within(next(parts), 0, length.bound), length.bound)
+            return window if window is windows.NEW_AXIS else Window(start, step, length)
+
+        array = Varying(next(parts), list(map(moved, self.windows)))
+        array._is_view = self._is_view
+        return array
 
     def with_real_axes(self) -> "Varying":
         """A new axis waits until a block is read, since a view of all the memory would keep that
@@ -92,17 +143,18 @@ class Varying(RunTimeLength, np.lib.mixins.NDArrayOperatorsMixin):
         def write(chosen: Sizes) -> None:
             target = windows.block(self.memory, self.windows, chosen)
             source = block(fitted(lengths, chosen))
-            converted = (
-                _core.asarray(source, self.dtype) if self.dtype.kind != "b" else source.astype(bool)
-            )
+            converted = _core.asarray(source, self.dtype)
             target[...] = _core.where(sizes.live(common, chosen), converted, target)
 
         sizes.in_blocks(common, write)
 
+    @property
+    def is_nominal(self) -> bool:
+        return all(each.is_nominal or not each.varies for each in self.lengths)
+
     def fixed(self) -> Array:
         """For a function that needs a static shape."""
-        is_nominal = all(each.is_nominal or not each.varies for each in self.lengths)
-        if not is_nominal or local.attempt is None or local.attempt.can_unroll:
+        if not self.is_nominal or local.attempt is None or local.attempt.can_unroll:
             self._refuse()
         for length in self.lengths:
             sizes.agree(length, Length(length.bound, length.bound))
@@ -114,8 +166,8 @@ class Varying(RunTimeLength, np.lib.mixins.NDArrayOperatorsMixin):
         raise TracerError(
             f"the length of a {self.dtype} array is known only when the function runs, since it "
             "comes from a traced mask or the traced bound of a slice. Such an array takes "
-            "arithmetic, reductions, products, subscripts and assignment, and cannot be returned. "
-            "Use frit.where, or write it into an array of a fixed shape"
+            "arithmetic, reductions, products, subscripts and assignment, and only jit can return "
+            "it. Use frit.where, or write it into an array of a fixed shape"
         )
 
     __array__ = __len__ = __iter__ = __bool__ = _refuse

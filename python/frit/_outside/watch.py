@@ -1,6 +1,7 @@
 """What the extension tells and asks about the outside of one traced function."""
 
 import collections
+import dis
 import importlib
 import io
 import sys
@@ -64,6 +65,10 @@ class Ran(NamedTuple):
     code: list[tuple[CodeType, dict[str, Any]]]
     has_opened: bool
     compares_identities: bool
+
+    @property
+    def has_handlers(self) -> bool:
+        return any(dis.opmap["PUSH_EXC_INFO"] in code.co_code[::2] for code, _ in self.code)
 
 
 class Watch:

@@ -33,29 +33,59 @@ class Dispatcher {
         statics_{{positions.begin(), positions.end()}, names},
         options_(transforms::compile_options({.device = device, .fast_math = fast_math})) {}
 
-  nb::object call(nb::handle positional, nb::handle keywords) {
+  nb::object call(nb::handle self, nb::handle positional, nb::handle keywords) {
     Call call(statics_, positional, keywords);
-    const TracePointer trace = trace_for(call);
+    Search search = find(call);
+    if (!search.found && !search.similar && !last_transient_ &&
+        graph::Trace::current() == nullptr) {
+      if (!any_length_.is_valid()) any_length_ = self.attr("_for_any_length")();
+      const nb::object any_length = any_length_;
+      const nb::object found =
+          any_length.attr("call")(positional, keywords.is_valid() ? keywords : nb::dict());
+      if (!found.is_none()) return found[0];
+    }
+    const TracePointer trace = trace_for(call, std::move(search));
     nb::object result = trace->run(call);
+    if (trace->needs_trimming) result = python_helper("_lengths.results", "trimmed")(result);
     // An enclosing jitted function is impure too, and warns for both.
     if (trace->impurity.is_none() || Watch::is_keeping()) return result;
     if (++impure_traces_ == kImpureTracesBeforeWarning) trace->impurity.attr("warn")(function_);
     return result;
   }
 
-  Report explain(const nb::tuple& positional, const nb::dict& keywords) {
+  // A tuple of the result. It is None, and nothing has run, if the function might notice that some
+  // of its arguments are stand-ins for copies, or if it needs `may_update`.
+  nb::object call_on_copies(const nb::tuple& positional, const nb::dict& keywords,
+                            bool may_update) {
     Call call(statics_, positional, keywords);
-    return trace_for(call)->explain(call);
+    const TracePointer trace = trace_for(call, find(call));
+    const bool can_update = trace->updates.empty() || (may_update && trace->captures.empty());
+    if (can_update && !trace->is_transient && !trace->compares_identities &&
+        trace->ran.attr("has_handlers").is(Py_False))
+      return nb::make_tuple(trace->run(call));
+    if (trace->effects) trace->effects->findings.attr("undo")();
+    clear_cache();
+    return nb::none();
   }
 
-  std::size_t trace_count() const { return traces_->slots().size(); }
+  Report explain(const nb::tuple& positional, const nb::dict& keywords) {
+    Call call(statics_, positional, keywords);
+    return trace_for(call, find(call))->explain(call);
+  }
+
+  std::size_t trace_count() const {
+    return traces_->slots().size() +
+           (any_length_.is_valid() ? nb::cast<std::size_t>(any_length_.attr("cache_size")()) : 0);
+  }
   void clear_cache() {
     traces_->clear();
     last_transient_.reset();
+    any_length_.reset();
   }
 
   int traverse(visitproc visit, void* arg) const {
     Py_VISIT(function_.ptr());
+    Py_VISIT(any_length_.ptr());
     for (const auto& slot : traces_->slots()) {
       if (const int result = slot.entry->traverse(visit, arg)) return result;
     }
@@ -74,24 +104,35 @@ class Dispatcher {
     Precedent precedent;
   };
 
-  TracePointer trace_for(Call& call) {
+  struct Search {
+    TracePointer found;
+    /// The latest trace for the same signature.
     TracePointer similar;
     int other_numbers = 0;
     SmallVector<TracePointer, kMostOutdatedTraces + 1> outdated;
-    TracePointer trace = traces_->find(call.hash, [&](const TracePointer& each) {
+  };
+
+  Search find(Call& call) const {
+    Search search;
+    search.found = traces_->find(call.hash, [&](const TracePointer& each) {
       if (!each->fits(call)) return false;
       if (each->has_numbers_of(call)) {
         if (each->is_current(call)) return true;
-        outdated.push_back(each);
+        search.outdated.push_back(each);
       } else {
-        ++other_numbers;
+        ++search.other_numbers;
       }
-      if (!similar || similar->serial < each->serial) similar = each;
+      if (!search.similar || search.similar->serial < each->serial) search.similar = each;
       return false;
     });
+    return search;
+  }
+
+  TracePointer trace_for(Call& call, Search&& search) {
+    TracePointer trace = std::move(search.found);
     if (!trace) {
-      trace = make_trace(call, similar, other_numbers < kMostExactBounds);
-      drop_outdated(outdated);
+      trace = make_trace(call, search.similar, search.other_numbers < kMostExactBounds);
+      drop_outdated(search.outdated);
     }
     if (graph::Trace::current() != nullptr) Watch::adopt(trace->ran);
     return trace;
@@ -142,6 +183,8 @@ class Dispatcher {
   std::shared_ptr<Traces> traces_ = std::make_shared<Traces>();
   /// The callback for weak references to static objects.
   nb::object drop_dead_;
+  /// A `frit._lengths.arguments.AnyLength`.
+  nb::object any_length_;
   std::optional<Transient> last_transient_;
   std::int64_t impure_traces_ = 0;
 };
@@ -149,7 +192,7 @@ class Dispatcher {
 PyObject* call_slot(PyObject* self, PyObject* positional, PyObject* keywords) {
   return guard_slot<PyObject*>(nullptr, [&] {
     if (!nb::inst_ready(self)) fail(ErrorKind::Type, "jit: make a jitted function with frit.jit");
-    return nb::inst_ptr<Dispatcher>(self)->call(positional, keywords).release().ptr();
+    return nb::inst_ptr<Dispatcher>(self)->call(self, positional, keywords).release().ptr();
   });
 }
 
@@ -180,6 +223,7 @@ void bind_jit(nb::module_& module) {
        {0, nullptr}}};
   nb::class_<Dispatcher>(module, "_Dispatcher", nb::type_slots(slots.data()))
       .def(nb::init<nb::object, Dims, const nb::frozenset&, const std::string&, bool>())
+      .def("_call_on_copies", &Dispatcher::call_on_copies)
       .def("_explain", &Dispatcher::explain)
       .def("cache_size", &Dispatcher::trace_count, "The number of traces that are kept.")
       .def("clear_cache", &Dispatcher::clear_cache, "Forget the traces.");

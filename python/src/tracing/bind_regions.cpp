@@ -195,6 +195,10 @@ void bind_regions(nb::module_& module) {
     const graph::UnkeptChecks only_if_used;
     return function();
   });
+  regions.def(
+      "region",
+      [] { return graph::Trace::current() != nullptr ? graph::Trace::current()->id() : 0; },
+      "A number for the innermost trace.");
   regions.def("raise_if", raise_if);
   regions.def("tally", []() -> nb::typed<nb::tuple, int, int, int, int> {
     const auto& [all, large, narrow, checks, by_kind] = graph::tally();

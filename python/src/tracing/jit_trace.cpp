@@ -96,6 +96,7 @@ class Tracer {
     result_->is_transient = !result_->impurity.is_none() || !watch.has_heard();
     result_->reads_captures = trace_.read_known_values();
     result_->precedent.has_exact_bounds |= entry.attr("has_exact_bounds").is(Py_True);
+    result_->needs_trimming = entry.attr("needs_trimming").is(Py_True);
     for (const nb::handle line : entry.attr("loops")())
       result_->source_loops.emplace_back(nb::str(line).c_str());
     add_guards(watch);

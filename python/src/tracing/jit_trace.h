@@ -80,6 +80,8 @@ struct JitTrace {
   bool reads_captures = false;
   /// Whether it used `is`, which cannot recognise an argument by its stand-in.
   bool compares_identities = false;
+  /// Whether results have lengths that the run decides. See `frit._lengths.results`.
+  bool needs_trimming = false;
   /// Whether it serves this call alone.
   bool is_transient = false;
   /// None, or why the function's Python must run at every call.

@@ -121,7 +121,7 @@ def test_traced_indices(engine):
 
 def test_selection_by_a_traced_mask_names_the_remedy():
     with pytest.raises(frit.TracerError, match=r"frit\.where"):
-        frit.jit(lambda x: x[x > 0])(frit.ones(3))
+        frit.jit(lambda x: frit.median(x[x > 0]))(frit.ones(3))
 
 
 @pytest.mark.parametrize("axis", [None, 0, -1])
