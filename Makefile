@@ -4,7 +4,7 @@
 #   make lint    check formatting, warnings, types and the order of includes
 #   make format  reformat the sources
 #   make bench   time frit beside other libraries; ARGS="selu --scale 0.1" reaches `frit bench`
-#   make cliffs  time programs beside their neighbours; also `fusion`, `ordinary`, `peers` and `sizes`
+#   make cliffs  time programs beside their neighbours; also `fusion`, `ordinary`, `peers`, `plain`, `sizes`
 #   make performance    rewrite the figures of docs/performance.md; PARTS=programs for the slow ones
 #   make lint-all       as `make lint`, but clang-tidy reads every file again, each on its own
 #   make sanitize       run the C++ tests under the address, undefined-behaviour and thread sanitizers
@@ -40,7 +40,7 @@ CXX_FILES = $(shell find $(wildcard include src python tests examples benchmarks
 OPERATIONS_ON_DEVICE := creation elementwise histograms indexing manipulation reductions text
 
 .PHONY: setup system-packages demo test lint format bench gpu-kit clean sanitize fuzz fuzz-python wheel test-packages \
-        install reference performance lint-all sanitized-tests cliffs fusion ordinary peers sizes
+        install reference performance lint-all sanitized-tests cliffs fusion ordinary peers plain sizes
 
 setup: build/build.ninja
 	cmake --build build --parallel $(JOBS)
@@ -92,7 +92,7 @@ reference: setup
 bench: setup $(VENV)/peers.installed
 	$(RUN) -m frit bench --html out/bench.html $(ARGS)
 
-cliffs fusion ordinary peers sizes: setup
+cliffs fusion ordinary peers plain sizes: setup
 	$(RUN) -m benchmarks $@ $(ARGS)
 
 performance: setup $(VENV)/peers.installed

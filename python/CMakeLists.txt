@@ -36,13 +36,14 @@ target_compile_definitions(_core PRIVATE FRIT_VERSION="${PROJECT_VERSION}"
 target_link_libraries(_core PRIVATE frit::frit)
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
 target_precompile_headers(_core PRIVATE <nanobind/nanobind.h> ${standard_headers})
+file(GLOB immediate_sources CONFIGURE_DEPENDS src/immediate/*.cpp)
 # nanobind optimises for size, but every operation or call of a jitted function goes through these.
 set_source_files_properties(src/tracing/bind_jit.cpp src/tracing/jit_call.cpp src/tracing/jit_run.cpp
                             src/tracing/jit_outputs.cpp src/tracing/guards.cpp
                             src/tracing/tree.cpp src/handle.cpp src/recipe.cpp src/subscript.cpp
-                            src/handle_elements.cpp src/handle_layout.cpp src/recipe_layout.cpp
+                            src/handle_layout.cpp src/recipe_layout.cpp
                             src/order.cpp src/root_memory.cpp src/error_state.cpp src/function.cpp
-                            src/operators.cpp src/convert.cpp
+                            src/operators.cpp src/convert.cpp src/ufunc.cpp ${immediate_sources}
                             PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 

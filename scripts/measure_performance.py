@@ -12,6 +12,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from frit._machine import describe_machine
 from frit.bench.figures import FRIT_COLOUR, PEER_MARKERS
 from frit.bench.libraries import LIBRARIES
 from frit.bench.text import duration, three_digits
@@ -74,6 +75,11 @@ def setting(report: Json) -> str:
         f"Measured at commit {commit}, on an {machine['cpu']} with {vectors} and "
         f"{machine['threads']} threads, beside {', '.join(peers)}."
     )
+
+
+def on_this_machine(text: str) -> str:
+    commit = subprocess.check_output(["git", "describe", "--always"], cwd=ROOT, text=True).strip()
+    return f"Measured at commit {commit}, on an {describe_machine()['cpu']}.\n\n{text}"
 
 
 def workloads_table(workloads: Iterable[Json]) -> str:
@@ -184,43 +190,50 @@ def measure_main_workloads() -> None:
 
 def measure_cliffs() -> None:
     results = measure("cliffs", "-m", "benchmarks", "cliffs", "--one-core")
-    rewrite_page(cliffs=cliffs_table(results))
+    rewrite_page(cliffs=on_this_machine(cliffs_table(results)))
 
 
 def measure_peers() -> None:
     results = measure("peers", "-m", "benchmarks", "peers", "--one-core")
-    rewrite_page(peers=peers_table(results))
+    rewrite_page(peers=on_this_machine(peers_table(results)))
 
 
 def measure_ordinary() -> None:
     both = measure("ordinary", "-m", "benchmarks", "ordinary")
     single = measure("ordinary-one-core", "-m", "benchmarks", "ordinary", "--one-core")
+    plain = measure("plain", "-m", "benchmarks", "plain")
     ratios = {
         two["name"]: (
             one["numba_seconds"] / one["frit_seconds"],
             two["numba_seconds"] / two["frit_seconds"],
             two["numba_start"] / two["frit_start"],
+            without["numpy_seconds"] / without["frit_seconds"],
         )
-        for one, two in zip(single, both, strict=True)
+        for one, two, without in zip(single, both, plain, strict=True)
     }
     means = tuple(map(statistics.geometric_mean, zip(*ratios.values(), strict=True)))
     rows = (
         [name, *(f"{x:.2f}x" for x in row)]
         for name, row in {"Geometric mean": means, **ratios}.items()
     )
-    rewrite_page(ordinary=table(["Function", "On one core", "On two", "Start"], rows))
+    head = ["Function", "On one core", "On two", "Start", "Plain"]
+    rewrite_page(ordinary=on_this_machine(table(head, rows)))
 
 
 def measure_programs() -> None:
-    report = measure("programs", "-m", "frit", "bench", "--turns", "3")
+    report = measure("programs", "-m", "frit", "bench", "*", "--turns", "3")
     others = [x for x in report["workloads"] if x["name"] not in (*MAIN_WORKLOADS, SAMPLER)]
     rewrite_page(
         programs=f"{setting(report)}\n\n{workloads_table(others)}",
-        operations=operations_table(report["operations"]),
         scaling=scaling_table(measure("scaling", "scripts/measure_scaling.py")),
     )
     rewrite_readme(others)
     draw_chart(report, PAGE.with_name("speed.png"))
+
+
+def measure_operations() -> None:
+    report = measure("operations", "-m", "frit", "bench", "operations", "--turns", "5")
+    rewrite_page(operations=on_this_machine(operations_table(report["operations"])))
 
 
 PARTS = {
@@ -229,6 +242,7 @@ PARTS = {
     "peers": measure_peers,
     "ordinary": measure_ordinary,
     "programs": measure_programs,
+    "operations": measure_operations,
 }
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@
 #include "passes/expand_contractions.h"
 #include "passes/expand_sequences.h"
 #include "passes/follow_nans.h"
+#include "passes/halves_to_bits.h"
 #include "passes/reroll.h"
 #include "passes/share_rolls.h"
 #include "passes/simplify.h"
@@ -88,7 +89,8 @@ constexpr std::array kPlanPasses = {
 }  // namespace
 
 PreparedProgram::PreparedProgram(const graph::ProgramPtr& recorded)
-    : program(choose_library_products(follow_nans(recorded))), checked(lift_checks(program)) {}
+    : program(choose_library_products(follow_nans(halves_to_bits(recorded)))),
+      checked(lift_checks(program)) {}
 
 Plan compile(const graph::Program& program, const Target& target) {
   graph::ProgramPtr current = simplify_fully(program);

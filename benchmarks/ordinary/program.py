@@ -77,12 +77,12 @@ class Program:
             begin = time.perf_counter()
             frit.eval(function(*arguments))
             starts.append(time.perf_counter() - begin)
-            calls.append(_on_copies(function, self.arguments(size, array), self._updates()))
+            calls.append(on_copies(function, self.arguments(size, array), self.updates()))
         self.check(*(self.outcome(function, size, array) for function, array in forms))
         self.check(self.outcome(own, self.small_size), self.outcome(self.function, self.small_size))
         return Result(self.name, *timer.best_times(calls), *starts)
 
-    def _updates(self) -> list[int]:
+    def updates(self) -> list[int]:
         before, after = self.arguments(self.small_size), self.arguments(self.small_size)
         self.function(*after)
         return [i for i, each in enumerate(before) if not np.array_equal(each, after[i], True)]
@@ -94,7 +94,7 @@ class Program:
         )
 
 
-def _on_copies(function: Function, arguments: list[Any], updated: list[int]) -> Function:
+def on_copies(function: Function, arguments: list[Any], updated: list[int]) -> Function:
     """Each call of a function that works in place starts from the same values."""
     return lambda: frit.eval(
         function(*(x.copy() if i in updated else x for i, x in enumerate(arguments)))

@@ -19,14 +19,19 @@ enum class DType : std::uint8_t {
   UInt64,
   Float32,
   Float64,
+  Float16,
+  BFloat16,
   Complex64,
   Complex128,
 };
-/// The types that kernels compute in. A complex array is a pair of float arrays to them.
+/// The types that kernels compute in. To them, a complex array is a pair of float arrays, and a
+/// float of 16 bits is an integer.
 inline constexpr int kDTypeCount = 11;
-inline constexpr int kDTypeCountWithComplex = 13;
+inline constexpr int kDTypeCountInAll = 15;
 
-constexpr bool is_float(DType dtype) { return dtype == DType::Float32 || dtype == DType::Float64; }
+constexpr bool is_float(DType dtype) { return dtype >= DType::Float32 && dtype <= DType::BFloat16; }
+/// Stored in 16 bits, and computed in float32.
+constexpr bool is_half(DType dtype) { return dtype == DType::Float16 || dtype == DType::BFloat16; }
 constexpr bool is_signed(DType dtype) { return dtype >= DType::Int8 && dtype <= DType::Int64; }
 constexpr bool is_unsigned(DType dtype) { return dtype >= DType::UInt8 && dtype <= DType::UInt64; }
 constexpr bool is_integer(DType dtype) { return is_signed(dtype) || is_unsigned(dtype); }
@@ -40,6 +45,9 @@ constexpr DType real_dtype(DType dtype) {
   return dtype == DType::Complex64 ? DType::Float32 : DType::Float64;
 }
 
+/// The type that arithmetic on `dtype` is done in.
+constexpr DType wide_dtype(DType dtype) { return is_half(dtype) ? DType::Float32 : dtype; }
+
 /// Bytes per element.
 constexpr int item_size(DType dtype) {
   switch (dtype) {
@@ -47,7 +55,9 @@ constexpr int item_size(DType dtype) {
     case DType::Int8:
     case DType::UInt8: return 1;
     case DType::Int16:
-    case DType::UInt16: return 2;
+    case DType::UInt16:
+    case DType::Float16:
+    case DType::BFloat16: return 2;
     case DType::Int32:
     case DType::UInt32:
     case DType::Float32: return 4;

@@ -59,4 +59,7 @@ std::vector<Array> nonzero(const Array& x);
 enum class Side : std::uint8_t { Left, Right };
 Array searchsorted(const Array& sorted, const Array& values, Side side = Side::Left);
 
+/// For each of `count` segments, the sum of the rows of x with that id. Other ids are left out.
+Array segment_sum(const Array& x, const Array& ids, std::int64_t count);
+
 }  // namespace frit

@@ -22,4 +22,7 @@ Array lexsort(const std::vector<Array>& keys, int axis = -1);
 Array partition(const Array& x, const Dims& kth, std::optional<int> axis = -1);
 Array argpartition(const Array& x, const Dims& kth, std::optional<int> axis = -1);
 
+/// The k greatest elements along an axis, from the greatest down, and then their positions.
+std::vector<Array> top_k(const Array& x, std::int64_t k, int axis = -1);
+
 }  // namespace frit

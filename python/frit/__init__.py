@@ -15,15 +15,19 @@ from frit._core import __version__ as __version__
 from frit._debugging import *
 from frit._devices import *
 from frit._dlpack import from_dlpack as from_dlpack
+from frit._fitting import *
 from frit._from_numpy import *
+from frit._functional import *
 from frit._inspection import *
 from frit._jit import *
 from frit._layout import may_share_memory as may_share_memory, shares_memory as shares_memory
 from frit._shorthands import *
+from frit._sized import *
 from frit._through_numpy import *
 from frit._unique import *
 from frit._views import *
 from frit._vmap import *
+from frit._windows import *
 
 # These replace the extension's submodules of the same names, which the first import brought in.
 import frit.init  # isort: skip
@@ -36,7 +40,9 @@ __array_api_version__ = _ARRAY_API_VERSION
 __array_namespace_info__ = _NamespaceInfo
 
 # Hidden from type checkers, which would otherwise accept any name.
-if not _typing.TYPE_CHECKING:
+if _typing.TYPE_CHECKING:
+    bfloat16: type[generic]
+else:
     __getattr__ = _through_numpy.borrow_name
     _hand_over.wrap_namesakes(frit)
     _hand_over.wrap_namesakes(linalg)

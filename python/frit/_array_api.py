@@ -1,6 +1,7 @@
 """The array API standard's ways of asking a library about itself."""
 
 import dataclasses
+import importlib
 import sys
 from types import ModuleType
 from typing import Any
@@ -81,12 +82,12 @@ class FloatInfo:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
-        return getattr(np.finfo(self.dtype), name)
+        return getattr(_float_info(self.dtype), name)
 
 
 def finfo(type: Array | DTypeLike, /) -> FloatInfo:
     """The limits of a float dtype, or of the parts of a complex one."""
-    info = np.finfo(_dtype_of(type))
+    info = _float_info(_dtype_of(type))
     limits = map(float, (info.eps, info.max, info.min, info.smallest_normal))
     eps, greatest, least, smallest_normal = limits
     return FloatInfo(info.bits, eps, greatest, least, smallest_normal, info.dtype)
@@ -95,6 +96,11 @@ def finfo(type: Array | DTypeLike, /) -> FloatInfo:
 def iinfo(type: Array | DTypeLike, /) -> "np.iinfo[Any]":
     """The limits of an integer dtype."""
     return np.iinfo(_dtype_of(type))
+
+
+def _float_info(dtype: Any) -> Any:
+    is_added = getattr(dtype, "name", getattr(dtype, "__name__", dtype)) == "bfloat16"
+    return (importlib.import_module("ml_dtypes") if is_added else np).finfo(dtype)
 
 
 def _dtype_of(value: Any) -> Any:

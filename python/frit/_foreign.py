@@ -58,7 +58,13 @@ def elements_of(value: Any) -> Any:
             require_only_elements(item)
     # `numpy.asarray` would drop the mask of what a netCDF variable, for one, gives.
     if hasattr(value, "__array__") and not type(value).__module__.startswith("pandas"):
-        value = np.asanyarray(value)
+        try:
+            value = np.asanyarray(value)
+        except ValueError:
+            # A class in a program that has frit as its `np` gives one of frit's arrays.
+            if not isinstance(own := value.__array__(), Array):
+                raise
+            return own
         require_only_elements(value)
     if not hasattr(value, "__dlpack__") or hasattr(value, "__array__"):
         return value

@@ -15,6 +15,7 @@ from numpy import (
     errstate as errstate,
     euler_gamma as euler_gamma,
     exceptions as exceptions,
+    float16 as float16,
     float32 as float32,
     float64 as float64,
     floating as floating,

@@ -15,7 +15,7 @@ from frit._dispatch import on_host
 SHARED_NAMES = (
     *("beta", "binomial", "chisquare", "choice", "dirichlet", "exponential", "gamma", "geometric"),
     *("gumbel", "laplace", "logistic", "lognormal", "multinomial", "normal", "permutation"),
-    *("poisson", "randint", "uniform"),
+    *("multivariate_normal", "poisson", "randint", "uniform"),
 )
 
 _Parameters = ParamSpec("_Parameters")

@@ -6,8 +6,10 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
+from frit import _core
 from frit._core import Array
 
+_LETTERS = {"A": "aligned", "C": "contiguous", "F": "fortran", "O": "owndata", "W": "writeable"}
 _ORIGIN = np.zeros(16, np.uint8)
 
 
@@ -67,5 +69,28 @@ class Flags:
         set_flags(self._array, write)
 
     def __getitem__(self, name: str) -> bool:
-        letters = {"C": "contiguous", "F": "fortran", "O": "owndata", "W": "writeable"}
-        return bool(getattr(self, letters.get(name, name.lower())))
+        return bool(getattr(self, _LETTERS.get(name, name.lower())))
+
+    def __setitem__(self, name: str, value: bool) -> None:
+        if _LETTERS.get(name, name.lower()) != "writeable":
+            raise KeyError(f"flags: only WRITEABLE can be set, and not {name}")
+        self.writeable = value
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Flags) and all(self[name] == other[name] for name in _LETTERS)
+
+
+def ndarray(
+    shape: Any,
+    dtype: Any = float,
+    buffer: Any = None,
+    offset: int = 0,
+    strides: Any = None,
+    order: Any = None,
+) -> Array:
+    """What calling the class gives: a new array, or one that shares a buffer."""
+    if buffer is None and strides is None:
+        return _core.empty(shape, dtype, order)
+    if isinstance(buffer, Array):
+        raise TypeError("ndarray: cannot take a frit array as a buffer. Use view or as_strided")
+    return _core.asarray(np.ndarray(shape, dtype, buffer, offset, strides, order), copy=False)

@@ -15,7 +15,7 @@ Test = Callable[[Any], bool]
 _NUMBERS = frozenset({bool, int, float, complex, Array})
 _SEQUENCES = (list, tuple, range)
 _NUMPYS = (np.ndarray, np.generic)
-_DTYPES = frozenset(map(np.dtype, "?bhilqBHILQfdFD"))
+_DTYPES = frozenset(map(np.dtype, "?bhilqBHILQefdFD"))
 
 
 def is_dtype(value: Any) -> bool:
@@ -23,7 +23,7 @@ def is_dtype(value: Any) -> bool:
     if value is None:
         return True
     # A class such as numpy.dtypes.Float64DType gives the dtype `object` here, and is left to NumPy.
-    return np.dtype(value) in _DTYPES
+    return np.dtype(value) in _DTYPES or np.dtype(value).name == "bfloat16"
 
 
 def is_array(value: Any) -> bool:

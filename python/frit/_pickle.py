@@ -36,7 +36,9 @@ def reduce_array(array: Array, protocol: SupportsIndex) -> Recipe:
     data = (
         pickle.PickleBuffer(elements.data) if operator.index(protocol) >= 5 else elements.tobytes()
     )
-    return stored("array", dtype.str, array.shape, data, array._is_scalar)
+    return stored(
+        "array", dtype.name if dtype.kind == "V" else dtype.str, array.shape, data, array._is_scalar
+    )
 
 
 # Pickles of format 1 name these three.

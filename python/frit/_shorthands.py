@@ -20,6 +20,10 @@ __all__ = [
     "diagflat",
     "divmod",
     "fromfunction",
+    "iscomplex",
+    "iscomplexobj",
+    "isreal",
+    "isrealobj",
     "ix_",
     "matvec",
     "mgrid",
@@ -35,7 +39,7 @@ def _expand(part: Any) -> Any:
     if not isinstance(part, slice):
         return part
     start = 0 if part.start is None else part.start
-    if isinstance(part.step, complex):
+    if iscomplexobj(part.step):
         return _core.linspace(start, part.stop, int(abs(part.step)))
     return _core.arange(start, part.stop, part.step)
 
@@ -93,6 +97,28 @@ def ix_(*args: ArrayLike) -> tuple[Array, ...]:
     return _core.meshgrid(*axes, copy=False, sparse=True, indexing="ij")
 
 
+def iscomplexobj(x: Any) -> bool:
+    """Whether the dtype is complex."""
+    if isinstance(x, list | tuple):
+        return any(map(iscomplexobj, x))
+    return x.dtype.kind == "c" if isinstance(x, Array) else np.iscomplexobj(x)
+
+
+def isrealobj(x: Any) -> bool:
+    """Whether the dtype is not complex."""
+    return not iscomplexobj(x)
+
+
+def iscomplex(x: ArrayLike) -> Array:
+    """Where the imaginary part is not zero."""
+    return _core.not_equal(_core.imag(x), 0)
+
+
+def isreal(x: ArrayLike) -> Array:
+    """Where the imaginary part is zero."""
+    return _core.equal(_core.imag(x), 0)
+
+
 def diag_indices(n: int, ndim: int = 2) -> tuple[Array, ...]:
     """Indices that select the main diagonal."""
     return (_core.arange(n),) * ndim
@@ -116,7 +142,10 @@ def vecmat(x1: ArrayLike, x2: ArrayLike, /) -> Array:
 def rollaxis(a: ArrayLike, axis: int, start: int = 0) -> Array:
     """A view with one axis moved to just before another."""
     rank = asarray(a).ndim
-    axis, start = (each + rank if each < 0 else each for each in (axis, start))
+    axis = np.lib.array_utils.normalize_axis_index(axis, rank)
+    if not -rank <= start <= rank:
+        raise np.exceptions.AxisError(f"rollaxis: start {start} is out of bounds for {rank} axes")
+    start = start + rank if start < 0 else start
     return _core.moveaxis(a, axis, start - 1 if axis < start else start)
 
 
@@ -160,6 +189,8 @@ def block(arrays: Any) -> Array:
     """Join nested lists of blocks: the innermost along the last axis, and so on outwards."""
 
     def survey(item: Any) -> tuple[int, int]:
+        if isinstance(item, tuple):
+            raise TypeError("block: only lists arrange blocks, and this is a tuple")
         if not isinstance(item, list):
             return 0, asarray(item).ndim
         found = [survey(each) for each in item]

@@ -63,6 +63,8 @@ def to_file(array: Array, *arguments: Any, **options: Any) -> None:
 
 def borrow_name(name: str, source: ModuleType = np) -> Any:
     """The `__getattr__` of frit's counterpart to `source`, for the names that it lacks."""
+    if source is np and name == "bfloat16":
+        return importlib.import_module("ml_dtypes").bfloat16
     if name not in source.__all__ or name in _NOT_LENT:
         module = source.__name__.replace("numpy", "frit")
         raise AttributeError(f"module {module!r} has no attribute {name!r}")

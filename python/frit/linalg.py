@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import functools
 import importlib.util
+import math
 import os
 from typing import TYPE_CHECKING, Literal, NamedTuple, overload
 
@@ -19,6 +20,8 @@ from frit._core import Array, TracerError, _linalg, matmul, matrix_transpose, te
 from frit._through_numpy import borrow_name
 
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from numpy.typing import ArrayLike, DTypeLike
 
 __all__ = [
@@ -45,6 +48,7 @@ __all__ = [
     "matrix_power",
     "matrix_rank",
     "matrix_transpose",
+    "multi_dot",
     "norm",
     "outer",
     "pinv",
@@ -100,6 +104,33 @@ class SlogdetResult(NamedTuple):
 def library() -> str:
     """Load the BLAS and LAPACK library that frit uses, and describe it."""
     return _linalg.library_description()
+
+
+def multi_dot(arrays: Iterable[ArrayLike], *, out: Array | None = None) -> Array:
+    """The product of matrices, in the order that takes the least work. The ends may be vectors."""
+    factors = [_core.asarray(each) for each in arrays]
+    if len(factors) < 2:
+        raise ValueError("multi_dot: needs at least two arrays")
+    if len(factors) == 2:
+        return _core.dot(factors[0], factors[1], out)
+    first, *inner, last = factors
+    if {first.ndim, last.ndim} - {1, 2} or any(each.ndim != 2 for each in inner):
+        raise LinAlgError(f"multi_dot: needs matrices, not shapes {[x.shape for x in factors]}")
+    sides = [math.prod(first.shape[:-1]), *map(len, factors[1:]), math.prod(last.shape[1:])]
+    # For each run of factors: its least number of multiplications, and where that splits it.
+    best = {(i, i + 1): (0, i) for i in range(len(factors))}
+    for length in range(2, len(factors) + 1):
+        for i in range(len(factors) - length + 1):
+            j = i + length
+            best[i, j] = min(
+                (best[i, k][0] + best[k, j][0] + sides[i] * sides[k] * sides[j], k)
+                for k in range(i + 1, j)
+            )
+
+    def product(i: int, j: int) -> Array:
+        return factors[i] if j == i + 1 else product(i, best[i, j][1]) @ product(best[i, j][1], j)
+
+    return _core._deliver("multi_dot", product(0, len(factors)), out)
 
 
 def solve(a: ArrayLike, b: ArrayLike, *, check: bool = True) -> Array:
@@ -240,7 +271,7 @@ def lstsq(
     if a.ndim == 2 and b.ndim in (1, 2) and a.shape[0] != b.shape[0]:
         raise LinAlgError(f"lstsq: shapes {a.shape} and {b.shape} must have as many rows")
     if rcond is not None and rcond < 0:
-        rcond = float(np.finfo(np.float64).eps)
+        rcond = float(np.finfo(np.float64).epsneg)
     x, residuals, rank, values = _linalg.lstsq(a, b, rcond)
     if a.ndim == 2 and (a.shape[0] <= a.shape[1] or _is_known_below(rank, a.shape[1])):
         residuals = residuals[..., :0]

@@ -35,6 +35,7 @@ from frit._core.random import (
     uniform,
     wrap_key_data,
 )
+from frit._derived_draws import multivariate_normal
 from frit._generator import Generator, default_rng
 
 PRNGKey = key
@@ -64,6 +65,7 @@ __all__ = [
     "logistic",
     "lognormal",
     "multinomial",
+    "multivariate_normal",
     "normal",
     "permutation",
     "poisson",

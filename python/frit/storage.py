@@ -35,8 +35,12 @@ def set_rules(function: Any, state: tuple[str, tuple[Any, ...]]) -> None:
     getattr(function, method)(*rules)
 
 
+def _dtype(name: str) -> Any:
+    return _named("frit", name) if name == "bfloat16" else name
+
+
 def _array(dtype: str, shape: tuple[int, ...], data: Any, is_scalar: bool) -> Array:
-    array = asarray(np.frombuffer(data, dtype).reshape(shape))
+    array = asarray(np.frombuffer(data, _dtype(dtype)).reshape(shape))
     return array[()] if is_scalar else array
 
 

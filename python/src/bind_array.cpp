@@ -27,8 +27,9 @@ Anything base(Handle& self) {
 }
 
 void def_properties(nb::class_<Handle>& type) {
-  type.def_prop_ro(
-      "shape", [](const Handle& self) { return self.type().shape; }, "The length of each axis.");
+  type.def_prop_rw(
+      "shape", [](const Handle& self) { return self.type().shape; }, &Handle::set_shape,
+      "The length of each axis.");
   type.def_prop_ro(
       "dtype", [](const Handle& self) { return self.type().dtype; },
       "The type of the elements, as NumPy's object.");
@@ -49,6 +50,10 @@ void def_properties(nb::class_<Handle>& type) {
       "flags",
       [](Handle& self) -> Anything { return python_helper("_layout", "Flags")(self.object()); },
       "NumPy's flags: c_contiguous, f_contiguous, owndata and writeable, which can be cleared.");
+  type.def_prop_ro(
+      "at", [](Handle& self) -> Anything { return python_helper("_updates", "At")(self.object()); },
+      "x.at[key].set(values) gives an updated copy. So do add, subtract, multiply, divide, min and "
+      "max.");
   type.def_prop_ro("_offset", &Handle::offset);
   type.def_prop_ro("_strides", &Handle::strides);
   type.def_prop_ro("_is_flat", &Handle::is_flat);
@@ -56,7 +61,7 @@ void def_properties(nb::class_<Handle>& type) {
   type.def_prop_ro("_is_writable", &Handle::is_writable);
   type.def("_freeze", &Handle::freeze);
   type.def_prop_ro("_is_scalar", &Handle::is_scalar);
-  type.def_prop_ro("_is_weak", [](Handle& self) { return self.own_value().weak(); });
+  type.def_prop_ro("_is_weak", &Handle::is_weak);
   type.def_prop_ro("_is_followed",
                    [](Handle& self) { return TraceScope::is_followed(self.read()); });
   type.def_prop_ro("_is_abstract", [](Handle& self) { return self.read().node()->abstract; });
@@ -154,6 +159,7 @@ Anything round_scalar(Handle& self, std::optional<int> digits) {
 }
 
 ArrayObject block_until_ready(Handle& self) {
+  if (self.number() != nullptr) return nb::borrow(self.object());
   const Array value = self.read();
   eval({&value, 1});
   return nb::borrow(self.object());

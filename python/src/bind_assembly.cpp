@@ -53,6 +53,8 @@ void def_split_along(nb::module_& module, const char* name, int axis, const char
       name,
       [axis](const ArrayLike& source, const Anything& where) {
         const bool is_vector = nb::cast<int>(numpy().attr("ndim")(source)) == 1;
+        if (is_vector && axis == 0)
+          fail(ErrorKind::Value, "vsplit: a vector has no rows. Use split");
         return cut(source, where, is_vector && axis == 1 ? 0 : axis, true);
       },
       "ary"_a, "indices_or_sections"_a, doc);

@@ -7,6 +7,7 @@
 #include "frit/creation.h"
 #include "frit/elementwise.h"
 #include "frit/manipulation.h"
+#include "function.h"
 #include "ops/core/operands.h"
 #include "order.h"
 #include "root_memory.h"
@@ -39,7 +40,8 @@ nb::object share(nb::handle source, OptionalDType dtype, Order order, nb::handle
 }
 
 ArrayObject as_array(const ArrayLike& source, OptionalDType dtype, const Anything& order,
-                     const Anything& device, const Anything& copy) {
+                     const Anything& device, const Anything& copy, const Anything& like) {
+  require_own_kind(like);
   const Order layout = to_order(order, Order::Kept);
   const bool must_copy = !copy.is_none() && nb::bool_(copy);
   Handle* handle = as_handle(source);
@@ -57,8 +59,9 @@ ArrayObject as_array(const ArrayLike& source, OptionalDType dtype, const Anythin
 }
 
 ArrayObject new_array(const ArrayLike& source, OptionalDType dtype, const Anything& copy,
-                      const Anything& order, int ndmin, const Anything& device) {
-  ArrayObject result = as_array(source, dtype, order, device, copy);
+                      const Anything& order, const Anything& /*subok*/, int ndmin,
+                      const Anything& device, const Anything& like) {
+  ArrayObject result = as_array(source, dtype, order, device, copy, like);
   Shape shape = as_handle(result)->type().shape;
   if (std::ssize(shape) >= ndmin) return result;
   if (ndmin > kMaxRank) fail(ErrorKind::Value, "array: ndmin is ", ndmin, ", above ", kMaxRank);
@@ -135,18 +138,20 @@ Array identity(std::int64_t size, OptionalDType dtype) {
 
 void bind_creation(nb::module_& module) {
   module.def("asarray", as_array, "a"_a, "dtype"_a = nb::none(), "order"_a = nb::none(),
-             nb::kw_only(), "device"_a = nb::none(), "copy"_a = nb::none(),
+             nb::kw_only(), "device"_a = nb::none(), "copy"_a = nb::none(), "like"_a = nb::none(),
              "A frit array as it is, or a copy of anything else. copy=False shares the memory.");
   module.attr("asanyarray") = module.attr("asarray");
   module.def("array", new_array, "object"_a, "dtype"_a = nb::none(), nb::kw_only(),
-             "copy"_a.none() = true, "order"_a = nb::none(), "ndmin"_a = 0, "device"_a = nb::none(),
+             "copy"_a.none() = true, "order"_a = nb::none(), "subok"_a = false, "ndmin"_a = 0,
+             "device"_a = nb::none(), "like"_a = nb::none(),
              "A new array, from numbers, nested lists or another library's array.");
   module.def(
       "copy",
-      [](const ArrayLike& x, const Anything& order) -> ArrayObject {
+      [](const ArrayLike& x, const Anything& order, bool /*subok*/) -> ArrayObject {
         return laid_out(wrap_mutable(asarray(to_array(x))), to_order(order, Order::Kept), x);
       },
-      "a"_a, "order"_a = nb::none(), "An array that later updates of a do not reach.");
+      "a"_a, "order"_a = nb::none(), "subok"_a = false,
+      "An array that later updates of a do not reach.");
 
   def_filled(module, "zeros", 0, "An array of zeros, float64 by default.");
   def_filled(module, "ones", 1, "An array of ones, float64 by default.");

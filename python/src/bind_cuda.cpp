@@ -50,7 +50,7 @@ ArrayObject borrow_address(std::uintptr_t address, const Shape& shape, DType dty
 }
 
 DType dtype_of(const Tensor& tensor) {
-  for (int code = 0; code < kDTypeCountWithComplex; ++code) {
+  for (int code = 0; code < kDTypeCountInAll; ++code) {
     const auto dtype = static_cast<DType>(code);
     if (dlpack_dtype(dtype) == tensor.dtype()) return dtype;
   }

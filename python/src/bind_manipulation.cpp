@@ -6,6 +6,7 @@
 #include "frit/creation.h"
 #include "frit/indexing.h"
 #include "frit/manipulation.h"
+#include "immediate/operations.h"
 #include "order.h"
 
 namespace frit::python {
@@ -105,7 +106,11 @@ void def_transposing(nb::module_& module) {
       },
       "A view with the axes in another order, by default reversed.");
   type.def_prop_ro(
-      "T", [](const ArrayLike& self) { return viewing(transpose)(self, {}); },
+      "T",
+      [](Handle& self) -> ArrayObject {
+        nb::object view = immediate::transposed(self);
+        return view.is_valid() ? view : self.view([](const Array& x) { return transpose(x); });
+      },
       "A view with the axes reversed.");
   type.def_prop_ro("mT", viewing(matrix_transpose), "A view with the last two axes swapped.");
   module.def("matrix_transpose", viewing(matrix_transpose), "x"_a,

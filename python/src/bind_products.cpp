@@ -7,7 +7,9 @@
 #include "frit/creation.h"
 #include "frit/manipulation.h"
 #include "frit/products.h"
+#include "immediate/operations.h"
 #include "ops/core/axes.h"
+#include "order.h"
 #include "ufunc.h"
 
 namespace frit::python {
@@ -87,11 +89,12 @@ Summation parse_summation(const nb::args& arguments) {
 }
 
 ArrayObject summation(const nb::args& arguments, const Anything& out, std::optional<DType> dtype,
-                      const char* casting, const Anything& /*optimize*/) {
+                      const Anything& order, const char* casting, const Anything& /*optimize*/) {
+  const Order layout = to_order(order, Order::Kept);
   const Summation given = parse_summation(arguments);
   const Handle* only = given.operands.size() == 1 ? as_handle(given.operands[0]) : nullptr;
   if (only != nullptr && only->type().rank() > 0 && out.is_none() && !dtype &&
-      sums_nothing(given.subscripts)) {
+      layout == Order::Kept && sums_nothing(given.subscripts)) {
     nb::object view =
         view_of(given.operands[0], [&](const Array& x) { return einsum(given.subscripts, {x}); });
     if (as_handle(view)->is_view()) return view;
@@ -107,7 +110,8 @@ ArrayObject summation(const nb::args& arguments, const Anything& out, std::optio
   Array result = einsum(given.subscripts, operands);
   if (!out.is_none() && std::string_view(casting) == "unsafe")
     result = result.astype(to_dtype(out.attr("dtype")));
-  return deliver("einsum", result, out);
+  nb::object delivered = deliver("einsum", result, out);
+  return out.is_none() && layout == Order::ColumnMajor ? laid_out(delivered, layout) : delivered;
 }
 
 Array diagonal_sum(const Array& x, std::int64_t offset, int axis1, int axis2,
@@ -130,11 +134,16 @@ Array crossed(const Array& x, const Array& y, int x_axis, int y_axis, int result
   return planar == 2 ? unstack(product, -1)[2] : moveaxis(product, -1, axis.value_or(result_axis));
 }
 
+ArrayObject dot_into(const ArrayLike& a, const ArrayLike& b, const Anything& out) {
+  nb::object result = out.is_none() ? immediate::product(a, b) : nb::object();
+  return result.is_valid() ? std::move(result) : deliver("dot", dot(to_array(a), to_array(b)), out);
+}
+
 }  // namespace
 
 void bind_products(nb::module_& module) {
   def_ufuncs(module, {{{"matmul"}, matmul, "x1 @ x2. Leading axes are a batch, and broadcast."}});
-  def_with_method(module, "dot", with_out("dot", dot), "b"_a, "out"_a = nb::none(),
+  def_with_method(module, "dot", dot_into, "b"_a, "out"_a = nb::none(),
                   "Sum products over the last axis of a and the second last, or only, axis of b.");
   module.def("outer", with_out("outer", outer), "a"_a, "b"_a, "out"_a = nb::none(),
              "Every product of an element of a and an element of b, as a matrix.");
@@ -153,9 +162,10 @@ void bind_products(nb::module_& module) {
   module.def("_cross_in_space", cross, "x1"_a, "x2"_a, "axis"_a);
   module.def("kron", kron, "a"_a, "b"_a, "b scaled by each element of a, in blocks.");
   module.def("einsum", summation, "operands"_a, "out"_a = nb::none(), "dtype"_a = nb::none(),
-             "casting"_a = "safe", "optimize"_a = true,
+             "order"_a = nb::none(), "casting"_a = "safe", "optimize"_a = true,
              nb::sig("def einsum(*operands: typing.Any, out: typing.Any = None, "
-                     "dtype: numpy.typing.DTypeLike | None = None, casting: str = 'safe', "
+                     "dtype: numpy.typing.DTypeLike | None = None, order: typing.Any = None, "
+                     "casting: str = 'safe', "
                      "optimize: typing.Any = True) -> Array"),
              "Einstein summation, as in 'ij,jk->ik' or with lists of axis numbers. The order of "
              "the products is always chosen.");

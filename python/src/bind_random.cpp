@@ -126,8 +126,11 @@ void def_keys(nb::module_& module) {
         return random::wrap_key_data(data, to_layout(layout));
       },
       "key_bits_array"_a, "layout"_a = "partitionable", "The keys that have these words.");
-  module.def("bits", keyed(random::bits), "key"_a, "shape"_a = nb::tuple(),
-             "dtype"_a = DType::UInt64, "Uniform bits, as unsigned integers.");
+  const auto words = [](const KeyLike& key, const Shape& shape, std::optional<DType> dtype) {
+    return random::bits(to_key(key), shape, dtype.value_or(DType::UInt64));
+  };
+  module.def("bits", words, "key"_a, "shape"_a = nb::tuple(), "dtype"_a.none() = DType::UInt64,
+             "Uniform bits, as unsigned integers.");
 
   module.def("_one_key", [](const KeyLike& key) { return random::Generator(to_key(key)).key(); });
   module.def("_next_key", next_key);
@@ -135,8 +138,8 @@ void def_keys(nb::module_& module) {
 
 void def_continuous(nb::module_& module) {
   const auto standard = [&](const char* name, decltype(&random::normal) function, const char* doc) {
-    module.def(name, keyed(function), "key"_a, "shape"_a = nb::tuple(), "dtype"_a = DType::Float64,
-               doc);
+    module.def(name, keyed(function), "key"_a, "shape"_a = nb::tuple(),
+               "dtype"_a.none() = DType::Float64, doc);
   };
   standard("normal", random::normal, "Normal numbers with mean 0 and deviation 1.");
   standard("exponential", random::exponential, "Exponential numbers with mean 1.");
@@ -148,7 +151,7 @@ void def_continuous(nb::module_& module) {
   const auto with_parameter = [&](const char* name, decltype(&random::gamma) function,
                                   const auto& parameter, const char* doc) {
     module.def(name, keyed(function), "key"_a, parameter, "shape"_a = nb::none(),
-               "dtype"_a = DType::Float64, doc);
+               "dtype"_a.none() = DType::Float64, doc);
   };
   with_parameter("lognormal", random::lognormal, "sigma"_a = 1.0, "exp(sigma * normal).");
   with_parameter("gamma", random::gamma, "a"_a, "Gamma numbers with shape `a` and scale 1.");
@@ -158,19 +161,23 @@ void def_continuous(nb::module_& module) {
                  "Shares that total 1 on the last axis, which follows `shape`.");
 
   module.def("uniform", keyed(random::uniform), "key"_a, "shape"_a = nb::tuple(),
-             "dtype"_a = DType::Float64, "minval"_a = 0.0, "maxval"_a = 1.0,
+             "dtype"_a.none() = DType::Float64, "minval"_a = 0.0, "maxval"_a = 1.0,
              "Uniform numbers on [minval, maxval).", kPaired);
   module.def("truncated_normal", keyed(random::truncated_normal), "key"_a, "lower"_a, "upper"_a,
-             "shape"_a = nb::none(), "dtype"_a = DType::Float64,
+             "shape"_a = nb::none(), "dtype"_a.none() = DType::Float64,
              "Standard normal numbers strictly between the bounds, however far out those are.",
              kPaired);
   module.def("beta", keyed(random::beta), "key"_a, "a"_a, "b"_a, "shape"_a = nb::none(),
-             "dtype"_a = DType::Float64, "Beta numbers.", kPaired);
+             "dtype"_a.none() = DType::Float64, "Beta numbers.", kPaired);
 }
 
 void def_discrete(nb::module_& module) {
-  module.def("randint", keyed(random::randint), "key"_a, "shape"_a, "minval"_a, "maxval"_a,
-             "dtype"_a = DType::Int64, nb::kw_only(), "endpoint"_a = false,
+  const auto integers = [](const KeyLike& key, const Shape& shape, const Array& low,
+                           const Array& high, std::optional<DType> dtype, bool endpoint) {
+    return random::randint(to_key(key), shape, low, high, dtype.value_or(DType::Int64), endpoint);
+  };
+  module.def("randint", integers, "key"_a, "shape"_a, "minval"_a, "maxval"_a,
+             "dtype"_a.none() = DType::Int64, nb::kw_only(), "endpoint"_a = false,
              "Uniform integers from `minval` up to `maxval`, which `endpoint` includes.", kPaired);
   module.def("bernoulli", keyed(random::bernoulli), "key"_a, "p"_a = 0.5, "shape"_a = nb::none(),
              "True with probability `p`.");

@@ -44,6 +44,8 @@ void bind_selection(nb::module_& module) {
                   "The positions of the non-zero elements, one array for each axis.");
   def_with_method(module, "searchsorted", search, "v"_a, "side"_a = "left", "sorter"_a = nb::none(),
                   "Where each of v belongs in an ascending vector.");
+  module.def("segment_sum", segment_sum, "x"_a, "ids"_a, "num_segments"_a,
+             "The sum of the rows of x for each id. An id out of range is left out.");
   module.def("_update_at", update_at, "a"_a, "indices"_a.none(), "values"_a, "operation"_a);
 }
 

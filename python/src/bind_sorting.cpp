@@ -97,6 +97,9 @@ void bind_sorting(nb::module_& module) {
   def_with_method(module, "argpartition", partitioner("argpartition", argpartition), "kth"_a, axis,
                   kind, order, "The positions that partition takes its elements from.");
 
+  module.def("top_k", top_k, "x"_a, "k"_a, nb::kw_only(), "axis"_a = -1,
+             "The k greatest elements along an axis, from the greatest down, and their positions.");
+
   def_median(module, "median", median, "The middle element over the axes, or the mean of two.");
   def_median(module, "nanmedian", nanmedian, "median, leaving NaN out.");
   def_quantile(module, "quantile", quantile,

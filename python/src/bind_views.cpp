@@ -1,5 +1,6 @@
 #include "bind_views.h"
 
+#include "base/fail.h"
 #include "binding.h"
 #include "frit/creation.h"
 #include "frit/manipulation.h"
@@ -103,7 +104,14 @@ void bind_views(nb::module_& module) {
              nb::kw_only(), "subok"_a = false, "writeable"_a = false,
              "A view of every window of a shape. Windows that overlap are read-only.");
   module.def("_as_strided", strided, "x"_a, "shape"_a, "strides"_a, "offset"_a);
-  type.def("view", reinterpreted, "dtype"_a = nb::none(),
+  const auto view = [](const ArrayLike& self, const Anything& dtype, const Anything& kind) {
+    const nb::handle own = array_class();
+    if (!kind.is_none() && !kind.is(own))
+      fail(ErrorKind::Type, "view: frit's arrays have no other class. Call numpy.asarray first");
+    const bool keeps_dtype = dtype.is_none() || dtype.is(own);
+    return reinterpreted(self, keeps_dtype ? std::nullopt : std::optional(to_dtype(dtype)));
+  };
+  type.def("view", view, "dtype"_a = nb::none(), "type"_a = nb::none(),
            "A view of everything, whose bytes may be read as another dtype.");
   type.def_prop_rw(
       "flat", [](Handle& self) -> ArrayObject { return self.flat(); }, set_flat,

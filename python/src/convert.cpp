@@ -23,8 +23,8 @@ struct NumpyObjects {
   nb::handle module;
   nb::handle ndarray;
   nb::handle generic;
-  std::array<nb::handle, kDTypeCountWithComplex> dtypes;
-  std::array<nb::handle, kDTypeCountWithComplex> scalar_types;
+  std::array<nb::handle, kDTypeCountInAll> dtypes;
+  std::array<nb::handle, kDTypeCountInAll> scalar_types;
 };
 
 // They are never released, since arrays may outlive the module.
@@ -33,7 +33,8 @@ NumpyObjects import_numpy() {
   objects.module = nb::module_::import_("numpy").release();
   objects.ndarray = nb::object(objects.module.attr("ndarray")).release();
   objects.generic = nb::object(objects.module.attr("generic")).release();
-  for (int i = 0; i < kDTypeCountWithComplex; ++i) {
+  for (int i = 0; i < kDTypeCountInAll; ++i) {
+    if (static_cast<DType>(i) == DType::BFloat16) continue;
     const std::string_view text = name(static_cast<DType>(i));
     objects.dtypes[i] = objects.module.attr("dtype")(nb::str(text.data(), text.size())).release();
     objects.scalar_types[i] = nb::object(objects.dtypes[i].attr("type")).release();
@@ -42,8 +43,8 @@ NumpyObjects import_numpy() {
 }
 
 // First called while the module loads, so no thread ever waits here.
-const NumpyObjects& numpy_objects() {
-  static const NumpyObjects objects = import_numpy();
+NumpyObjects& numpy_objects() {
+  static NumpyObjects objects = import_numpy();
   return objects;
 }
 
@@ -163,6 +164,13 @@ bool is_ordinary_numpy_value(nb::handle object) {
                                            : is_among(object.type(), objects.scalar_types);
 }
 
+std::optional<DType> numpy_scalar_dtype(nb::handle object) {
+  for (const DType dtype : {DType::Int64, DType::Float64}) {
+    if (object.type().is(numpy_objects().scalar_types[static_cast<int>(dtype)])) return dtype;
+  }
+  return std::nullopt;
+}
+
 bool is_plain_numpy_value(nb::handle object) {
   return object.type().is(numpy_objects().ndarray) || is_instance(object, numpy_objects().generic);
 }
@@ -174,25 +182,37 @@ bool is_numpy_value(nb::handle object) {
 
 DType to_dtype(nb::handle object) {
   const NumpyObjects& objects = numpy_objects();
-  for (int i = 0; i < kDTypeCountWithComplex; ++i) {
+  for (int i = 0; i < kDTypeCountInAll; ++i) {
     if (object.is(objects.dtypes[i]) || object.is(objects.scalar_types[i])) {
       return static_cast<DType>(i);
     }
   }
+  if (PyUnicode_Check(object.ptr()) && object.equal(nb::str("bfloat16"))) return DType::BFloat16;
   const nb::object dtype = objects.module.attr("dtype")(object);
   const nb::object native = dtype.attr("newbyteorder")("=");
-  for (int i = 0; i < kDTypeCountWithComplex; ++i) {
-    if (!native.equal(objects.dtypes[i])) continue;
+  if (dtype.attr("name").equal(nb::str("bfloat16"))) numpy_dtype(DType::BFloat16);
+  for (int i = 0; i < kDTypeCountInAll; ++i) {
+    if (!objects.dtypes[i].is_valid() || !native.equal(objects.dtypes[i])) continue;
     if (native.equal(dtype)) return static_cast<DType>(i);
     fail(ErrorKind::Type, "frit has no dtype ", nb::str(dtype).c_str(),
          ", which has the other byte order. Use ", static_cast<DType>(i),
          ", and convert with numpy.asarray(x).astype(...) to write such bytes");
   }
   fail(ErrorKind::Type, "frit has no dtype ", nb::str(dtype).c_str(),
-       ". Use bool, an integer of 8 to 64 bits, float32, float64, complex64 or complex128");
+       ". Use bool, an integer of 8 to 64 bits, a float of 16 to 64, complex64 or complex128");
 }
 
-nb::handle numpy_dtype(DType dtype) { return numpy_objects().dtypes[static_cast<int>(dtype)]; }
+nb::handle numpy_dtype(DType dtype) {
+  NumpyObjects& objects = numpy_objects();
+  const int i = static_cast<int>(dtype);
+  // NumPy has no bfloat16 of its own, and few programs should pay for the import.
+  if (!objects.dtypes[i].is_valid()) {
+    objects.scalar_types[i] =
+        nb::object(nb::module_::import_("ml_dtypes").attr("bfloat16")).release();
+    objects.dtypes[i] = objects.module.attr("dtype")(objects.scalar_types[i]).release();
+  }
+  return objects.dtypes[i];
+}
 
 nb::handle numpy() { return numpy_objects().module; }
 
@@ -238,6 +258,10 @@ nb::object to_number(const Array& array) {
   } else {
     std::memcpy(&bits, runtime::read(array.node()).data(), item_size(dtype));
   }
+  return to_number(dtype, bits);
+}
+
+nb::object to_number(DType dtype, Bits bits) {
   if (is_float(dtype)) return nb::float_(decode<double>(dtype, bits));
   if (is_signed(dtype)) return nb::int_(decode<std::int64_t>(dtype, bits));
   if (is_unsigned(dtype)) return nb::int_(bits);

@@ -31,6 +31,8 @@ inline bool is_plain_number(nb::handle object) {
 bool is_numpy_value(nb::handle object);
 /// Whether it is also of no subclass, and has one of frit's dtypes.
 bool is_ordinary_numpy_value(nb::handle object);
+/// The dtype of one of NumPy's scalars, if it is int64 or float64.
+std::optional<DType> numpy_scalar_dtype(nb::handle object);
 /// Whether it is a Python integer beyond the range of int64.
 bool is_huge_integer(nb::handle object);
 
@@ -51,6 +53,8 @@ nb::tuple to_tuple(const Dims& dims);
 
 /// The one element of an array of size 1, as a Python number.
 nb::object to_number(const Array& array);
+/// One real element as a Python number.
+nb::object to_number(DType dtype, Bits bits);
 
 namespace detail {
 

@@ -43,6 +43,7 @@ class HostBuffer {
     const auto is_among = [&](std::string_view codes) {
       return codes.find(format) != std::string_view::npos;
     };
+    if (is_among("e")) return Type{DType::Float16, shape};
     if (is_among("fd")) return Type{bytes == 4 ? DType::Float32 : DType::Float64, shape};
     if (is_among("bhilqBHILQ")) return Type{integer_dtype(bytes, is_among("bhilq")), shape};
     if (is_among("?")) return Type{DType::Bool, shape};
@@ -103,6 +104,7 @@ nb::dlpack::dtype dlpack_dtype(DType dtype) {
   using nb::dlpack::dtype_code;
   dtype_code code = dtype_code::Bool;
   if (is_float(dtype)) code = dtype_code::Float;
+  if (dtype == DType::BFloat16) code = dtype_code::Bfloat;
   if (is_complex(dtype)) code = dtype_code::Complex;
   if (is_signed(dtype)) code = dtype_code::Int;
   if (is_unsigned(dtype)) code = dtype_code::UInt;
@@ -122,6 +124,9 @@ Array copy_from_host(nb::handle object, std::optional<DType> dtype) {
   if (const HostBuffer buffer(loose); const auto type = buffer.type())
     return copy_buffer(buffer, *type);
   const DType known = to_dtype(loose.attr("dtype").attr("newbyteorder")("="));
+  // The buffer protocol has no format for it.
+  if (known == DType::BFloat16)
+    return bitcast(copy_from_host(loose.attr("view")("uint16"), std::nullopt), known);
   const HostBuffer buffer(numpy().attr("asarray")(loose, known));
   const auto type = buffer.type();
   if (!type) fail(ErrorKind::Type, "asarray: cannot read the elements of a ", class_name(object));
@@ -188,12 +193,13 @@ nb::object to_numpy(Storage storage, const Type& type, const Layout& layout) {
   const SmallVector<std::size_t, 4> shape(type.shape.begin(), type.shape.end());
   Dims strides = layout.strides;
   for (std::int64_t& stride : strides) stride /= item_size(type.dtype);
-  nb::object result = nb::ndarray<nb::numpy, nb::ro>(data, shape.size(), shape.data(), owner,
-                                                     strides.data(), dlpack_dtype(type.dtype))
-                          .cast();
+  nb::object result =
+      nb::ndarray<nb::numpy, nb::ro>(data, shape.size(), shape.data(), owner, strides.data(),
+                                     dlpack_dtype(is_half(type.dtype) ? DType::UInt16 : type.dtype))
+          .cast();
   // nanobind exports these as C's long long, whose scalars NumPy does not take for its int64.
   const bool is_long = type.dtype == DType::Int64 || type.dtype == DType::UInt64;
-  return is_long ? result.attr("view")(numpy_dtype(type.dtype)) : result;
+  return is_long || is_half(type.dtype) ? result.attr("view")(numpy_dtype(type.dtype)) : result;
 }
 
 }  // namespace frit::python

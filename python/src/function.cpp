@@ -6,6 +6,7 @@
 #include <array>
 #include <span>
 
+#include "base/fail.h"
 #include "binding.h"
 #include "foreign.h"
 #include "graph/node.h"
@@ -31,11 +32,25 @@ bool holds_foreign(PyObject* object) {
       std::span(PySequence_Fast_ITEMS(object), PySequence_Fast_GET_SIZE(object)), may_mean_more);
 }
 
+nb::object call_without_like(PyObject* self, PyObject* const* arguments, std::size_t count,
+                             nb::handle names) {
+  nb::list positional;
+  nb::dict keywords;
+  for (std::size_t i = 0; i < count; ++i) positional.append(nb::handle(arguments[i]));
+  for (const nb::handle name : names) keywords[name] = nb::handle(arguments[count++]);
+  require_own_kind(keywords.attr("pop")("like"));
+  return nb::handle(self)(*positional, **keywords);
+}
+
 PyObject* call_slot(PyObject* self, PyObject* const* arguments, std::size_t flags,
                     PyObject* names) {
   return guard_slot<PyObject*>(nullptr, [&] {
     const std::size_t count = PyVectorcall_NARGS(flags);
     const std::size_t named = names == nullptr ? 0 : PyTuple_GET_SIZE(names);
+    for (std::size_t i = 0; i < named; ++i) {
+      if (PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(names, i), "like") == 0)
+        return call_without_like(self, arguments, count, names).release().ptr();
+    }
     if (has_foreign_argument(arguments, count + named)) {
       nb::list positional;
       nb::dict keywords;
@@ -135,6 +150,12 @@ void bind_function_class(nb::module_& module) {
   module.attr("_function") = checked(PyType_FromSpec(&spec));
 
   def_hooks_for_pandas();
+}
+
+void require_own_kind(nb::handle like) {
+  if (like.is_none() || as_handle(like) != nullptr || is_ordinary_numpy_value(like)) return;
+  fail(ErrorKind::Type, "like: frit makes only its own arrays, and not a ", class_name(like),
+       ". Call NumPy's function");
 }
 
 bool has_foreign_argument(PyObject* const* arguments, std::size_t count) {

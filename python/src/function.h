@@ -8,6 +8,9 @@ namespace frit::python {
 /// unless `hand_over` answers.
 void bind_function_class(nb::module_& module);
 
+/// Checks NumPy's argument `like`, which names the kind of array to make.
+void require_own_kind(nb::handle like);
+
 /// Whether an argument is, or lists, another library's array that may mean more than its elements.
 bool has_foreign_argument(PyObject* const* arguments, std::size_t count);
 

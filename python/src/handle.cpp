@@ -1,5 +1,7 @@
 #include "handle.h"
 
+#include <cstring>
+
 #include "base/fail.h"
 #include "base/small_part.h"
 #include "error_state.h"
@@ -7,10 +9,11 @@
 #include "graph/complex.h"
 #include "graph/placement.h"
 #include "graph/trace.h"
-#include "math/element_loop.h"
+#include "immediate/operations.h"
 #include "ops/manipulation/strided_copy.h"
 #include "root_memory.h"
 #include "runtime/devices/transfer.h"
+#include "runtime/lazy/immediate.h"
 #include "runtime/lazy/own_memory.h"
 #include "trace_scope.h"
 #include "view_state.h"
@@ -49,21 +52,41 @@ bool holds_borrowed_memory(const graph::Node& node) {
   if (copy) value = Array(std::move(copy), value.weak());
 }
 
-// One operation on known scalars costs less to do now than to evaluate later.
-Array folded(Array value) {
-  const graph::Node& node = *value.node();
-  if (node.primitive() != graph::Primitive::Elementwise || value.node().use_count() != 1 ||
-      node.is_stored() || TraceScope::innermost_id() != 0) {
-    return value;
+// A filled array stays a number until something reads it.
+void finish_if_quick(const Array& value) {
+  const graph::NodePtr& node = value.node();
+  if (node->type.size() > runtime::kMostImmediateElements || TraceScope::innermost_id() != 0)
+    return;
+  if (graph::held_by(node)[0]->primitive() != graph::Primitive::Broadcast)
+    runtime::run_immediately(node);
+}
+
+// What is computed on the host can be passed to kernels as a number.
+std::optional<std::array<Bits, 2>> known_parts(const graph::NodePtr& scalar) {
+  std::array<Bits, 2> parts = {};
+  if ((scalar->is_placed && !scalar->device.is_cpu()) ||
+      (scalar->is_stored() && is_complex(scalar->dtype())))
+    return std::nullopt;
+  for (std::size_t i = 0; const graph::NodePtr& part : graph::held_by(scalar)) {
+    if (part->is_immediate()) {
+      parts[i++] = part->operation.bits();
+    } else if (part->is_stored() && part->storage.is_on_host() && !part->storage.fault) {
+      std::memcpy(&parts[i++], part->storage.data(), item_size(part->dtype()));
+    } else {
+      return std::nullopt;
+    }
   }
-  SmallVector<Bits, 4> operands;
-  for (const graph::NodePtr& operand : node.operands) {
-    if (!operand->is_immediate()) return value;
-    operands.push_back(operand->operation.bits());
-  }
-  const Bits bits =
-      math::evaluate(node.operation.scalar, node.operands.back()->dtype(), node.dtype(), operands);
-  return Array(graph::literal(node.dtype(), bits), value.weak());
+  return parts;
+}
+
+graph::NodePtr literal_of(DType dtype, const std::array<Bits, 2>& parts, bool is_placed) {
+  const auto part = [&](Bits bits) {
+    graph::NodePtr node = graph::literal(real_dtype(dtype), bits);
+    node->is_placed = is_placed;
+    if (is_placed) node->device = Device();
+    return node;
+  };
+  return is_complex(dtype) ? graph::pair(part(parts[0]), part(parts[1])) : part(parts[0]);
 }
 
 // A write that replaces every element does not depend on the old ones, and must not move the array.
@@ -99,13 +122,25 @@ graph::NodePtr detached(graph::NodePtr node) {
   return copy;
 }
 
-Handle::Handle(nb::handle object, Array value, bool is_scalar)
+Handle::Handle(nb::handle object, Type type, bool is_scalar)
     : object_(object),
-      value_(std::move(value)),
+      type_(std::move(type)),
       older_(std::exchange(newest_handle, this)),
       scope_(TraceScope::innermost_id()),
       is_scalar_(is_scalar) {
   if (older_ != nullptr) older_->newer_ = this;
+}
+
+Handle::Handle(nb::handle object, Array value, bool is_scalar)
+    : Handle(object, value.node()->type, is_scalar) {
+  value_ = std::move(value);
+}
+
+Handle::Handle(nb::handle object, DType dtype, const std::array<Bits, 2>& number, bool is_placed)
+    : Handle(object, Type{.dtype = dtype}, true) {
+  number_ = number;
+  has_number_ = true;
+  is_placed_number_ = is_placed;
 }
 
 Handle::~Handle() {
@@ -118,34 +153,31 @@ std::vector<Array> Handle::live_values() {
   std::vector<Array> values;
   for (const Handle* handle = newest_handle; handle != nullptr; handle = handle->older_) {
     const bool is_lent = handle->memory_ && handle->memory_->is_lent();
-    if (!handle->is_view() && !is_lent) values.push_back(handle->value_);
+    if (!handle->is_view() && !is_lent && handle->value_) values.push_back(*handle->value_);
   }
   return values;
 }
 
-const Type& Handle::type() const { return value_.node()->type; }
-
-bool Handle::is_writable() const { return !is_scalar_ && !is_frozen_; }
-
-Handle& Handle::root() { return view_ ? *nb::inst_ptr<Handle>(view_->parent) : *this; }
-
-const Handle& Handle::const_root() const {
-  return view_ ? *nb::inst_ptr<Handle>(view_->parent) : *this;
+Array& Handle::value() {
+  if (!value_) value_.emplace(literal_of(type_.dtype, number_, is_placed_number_));
+  return *value_;
 }
 
 RootMemory& Handle::memory() {
   Handle& whole = root();
+  whole.value();
+  whole.has_number_ = false;
   if (!whole.memory_) whole.memory_ = std::make_unique<RootMemory>(whole);
   return *whole.memory_;
 }
 
 Array& Handle::own_value() {
   if (memory_) memory_->settle();
-  return value_;
+  return value();
 }
 
 Device Handle::device() {
-  return TraceScope::innermost_id() == 0 ? root().value_.device() : root().read_root().device();
+  return TraceScope::innermost_id() == 0 ? root().value().device() : root().read_root().device();
 }
 
 bool Handle::is_in_reach() const { return const_root().scope_ <= TraceScope::innermost_id(); }
@@ -156,24 +188,25 @@ Array Handle::read() {
 }
 
 Array Handle::read_root() {
-  if ((!memory_ || memory_->is_settled()) && scope_ >= TraceScope::innermost_id()) return value_;
-  Array value =
+  if ((!memory_ || memory_->is_settled()) && scope_ >= TraceScope::innermost_id()) return value();
+  Array read =
       scope_ >= TraceScope::innermost_id() ? own_value() : TraceScope::capture(*this, scope_);
-  if (memory_ && holds_borrowed_memory(*value.node())) return DetachedReads::of(std::move(value));
-  return value;
+  if (memory_ && holds_borrowed_memory(*read.node())) return DetachedReads::of(std::move(read));
+  return read;
 }
 
 Array Handle::read_view() {
   const bool is_tracing = TraceScope::innermost_id() != 0;
-  if (!is_tracing && next_ != this) return value_;
+  if (!is_tracing && next_ != this) return *value_;
   // A loop that uses `x[i]` from outside must capture that row, or its gradient is the size of x.
-  const bool is_traced = view_->recipe.has_traced_positions();
-  if (is_traced && next_ != this) return value_;
+  const bool is_traced = view_recipe().has_traced_positions();
+  if (is_traced && next_ != this) return *value_;
   Handle& parent = root();
   const Array whole = parent.read_root();
-  Array value(view_->recipe.read(whole.node()));
+  graph::NodePtr copy = is_tracing ? nullptr : immediate::copy_of(*this);
+  Array value(copy ? std::move(copy) : view_recipe().read(whole.node()));
   // Making the value may have let another thread run.
-  const bool is_current = whole.node() == parent.value_.node();
+  const bool is_current = whole.node() == parent.value().node();
   const bool keeps = is_traced ? scope_ == TraceScope::innermost_id()
                                : !is_tracing && is_current && !is_borrowed();
   if (keeps && next_ == this) {
@@ -198,7 +231,7 @@ void Handle::unlink() {
 void Handle::forget_views() {
   while (next_ != this) {
     Handle& view = *next_;
-    view.value_ = view.view_->probe(view.type());
+    view.value_.reset();
     view.unlink();
   }
 }
@@ -225,7 +258,7 @@ bool Handle::try_write(Array value, std::uint64_t writes_seen) {
   raise_late_error(value);
   if (target.scope_ < TraceScope::innermost_id()) {
     const graph::NodePtr whole = target.read_root().node();
-    if (view_) value = Array(view_->recipe.write(whole, std::move(value).node()));
+    if (view_) value = Array(view_recipe().write(whole, std::move(value).node()));
     TraceScope::update(target, on_device_of(whole, std::move(value)));
     target.forget_views();
     return true;
@@ -235,17 +268,23 @@ bool Handle::try_write(Array value, std::uint64_t writes_seen) {
     write_shared(value);
     return true;
   }
+  const graph::Node& change = *graph::held_by(value.node())[0];
+  const bool is_partial =
+      !change.is_stored() && change.primitive() == graph::Primitive::UpdateSlice;
+  const bool is_large = !is_partial && type().size() > runtime::kMostImmediateElements;
   if (view_) {
     const graph::NodePtr whole = target.own_value().node();
-    value = Array(view_->recipe.write(whole, std::move(value).node()));
+    value = Array(view_recipe().write(whole, std::move(value).node()));
   }
-  if (!value.node()->is_placed || value.node()->device != target.value_.node()->device)
-    value = on_device_of(target.value_.node(), std::move(value));
+  if (!value.node()->is_placed || value.node()->device != target.value().node()->device)
+    value = on_device_of(target.value().node(), std::move(value));
+  finish_if_quick(value);
   if (target.memory_) target.memory_->wait_for_loan();
   if (target.writes_ != writes_seen || writes_through()) return false;
   ++target.writes_;
   target.forget_views();
-  std::swap(target.value_, value);
+  if (is_large) target.small_reads_ = target.small_writes_ = 0;
+  std::swap(target.value(), value);
   if (target.memory_) target.memory_->stop_sharing();
   return true;
 }
@@ -256,12 +295,12 @@ void Handle::write_shared(const Array& value) {
          "with another library. Pass the array in as an argument, or update a copy");
   }
   Handle& target = root();
-  const graph::NodePtr whole = target.value_.node();
+  const graph::NodePtr whole = target.value().node();
   if (view_ && view_->is_located && whole->storage.is_on_host() && target.is_row_major() &&
       whole->dtype() != DType::Bool) {
     memory().write_through(on_device_of(whole, value), view_->layout);
   } else {
-    const Array updated = view_ ? Array(view_->recipe.write(whole, value.node())) : value;
+    const Array updated = view_ ? Array(view_recipe().write(whole, value.node())) : value;
     memory().write_through(on_device_of(whole, updated),
                            {.strides = ops::row_major_byte_strides(whole->type)});
   }
@@ -275,9 +314,10 @@ void Handle::write(const Array& value) {
 }
 
 void Handle::write_scalar(const Array& value) {
-  if (is_frozen_ || value_.weak()) require_writable();
+  if (is_frozen_ || is_weak()) require_writable();
   if (scope_ < TraceScope::innermost_id()) TraceScope::refuse_write(type());
-  is_scalar_ = false;
+  this->value();
+  has_number_ = is_scalar_ = false;
   Py_INCREF(handle_type);
   Py_SET_TYPE(object_.ptr(), handle_type);
   Py_DECREF(scalar_type);
@@ -292,29 +332,30 @@ void Handle::update(FunctionRef<Array(const Array&)> change) {
   }
 }
 
-bool Handle::is_borrowed() { return holds_borrowed_memory(*root().value_.node()); }
+bool Handle::is_borrowed() { return holds_borrowed_memory(*root().value().node()); }
 
 bool Handle::writes_through() const {
   const Handle& whole = const_root();
   return whole.memory_ && whole.memory_->sharing() == Sharing::Both;
 }
 
-nb::object Handle::make_view(std::unique_ptr<View> view, std::optional<Array> value,
-                             const Type& type) {
-  const bool has_value = value.has_value();
-  nb::object object = make_handle(has_value ? *std::move(value) : Array(view->probe(type)), false);
-  Handle& result = *nb::inst_ptr<Handle>(object);
-  result.is_frozen_ = is_frozen_ || view->recipe.is_read_only();
+nb::object Handle::make_view(std::unique_ptr<View> view, std::optional<Array> value, Type type) {
+  nb::object object = nb::inst_alloc(reinterpret_cast<PyObject*>(handle_type));
+  Handle& result = *new (nb::inst_ptr<Handle>(object)) Handle(object, std::move(type), false);
+  nb::inst_mark_ready(object);
+  result.is_frozen_ = is_frozen_ || (view->recipe && view->recipe->is_read_only());
+  result.root_ = root_;
   result.view_ = std::move(view);
-  if (has_value) result.link_to(root());
+  result.value_ = std::move(value);
+  if (result.value_) result.link_to(root());
   return object;
 }
 
-Array Handle::probe() { return view_ ? view_->probe(type()) : Array(Recipe::probe(type())); }
+Array Handle::probe() const { return Array(Recipe::probe(type())); }
 
 std::unique_ptr<Handle::View> Handle::start_view() {
   auto view = std::make_unique<View>(nb::borrow(root().object_));
-  if (view_) view->recipe = view_->recipe;
+  view->recipe = view_ ? view_recipe() : Recipe();
   return view;
 }
 
@@ -322,24 +363,24 @@ std::unique_ptr<Handle::View> Handle::start_view() {
 bool Handle::locate(View& view) {
   const Handle& whole = root();
   view.layout.strides = whole.strides();
-  view.is_located = !view.recipe.has_traced_positions();
-  return view.recipe.follow(whole.type(), view.layout);
+  view.is_located = !view.recipe->has_traced_positions();
+  return view.recipe->follow(whole.type(), view.layout);
 }
 
 nb::object Handle::view_of_probe(const Array& probe, const Array& selected) {
   if (is_scalar_ || is_flat()) return {};
   std::unique_ptr<View> view = start_view();
-  if (!view->recipe.extend(probe.node(), selected.node()) || !locate(*view)) return {};
+  if (!view->recipe->extend(probe.node(), selected.node()) || !locate(*view)) return {};
   std::optional<Array> value;
-  if (!view->is_located) value.emplace(view->recipe.read(root().read_root().node()));
-  if (!view_ && probe.node() == value_.node()) value = selected;
+  if (!view->is_located) value.emplace(view->recipe->read(root().read_root().node()));
+  if (!view_ && probe.node() == this->value().node()) value = selected;
   return make_view(std::move(view), std::move(value), selected.type());
 }
 
 nb::object Handle::view(FunctionRef<Array(const Array&)> select) {
   if (!view_ && type().bytes() <= kKeptFromTheStartBytes && !is_complex(type().dtype) &&
       TraceScope::innermost_id() == 0 && !own_value().weak() && !is_borrowed()) {
-    const Array whole = value_;
+    const Array whole = value();
     if (nb::object kept = view_of_probe(whole, select(whole)); kept.is_valid()) return kept;
   }
   const Array stand_in = probe();
@@ -362,13 +403,30 @@ nb::list Handle::views(FunctionRef<std::vector<Array>(const Array&)> select) {
 nb::object wrap(Array value) {
   apply_error_state(value);
   detach(value);
+  finish_if_quick(value);
   if (value.node()->type.rank() > 0) return make_handle(std::move(value), false);
-  return make_handle(folded(std::move(value)), true);
+  const bool is_plain = TraceScope::innermost_id() == 0 && graph::Trace::current() == nullptr;
+  if (const auto parts = is_plain ? known_parts(value.node()) : std::nullopt) {
+    const bool is_placed = value.node()->is_placed;
+    if (!value.weak()) return wrap_number(value.dtype(), *parts, is_placed);
+    value = Array(literal_of(value.dtype(), *parts, is_placed), true);
+  }
+  return make_handle(std::move(value), true);
+}
+
+nb::object wrap_computed(graph::NodePtr node) { return make_handle(Array(std::move(node)), false); }
+
+nb::object wrap_number(DType dtype, const std::array<Bits, 2>& parts, bool is_placed) {
+  nb::object object = nb::inst_alloc(reinterpret_cast<PyObject*>(scalar_type));
+  new (nb::inst_ptr<ScalarHandle>(object)) ScalarHandle(object, dtype, parts, is_placed);
+  nb::inst_mark_ready(object);
+  return object;
 }
 
 nb::object wrap_mutable(Array value) {
   apply_error_state(value);
   detach(value);
+  finish_if_quick(value);
   return make_handle(std::move(value), false);
 }
 

@@ -2,6 +2,7 @@
 
 #include <nanobind/nanobind.h>
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -25,18 +26,26 @@ class Handle {
  public:
   /// A scalar stands for a NumPy scalar: `t += 1` rebinds the name.
   Handle(nb::handle object, Array value, bool is_scalar);
+  /// A scalar whose parts are known. If it is placed, that is on the CPU.
+  Handle(nb::handle object, DType dtype, const std::array<Bits, 2>& number, bool is_placed);
   ~Handle();
   Handle(const Handle&) = delete;
   Handle& operator=(const Handle&) = delete;
 
-  const Type& type() const;
+  const Type& type() const { return type_; }
+  /// The parts of a known scalar that stands for one of NumPy's, or null.
+  const Bits* number() const { return has_number_ ? number_.data() : nullptr; }
+  bool is_placed_number() const { return is_placed_number_; }
+  /// Whether it stands for a Python number.
+  bool is_weak() const { return value_ && value_->weak(); }
   bool is_scalar() const { return is_scalar_; }
   bool is_view() const { return view_ != nullptr; }
-  bool is_writable() const;
+  bool is_writable() const { return !is_scalar_ && !is_frozen_; }
 
   /// The handle that holds the elements: a view's parent, or this one. Two arrays can overlap only
   /// if they have the same root.
-  Handle& root();
+  Handle& root() { return *root_; }
+  const Handle& const_root() const { return *root_; }
   /// The Python object that this handle lives in.
   nb::handle object() const { return object_; }
 
@@ -99,12 +108,10 @@ class Handle {
   /// on which reshapes are views. Its value is stored in row-major order all the same.
   void set_strides(Dims strides);
 
-  /// The element at a position that is within bounds, if it is stored or worth storing, and
-  /// nothing is being traced.
-  std::optional<Bits> peek(const Dims& position);
-  /// Overwrites that element with a scalar of the same dtype, if the scalar is known and nothing
-  /// else can see the memory. If it returns false, the caller makes the write with `update`.
-  bool poke(const Dims& position, const Array& value);
+  /// For `x.shape = ...`. Its views go on naming the same elements.
+  void set_shape(const Shape& shape);
+  /// Refuses that from now on, as a stand-in for the caller's array must.
+  void fix_shape() { has_fixed_shape_ = true; }
 
   /// Whether it reads memory that someone else can change.
   bool is_borrowed();
@@ -120,17 +127,21 @@ class Handle {
   void freeze() { is_frozen_ = true; }
 
  private:
+  friend class Access;
   friend class Loan;
   friend class RootMemory;
   friend class TraceScope;
   struct View;
 
-  const Handle& const_root() const;
-  Array probe();
+  Handle(nb::handle object, Type type, bool is_scalar);
+
+  Array& value();
+  const Recipe& view_recipe() const;
+  Array probe() const;
   std::unique_ptr<View> start_view();
   bool locate(View& view);
   nb::object view_of_probe(const Array& probe, const Array& selected);
-  nb::object make_view(std::unique_ptr<View> view, std::optional<Array> value, const Type& type);
+  nb::object make_view(std::unique_ptr<View> view, std::optional<Array> value, Type type);
   Array read_root();
   Array read_view();
   bool try_write(Array value, std::uint64_t writes_seen);
@@ -138,11 +149,14 @@ class Handle {
   void forget_views();
   void link_to(Handle& parent);
   void unlink();
-  std::optional<std::int64_t> stored_offset(const Dims& position);
 
   nb::handle object_;
   /// A root's value. A view keeps what it last read here, so that it is computed only once.
-  Array value_;
+  /// A number makes its node on first use.
+  std::optional<Array> value_;
+  Type type_;
+  std::array<Bits, 2> number_ = {};
+  Handle* root_ = this;
   std::unique_ptr<View> view_;
   std::unique_ptr<RootMemory> memory_;
   /// A root and its views that keep a value form a ring, which a write empties.
@@ -154,10 +168,14 @@ class Handle {
   /// The innermost TraceScope when it was made.
   std::uint64_t scope_;
   std::uint64_t writes_ = 0;
-  /// The last run of writes to single elements: the values of `writes_` before it and after it.
-  std::uint64_t run_start_ = 0;
-  std::uint64_t run_end_ = 0;
-  std::int64_t pending_reads_ = 0;
+  /// The reads and the writes of small parts since the last large write.
+  std::int64_t small_reads_ = 0;
+  std::int64_t small_writes_ = 0;
+  /// A bit for each size, modulo 64, that its larger parts have had.
+  std::uint64_t part_sizes_ = 0;
+  bool has_fixed_shape_ = false;
+  bool has_number_ = false;
+  bool is_placed_number_ = false;
   bool is_scalar_;
   bool is_frozen_ = false;
 };
@@ -166,6 +184,8 @@ class Handle {
 class ScalarHandle : public Handle {
  public:
   ScalarHandle(nb::handle object, Array value) : Handle(object, std::move(value), true) {}
+  ScalarHandle(nb::handle object, DType dtype, const std::array<Bits, 2>& number, bool is_placed)
+      : Handle(object, dtype, number, is_placed) {}
 };
 
 /// The type `frit.Array` and that subclass, once `bind_array` has run.
@@ -180,6 +200,10 @@ inline Handle* as_handle(nb::handle object) {
 
 /// A new Python array. Like a result in NumPy, it is a scalar if it has no axes.
 nb::object wrap(Array value);
+
+/// The same for what the immediate path has computed, which has no late error and shares nothing.
+nb::object wrap_computed(std::shared_ptr<graph::Node> node);
+nb::object wrap_number(DType dtype, const std::array<Bits, 2>& parts, bool is_placed);
 
 /// A new Python array that can be updated even if it has no axes, as one from `zeros(())` can.
 nb::object wrap_mutable(Array value);

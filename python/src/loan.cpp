@@ -38,7 +38,7 @@ class Counted {
 }  // namespace
 
 Loan::Loan(Handle& array, const graph::NodePtr& value) : value_(&value) {
-  if (array.is_view() || array.value_.node() != value) return;
+  if (array.is_view() || array.number() != nullptr || array.value().node() != value) return;
   RootMemory& memory = array.memory();
   if (memory.sharing() != Sharing::Nobody) return;
   graph::NodePtr placeholder = Recipe::probe(value->type);

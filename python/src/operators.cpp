@@ -11,9 +11,12 @@
 #include "frit/products.h"
 #include "frit/reductions.h"
 #include "graph/node.h"
+#include "immediate/numbers.h"
+#include "immediate/operations.h"
 #include "order.h"
 #include "python_numbers.h"
 #include "subscript.h"
+#include "trace_scope.h"
 #include "transforms/autodiff/derivative_trace.h"
 
 namespace frit::python {
@@ -80,7 +83,14 @@ nb::object apply_to_arrays(Binary function, nb::handle left, nb::handle right) {
   return wrap_elementwise(function(x, y), std::array{left.ptr(), right.ptr()});
 }
 
+Formulas& formulas_of(Operator op) {
+  static std::array<Formulas, static_cast<int>(Operator::GreaterEqual) + 1> all;
+  return all[static_cast<int>(op)];
+}
+
 nb::object apply_binary(Operator op, nb::handle left, nb::handle right) {
+  nb::object result = immediate::apply(formulas_of(op), ops::array_function(op), left, right);
+  if (result.is_valid()) return result;
   if (is_number(left) && is_number(right)) return number_operator(op, left, right);
   return apply_to_arrays(ops::array_function(op), left, right);
 }
@@ -101,7 +111,10 @@ PyObject* invert_in_python(PyObject* number) {
 
 template <Unary function, Unary on_number, unaryfunc in_python>
 PyObject* unary_slot(PyObject* self) {
+  static Formulas formulas;
   return guard_object([&] {
+    if (nb::object result = immediate::apply(formulas, function, self); result.is_valid())
+      return result;
     const Array x = handle_of(self).read();
     if (x.weak()) return number_operator(on_number, in_python, x);
     return wrap_elementwise(function(x), {&self, 1});
@@ -110,17 +123,28 @@ PyObject* unary_slot(PyObject* self) {
 
 template <Operator op>
 PyObject* binary_slot(PyObject* left, PyObject* right) {
-  return guard_object([&] { return apply_binary(op, left, right); });
+  return guard_object([&] {
+    nb::object result = immediate::on_numbers(op, left, right);
+    return result.is_valid() ? std::move(result) : apply_binary(op, left, right);
+  });
 }
 
 template <Operator op>
 PyObject* in_place_slot(PyObject* self, PyObject* other) {
   if (handle_of(self).is_scalar()) return binary_slot<op>(self, other);
-  return guard_object([&] { return apply_in_place(ops::array_function(op), self, other); });
+  return guard_object([&] {
+    const Binary function = ops::array_function(op);
+    if (immediate::apply_in_place(formulas_of(op), function, handle_of(self), other))
+      return nb::borrow(self);
+    return apply_in_place(function, self, other);
+  });
 }
 
 PyObject* matmul_slot(PyObject* left, PyObject* right) {
-  return guard_object([&] { return apply_to_arrays(matmul, left, right); });
+  return guard_object([&] {
+    nb::object result = immediate::product(left, right);
+    return result.is_valid() ? result : apply_to_arrays(matmul, left, right);
+  });
 }
 
 PyObject* in_place_matmul_slot(PyObject* self, PyObject* other) {
@@ -176,12 +200,23 @@ PyObject* compare_slot(PyObject* self, PyObject* other, int comparison) {
   static_assert(Py_LT == 0 && Py_LE == 1 && Py_EQ == 2 && Py_NE == 3 && Py_GT == 4 && Py_GE == 5);
   const auto op = static_cast<Operator>(static_cast<int>(Operator::Less) + comparison);
   return guard_object([&] {
-    nb::object result = apply_binary(op, self, comparable(other, self));
+    nb::object result = immediate::on_numbers(op, self, other);
+    if (result.is_valid()) return result;
+    result = apply_binary(op, self, comparable(other, self));
     return result.is(Py_NotImplemented) ? compare_with_object(self, other, comparison) : result;
   });
 }
 
+// The value of a real scalar that is known. In a trace, reading it is part of the record.
+nb::object known_number(PyObject* self) {
+  const Handle& handle = handle_of(self);
+  const DType dtype = handle.type().dtype;
+  if (handle.number() == nullptr || is_complex(dtype) || TraceScope::innermost_id() != 0) return {};
+  return to_number(dtype, *handle.number());
+}
+
 nb::object only_number(const char* conversion, PyObject* self) {
+  if (nb::object number = known_number(self); number.is_valid()) return number;
   const Array x = handle_of(self).read();
   if (x.size() != 1) {
     fail(ErrorKind::Type, conversion, ": an array of shape ", x.shape(),
@@ -192,7 +227,8 @@ nb::object only_number(const char* conversion, PyObject* self) {
 
 PyObject* float_slot(PyObject* self) {
   return guard_object([&] {
-    refuse_lost_derivative("float", handle_of(self).read());
+    if (handle_of(self).number() == nullptr || TraceScope::innermost_id() != 0)
+      refuse_lost_derivative("float", handle_of(self).read());
     return checked(PyNumber_Float(only_number("float", self).ptr()));
   });
 }
@@ -207,12 +243,14 @@ PyObject* index_slot(PyObject* self) {
     if (type.rank() != 0 || !is_integer(type.dtype)) {
       fail(ErrorKind::Type, "an integer is needed here, not a ", type, " array");
     }
-    return to_number(handle_of(self).read());
+    return only_number("index", self);
   });
 }
 
 int bool_slot(PyObject* self) {
   return guard_slot(-1, [&] {
+    if (const nb::object number = known_number(self); number.is_valid())
+      return number.is(Py_True) ? 1 : PyObject_IsTrue(number.ptr());
     const Array x = handle_of(self).read();
     if (x.size() != 1) {
       fail(ErrorKind::Value, "the truth value of an array of shape ", x.shape(),
@@ -253,7 +291,7 @@ PyObject* row_slot(PyObject* self, Py_ssize_t row) {
     PyErr_SetString(PyExc_IndexError, "index is out of bounds for axis 0");
     return nullptr;
   }
-  return guard_object([&] { return get_row(handle_of(self), row); });
+  return guard_object([&] { return get_item(handle_of(self), nb::int_(row)); });
 }
 
 int assign_slot(PyObject* self, PyObject* key, PyObject* value) {
@@ -281,6 +319,14 @@ int contains_slot(PyObject* self, PyObject* item) {
     return PyObject_IsTrue(to_number(any(equal(x, y))).ptr());
   });
 }
+
+PyObject* new_slot(PyTypeObject* /*type*/, PyObject* arguments, PyObject* keywords) {
+  return guard_object([&] {
+    return checked(PyObject_Call(python_helper("_layout", "ndarray").ptr(), arguments, keywords));
+  });
+}
+
+int init_slot(PyObject* /*self*/, PyObject* /*arguments*/, PyObject* /*keywords*/) { return 0; }
 
 template <class Function>
 PyType_Slot slot(int id, Function* function) {
@@ -315,7 +361,8 @@ std::pair<Array, Array> to_operands(nb::handle left, nb::handle right) {
 
 std::vector<PyType_Slot> array_slots() {
   std::vector<PyType_Slot> slots = {
-      slot(Py_tp_new, refuse_construction),
+      slot(Py_tp_new, new_slot),
+      slot(Py_tp_init, init_slot),
       slot(Py_nb_negative, unary_slot<negative, ops::python_negative, PyNumber_Negative>),
       slot(Py_nb_positive, unary_slot<positive, ops::python_positive, PyNumber_Positive>),
       slot(Py_nb_absolute, unary_slot<frit::abs, ops::python_abs, PyNumber_Absolute>),

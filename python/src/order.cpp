@@ -39,15 +39,6 @@ bool is_plainly_row_major(nb::handle model) {
   return is_contiguous;
 }
 
-// As that, but the slices of a row-major array count too.
-bool keeps_axes_in_order(nb::handle operand) {
-  const Handle* handle = as_handle(operand);
-  if (handle == nullptr) return is_plain_number(operand) || is_plainly_row_major(operand);
-  if (!handle->is_view()) return handle->is_row_major();
-  const auto distance = [](std::int64_t stride) { return std::abs(stride); };
-  return std::ranges::is_sorted(handle->strides(), std::ranges::greater(), distance);
-}
-
 bool follows_model(Order order) { return order == Order::Either || order == Order::Kept; }
 
 // The distance between neighbours along each of `rank` axes, or 0 where it is broadcast.
@@ -126,6 +117,14 @@ nb::object laid_out(nb::object fresh, Order order, nb::handle model) {
   if (rank < 2 || (follows_model(order) && is_plainly_row_major(model))) return fresh;
   array.set_strides(dense_strides(array.type(), ordered_axes(order, model, rank)));
   return fresh;
+}
+
+bool keeps_axes_in_order(nb::handle operand) {
+  const Handle* handle = as_handle(operand);
+  if (handle == nullptr) return is_plain_number(operand) || is_plainly_row_major(operand);
+  if (!handle->is_view()) return handle->is_row_major();
+  const auto distance = [](std::int64_t stride) { return std::abs(stride); };
+  return std::ranges::is_sorted(handle->strides(), std::ranges::greater(), distance);
 }
 
 nb::object wrap_elementwise(Array&& value, std::span<PyObject* const> operands) {

@@ -29,6 +29,9 @@ bool has_order(const Handle& array, Order order);
 /// `fresh`, a new array that is no view, with the layout that the order asks for.
 nb::object laid_out(nb::object fresh, Order order, nb::handle model = nb::none());
 
+/// Whether it is row-major, or a slice of something that is.
+bool keeps_axes_in_order(nb::handle operand);
+
 /// `wrap` for the result of an elementwise operation, whose axes lie as its operands' do.
 nb::object wrap_elementwise(Array&& value, std::span<PyObject* const> operands);
 /// The same for a new array that is wrapped already.

@@ -9,8 +9,7 @@ namespace frit::python {
 /// Whether it is a Python number, or an array that stands for one.
 inline bool is_number(nb::handle object) {
   Handle* handle = as_handle(object);
-  return handle != nullptr ? handle->is_scalar() && handle->own_value().weak()
-                           : is_plain_number(object);
+  return handle != nullptr ? handle->is_scalar() && handle->is_weak() : is_plain_number(object);
 }
 
 /// In a trace these record Python's operators. Outside one, Python carries them out.

@@ -111,6 +111,36 @@ void Recipe::extend(const Recipe& inner) {
   is_read_only_ |= inner.is_read_only_;
 }
 
+// A step is shorter than its axis, so a stride belongs to the outermost axis that is no wider.
+void Recipe::extend_to_box(const Shape& whole, const Layout& of_whole, const Shape& box,
+                           const Layout& of_box) {
+  const Dims& strides = of_whole.strides;
+  Step slice{.kind = Kind::Slice, .steps = Dims(whole.size(), 1), .shape = Dims(whole.size(), 1)};
+  const std::int64_t offset = of_box.offset - of_whole.offset;
+  for (std::size_t axis = 0; axis < whole.size(); ++axis)
+    slice.dims.push_back(whole[axis] == 1 ? 0 : offset / strides[axis] % whole[axis]);
+  Dims order;
+  for (std::size_t own = 0; own < box.size(); ++own) {
+    if (box[own] == 1) continue;
+    const auto width = [&](std::int64_t axis) {
+      return whole[axis] > 1 && strides[axis] <= std::abs(of_box.strides[own]) ? strides[axis] : 0;
+    };
+    const std::int64_t axis =
+        std::ranges::max(other_axes(static_cast<int>(whole.size()), {}), {}, width);
+    slice.steps[axis] = of_box.strides[own] / strides[axis];
+    slice.shape[axis] = box[own];
+    order.push_back(axis);
+  }
+  Shape shape = slice.shape;
+  if (shape != whole || slice.steps != Dims(whole.size(), 1)) append(std::move(slice));
+  if (!std::ranges::is_sorted(order)) {
+    order = concatenated(order, other_axes(static_cast<int>(whole.size()), order));
+    shape = select_axes(shape, order);
+    append({.kind = Kind::Transpose, .dims = std::move(order), .shape = shape});
+  }
+  if (shape != box) append({.kind = Kind::Reshape, .shape = box});
+}
+
 bool Recipe::has_traced_positions() const {
   return std::ranges::any_of(steps_,
                              [](const Step& each) { return !each.subscript.indices.empty(); });

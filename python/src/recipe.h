@@ -32,6 +32,9 @@ class Recipe {
   /// Appends the places that Gather reads at these positions in the first axes of `source`. Each
   /// axis of the positions runs along the one in `axes`, by its step.
   void extend(const Shape& source, const Indices& positions, const Dims& axes, const Dims& steps);
+  /// Appends what takes a range along each axis of an array without gaps, and arranges them.
+  void extend_to_box(const Shape& whole, const Layout& of_whole, const Shape& box,
+                     const Layout& of_box);
   /// Appends a view of this view.
   void extend(const Recipe& inner);
 

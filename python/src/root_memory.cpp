@@ -46,7 +46,7 @@ void copy_on_device(const Storage& from, const Storage& to, std::int64_t bytes) 
 // The node stays if it can, since callers may hold references to its type.
 void RootMemory::store(Storage storage) {
   root_.forget_views();
-  const graph::NodePtr& old = root_.value_.node();
+  const graph::NodePtr& old = root_.value().node();
   if (old->is_stored() && old.use_count() == 1) {
     old->replica.reset();
     ensure(old->store(std::move(storage)).empty(), "a stored node has operands");
@@ -55,7 +55,7 @@ void RootMemory::store(Storage storage) {
   graph::NodePtr node = graph::stored(old->type, std::move(storage));
   node->device = old->device;
   node->is_placed = old->is_placed;
-  root_.value_ = Array(std::move(node), root_.value_.weak());
+  root_.value_ = Array(std::move(node), root_.is_weak());
 }
 
 // Computing or copying the value lets other threads run, which may write or share the array.
@@ -63,23 +63,23 @@ Storage RootMemory::exclusive_storage() {
   for (;;) {
     wait_for_loan();
     if (own_.buffer) return own_;
-    if (sharing_ != Sharing::Nobody) return root_.value_.node()->storage;
+    if (sharing_ != Sharing::Nobody) return root_.value().node()->storage;
     root_.forget_views();
-    const Array value = root_.value_;
+    const Array value = root_.value();
     Storage storage = elements_on_device(value);
     const graph::NodePtr& node = value.node();
     // The root, this function and the node itself hold references.
     const bool is_held = node->is_stored() && node->storage.buffer == storage.buffer;
     if (storage.buffer.use_count() > (is_held ? 2 : 1) || (is_held && node.use_count() > 2))
       storage = runtime::duplicate(storage, value.type().bytes());
-    if (root_.value_.node() == node && sharing_ == Sharing::Nobody) return storage;
+    if (root_.value().node() == node && sharing_ == Sharing::Nobody) return storage;
   }
 }
 
 Storage RootMemory::share(Sharing how) {
   Storage storage = exclusive_storage();
   if (how <= sharing_) return storage;
-  const graph::Node& node = *root_.value_.node();
+  const graph::Node& node = *root_.value().node();
   if (how == Sharing::Snapshot) {
     // Complex parts and literals are kept elsewhere, so NumPy has a copy already.
     if (!node.is_stored()) return storage;
@@ -95,7 +95,7 @@ Storage RootMemory::share(Sharing how) {
 void RootMemory::pin() {
   const Array value = root_.own_value();
   Array placed = value.to_device(value.device());
-  if (root_.value_.node() != value.node()) return;
+  if (root_.value().node() != value.node()) return;
   root_.forget_views();
   root_.value_ = std::move(placed);
 }
@@ -108,7 +108,7 @@ void RootMemory::stop_sharing() {
 void RootMemory::settle() {
   wait_for_loan();
   if (sharing_ == Sharing::Snapshot) {
-    const graph::Node& node = *root_.value_.node();
+    const graph::Node& node = *root_.value().node();
     if (node.storage.buffer.use_count() > 1)
       store(runtime::duplicate(node.storage, node.type.bytes()));
     stop_sharing();
@@ -120,7 +120,7 @@ void RootMemory::settle() {
 }
 
 void RootMemory::write_through(const Array& value, const Layout& layout) {
-  const Storage target = root_.value_.node()->storage;
+  const Storage target = root_.value().node()->storage;
   const Type& type = value.type();
   if (!target.is_on_host()) {
     copy_on_device(elements_on_device(value), target, type.bytes());
@@ -132,7 +132,7 @@ void RootMemory::write_through(const Array& value, const Layout& layout) {
 }
 
 bool RootMemory::write_selected(Handle& array, const Indices& indices, const Array& values) {
-  const Storage target = root_.value_.node()->storage;
+  const Storage target = root_.value().node()->storage;
   const Type type = array.type();
   if (!target.is_on_host() || !root_.is_row_major() || root_.type().dtype == DType::Bool ||
       array.is_flat() || graph::Trace::current() != nullptr) {

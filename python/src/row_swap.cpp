@@ -21,7 +21,17 @@ struct HalfSwap {
 
 thread_local std::optional<HalfSwap> half_swap;
 
-// Whether the innermost Python frame is at a call, and not at an assignment of its own.
+// A slice would keep the old array alive, and so make each swap copy all of it.
+Array apart_from_parent(const Array& row) {
+  if (row.node()->trace != 0) return row;
+  return Array(graph::map_parts(row.node(), [](const graph::NodePtr& part) {
+    const Storage copy = runtime::duplicate(runtime::read_on_device(part), part->type.bytes());
+    return runtime::place_like(graph::stored(part->type, copy), *part);
+  }));
+}
+
+}  // namespace
+
 bool is_called_from_compiled_code() {
   PyFrameObject* frame = PyEval_GetFrame();
   if (frame == nullptr) return true;
@@ -34,17 +44,6 @@ bool is_called_from_compiled_code() {
     assignment = nb::cast<int>(nb::module_::import_("opcode").attr("opmap")["STORE_SUBSCR"]);
   return static_cast<unsigned char>(bytecode.c_str()[PyFrame_GetLasti(frame)]) != assignment;
 }
-
-// A slice would keep the old array alive, and so make each swap copy all of it.
-Array apart_from_parent(const Array& row) {
-  if (row.node()->trace != 0) return row;
-  return Array(graph::map_parts(row.node(), [](const graph::NodePtr& part) {
-    const Storage copy = runtime::duplicate(runtime::read_on_device(part), part->type.bytes());
-    return runtime::place_like(graph::stored(part->type, copy), *part);
-  }));
-}
-
-}  // namespace
 
 void note_row_taken() { half_swap.reset(); }
 

@@ -7,6 +7,9 @@
 /// NumPy's arrays too, but from compiled code it can only be meant as a swap, and is made one.
 namespace frit::python {
 
+/// Whether the innermost Python frame is at a call, and not at an assignment of its own.
+bool is_called_from_compiled_code();
+
 /// Call when a row is taken as a view.
 void note_row_taken();
 

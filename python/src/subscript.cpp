@@ -9,6 +9,7 @@
 #include "foreign.h"
 #include "frit/creation.h"
 #include "graph/build.h"
+#include "immediate/operations.h"
 #include "ops/core/at_once.h"
 #include "ops/indexing/selection.h"
 #include "recipe.h"
@@ -81,31 +82,11 @@ bool selects_view(nb::handle key, const Indices& indices) {
   return true;
 }
 
-// The position of the one element that the indices name, if they do so within bounds.
-std::optional<Dims> single_position(const Indices& indices, const Shape& shape) {
-  if (indices.size() != shape.size()) return std::nullopt;
-  Dims position;
-  for (const Index& each : indices) {
-    const std::int64_t length = shape[position.size()];
-    const auto* given = std::get_if<std::int64_t>(&each);
-    if (given == nullptr || *given < -length || *given >= length) return std::nullopt;
-    position.push_back(*given < 0 ? *given + length : *given);
-  }
-  return position;
-}
-
 // The result is read-only if it is one element, since `x[0][...] = 1` would not reach x.
 nb::object picked_from(const Handle& self, Array picked) {
   nb::object result = wrap(std::move(picked));
   if (as_handle(result)->is_scalar() && self.type().rank() > 0) as_handle(result)->freeze();
   return result;
-}
-
-nb::object element(Handle& self, const Dims& position) {
-  if (const auto bits = self.peek(position)) {
-    return picked_from(self, Array(graph::literal(self.type().dtype, *bits)));
-  }
-  return picked_from(self, index(self.read(), Indices(position.begin(), position.end())));
 }
 
 // In a loop, `a[i][j]` must cost what `a[i, j]` does, and not a copy of the row.
@@ -140,8 +121,9 @@ std::optional<graph::Nodes> position_in_root(Handle& self, const Indices& indice
 nb::object select(Handle& self, nb::handle key, const Indices& indices) {
   if (const auto position = position_in_root(self, indices))
     return picked_from(self, Array(graph::gather(self.root().read().node(), *position)));
-  if (const auto position = single_position(indices, self.type().shape))
-    return element(self, *position);
+  const auto is_position = [](const Index& x) { return std::holds_alternative<std::int64_t>(x); };
+  if (std::ssize(indices) == self.type().rank() && std::ranges::all_of(indices, is_position))
+    return picked_from(self, index(self.read(), indices));
   if (is_basic(indices)) return self.view([&](const Array& x) { return index(x, indices); });
   Array picked = index(self.read(), indices);
   const bool is_element = picked.ndim() == 0 && std::ssize(indices) == self.type().rank();
@@ -207,7 +189,8 @@ Indices to_indices(nb::handle key) {
 }
 
 nb::object get_item(Handle& self, nb::handle key) {
-  if (PyLong_CheckExact(key.ptr())) return get_row(self, to_position(key));
+  if (nb::object part = immediate::get_item(self, key); part.is_valid()) return part;
+  if (PyLong_CheckExact(key.ptr())) note_row_taken();
   if (TraceScope::innermost_id() != 0 && may_have_run_time_length(key)) {
     nb::object part = python_helper("_lengths", "select")(self.object(), key);
     if (!part.is(Py_NotImplemented)) return part;
@@ -220,16 +203,8 @@ nb::object get_item(Handle& self, nb::handle key) {
   return select(self, key, to_indices(key));
 }
 
-nb::object get_row(Handle& self, std::int64_t row) {
-  const Shape& shape = self.type().shape;
-  const bool may_be_traced_row = self.is_view() && TraceScope::innermost_id() != 0;
-  if (shape.size() == 1 && row >= 0 && row < shape[0] && !may_be_traced_row)
-    return element(self, {row});
-  note_row_taken();
-  return select(self, nb::none(), {row});
-}
-
 void set_item(Handle& self, nb::handle key, nb::handle value) {
+  if (immediate::set_item(self, key, value)) return;
   if (self.is_scalar()) {
     self.write_scalar(update(self.read(), to_indices(key), to_array(value, self.type().dtype)));
     return;
@@ -248,8 +223,6 @@ void set_item(Handle& self, nb::handle key, nb::handle value) {
     });
     return;
   }
-  const std::optional<Dims> position = single_position(indices, self.type().shape);
-  if (position && self.poke(*position, values)) return;
   // Computing the values by themselves leaves the update free to reuse the array's memory.
   raise_late_error(values);
   if (self.writes_through() && write_in_part(self, indices, values)) return;

@@ -11,7 +11,6 @@ namespace frit::python {
 Indices to_indices(nb::handle key);
 
 nb::object get_item(Handle& self, nb::handle key);
-nb::object get_row(Handle& self, std::int64_t row);
 void set_item(Handle& self, nb::handle key, nb::handle value);
 
 }  // namespace frit::python

@@ -8,7 +8,9 @@
 #include "frit/creation.h"
 #include "frit/elementwise.h"
 #include "frit/folding.h"
+#include "frit/products.h"
 #include "function.h"
+#include "immediate/operations.h"
 #include "operators.h"
 #include "order.h"
 
@@ -30,6 +32,12 @@ Array apply(const Ufunc& ufunc, PyObject* const* operands) {
   if (ufunc.unary != nullptr) return ufunc.unary(to_array(operands[0]));
   const auto [x, y] = to_operands(operands[0], operands[1]);
   return ufunc.binary(x, y);
+}
+
+nb::object apply_immediately(const Ufunc& ufunc, PyObject* const* operands) {
+  if (ufunc.unary != nullptr) return immediate::apply(ufunc.formulas, ufunc.unary, operands[0]);
+  if (ufunc.binary == matmul) return immediate::product(operands[0], operands[1]);
+  return immediate::apply(ufunc.formulas, ufunc.binary, operands[0], operands[1]);
 }
 
 // `dtype` is the result's, which need not be the operands', as in `less`. NumPy knows theirs.
@@ -82,8 +90,11 @@ Array masked(const Array& result, const Options& options) {
 
 nb::object call(const Ufunc& ufunc, PyObject* const* arguments, std::size_t count,
                 nb::handle keywords) {
-  if (count == ufunc.arity() && !keywords.is_valid())
+  if (count == ufunc.arity() && !keywords.is_valid()) {
+    nb::object result = apply_immediately(ufunc, arguments);
+    if (result.is_valid()) return result;
     return wrap_elementwise(apply(ufunc, arguments), {arguments, count});
+  }
   if (count != ufunc.arity() && count != ufunc.arity() + 1) {
     fail(ErrorKind::Type, ufunc.names[0], " takes ", ufunc.arity(),
          " arrays and an optional out, but got ", count, " arguments");

@@ -3,7 +3,7 @@
 #include <initializer_list>
 #include <vector>
 
-#include "handle.h"
+#include "immediate/formula.h"
 
 namespace frit::python {
 
@@ -24,6 +24,7 @@ struct Ufunc {
   Unary unary = nullptr;
   Binary binary = nullptr;
   const char* doc;
+  mutable Formulas formulas;
 };
 
 /// Binds the class, and `Array.__array_ufunc__`.

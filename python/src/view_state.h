@@ -8,19 +8,15 @@ namespace frit::python {
 struct Handle::View {
   /// Always a root, so that no chain of parents forms.
   nb::object parent;
-  Recipe recipe;
+  /// If valid, an array without gaps of which this view takes a range along each axis. The layout
+  /// then says all, and the recipe is made on first use.
+  nb::object box_of;
+  std::optional<Recipe> recipe;
   Layout layout;
   /// Whether `layout` says where the elements are. It does not after a traced position, nor for
   /// `flat` of an array with gaps.
   bool is_located = true;
   bool is_flat = false;
-  /// Has the view's type, and stands in `value_` while no value is kept. Made on first use.
-  std::optional<Array> spare;
-
-  const Array& probe(const Type& type) {
-    if (!spare) spare.emplace(Recipe::probe(type));
-    return *spare;
-  }
 };
 
 }  // namespace frit::python

@@ -6,9 +6,9 @@
 namespace frit {
 
 std::string_view name(DType dtype) {
-  constexpr std::array<std::string_view, kDTypeCountWithComplex> kNames = {
-      "bool",   "int8",   "int16",   "int32",   "int64",     "uint8",     "uint16",
-      "uint32", "uint64", "float32", "float64", "complex64", "complex128"};
+  constexpr std::array<std::string_view, kDTypeCountInAll> kNames = {
+      "bool",   "int8",    "int16",   "int32",   "int64",    "uint8",     "uint16",    "uint32",
+      "uint64", "float32", "float64", "float16", "bfloat16", "complex64", "complex128"};
   return kNames[static_cast<int>(dtype)];
 }
 
@@ -19,6 +19,8 @@ DType promote_types(DType first, DType second) {
     const DType part = promote_types(real_dtype(first), real_dtype(second));
     return part == DType::Float32 ? DType::Complex64 : DType::Complex128;
   }
+  if (is_half(second))
+    return item_size(first) == 1 ? second : promote_types(wide_dtype(first), DType::Float32);
   if (is_float(second)) return item_size(first) <= 2 ? second : DType::Float64;
   if (is_signed(first) == is_signed(second)) return second;
   // A signed and an unsigned type meet in the narrowest type that holds both.

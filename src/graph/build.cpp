@@ -5,6 +5,7 @@
 #include "base/fail.h"
 #include "base/shape_math.h"
 #include "graph/complex.h"
+#include "graph/halves.h"
 #include "graph/origin.h"
 #include "graph/trace.h"
 #include "graph/verify.h"
@@ -17,11 +18,15 @@ NodePtr new_node(Operation&& operation, Type&& type, Nodes&& operands) {
   check_representable(type);
   OperandTypes types;
   bool has_complex = is_complex(type.dtype);
+  bool has_half = false;
   for (const NodePtr& operand : operands) {
     types.push_back(&operand->type);
     has_complex |= is_complex(operand->dtype());
+    has_half |= is_half(operand->dtype());
   }
   if (has_complex) return make_complex_node(operation, type, operands);
+  if (has_half && computes_with_halves(operation, operands))
+    return make_widened_node(operation, type, operands);
   verify(operation, type, types);
   if (operation.origin == 0) operation.origin = current_origin();
   NodePtr node = std::make_shared<Node>(std::move(operation), std::move(type), std::move(operands));
@@ -73,6 +78,7 @@ NodePtr make_node(Operation operation, Type type, Nodes operands) {
 }
 
 std::vector<NodePtr> make_results(Operation operation, Nodes operands) {
+  if (computes_with_halves(operation, operands)) return make_widened_results(operation, operands);
   const NodePtr source = make_node(std::move(operation), {}, std::move(operands));
   std::vector<NodePtr> results;
   for (const Type& type : source->operation.result_types()) {

@@ -44,6 +44,8 @@ NodePtr to_real(const NodePtr& x, DType dtype) {
 }  // namespace
 
 NodePtr pair(NodePtr real, NodePtr imag) {
+  if (is_half(real->dtype()))
+    return pair(convert(real, DType::Float32), convert(imag, DType::Float32));
   ensure(real->type == imag->type && is_float(real->dtype()), "a pair needs two like floats");
   Type type{promote_types(real->dtype(), DType::Complex64), real->shape()};
   return std::make_shared<Node>(Operation{}, std::move(type),

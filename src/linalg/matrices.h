@@ -13,7 +13,7 @@ namespace frit::linalg {
 
 /// `x` in the float or complex type that linear algebra works in.
 inline Array as_float(const Array& x) {
-  return x.astype(is_inexact(x.dtype()) ? x.dtype() : DType::Float64);
+  return x.astype(is_inexact(x.dtype()) ? wide_dtype(x.dtype()) : DType::Float64);
 }
 
 /// The conjugate transpose of each matrix.

@@ -39,6 +39,7 @@ LoopVariants loop_variants(graph::ScalarOp op, DType operand, DType result) {
 
 ElementLoop element_loop(graph::ScalarOp op, DType operand, DType result) {
   static const bool use_vectors = has_vector_instructions();
+  if (is_half(operand) || is_half(result)) refuse_half(is_half(operand) ? operand : result);
   const LoopVariants variants = loop_variants(op, operand, result);
   ensure(variants.portable != nullptr, "an operation has no definition for its operands' dtype");
   return use_vectors ? variants.vector : variants.portable;

@@ -39,7 +39,7 @@ Array require_all(const Rule& rule, const Array& x, const Array& holds,
 }
 
 void require_float_dtype(std::string_view operation, DType dtype) {
-  if (is_float(dtype)) return;
+  if (is_float(dtype) && !is_half(dtype)) return;
   fail(ErrorKind::Type, operation, ": the dtype must be float32 or float64, not ", dtype);
 }
 

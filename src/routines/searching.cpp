@@ -1,6 +1,7 @@
 #include "routines/searching.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
 #include <vector>
@@ -152,12 +153,31 @@ template <class Item, class Source>
 void compact_with(const std::byte* mask, std::int64_t count, const Source& source,
                   std::byte* result) {
   while (count > 0 && mask[count - 1] == std::byte{0}) --count;
-#pragma GCC unroll 4
-  for (std::int64_t i = 0; i < count; ++i) {
+  const auto visit = [&](std::int64_t i) {
     const Item item = source(i);
     std::memcpy(result, &item, sizeof item);
     result += mask[i] != std::byte{0} ? sizeof item : 0;
+  };
+  std::array<std::uint64_t, 4> words{};
+  constexpr std::int64_t kRun = sizeof words;
+  constexpr std::uint64_t kAllTrue = 0x0101010101010101;
+  std::int64_t done = 0;
+  for (; done + kRun <= count; done += kRun) {
+    std::memcpy(words.data(), mask + done, kRun);
+    if ((words[0] | words[1] | words[2] | words[3]) == 0) continue;
+    if ((words[0] & words[1] & words[2] & words[3]) == kAllTrue) {
+#pragma GCC unroll 32
+      for (std::int64_t i = 0; i < kRun; ++i) {
+        const Item item = source(done + i);
+        std::memcpy(result + (i * sizeof item), &item, sizeof item);
+      }
+      result += kRun * sizeof(Item);
+      continue;
+    }
+#pragma GCC unroll 8
+    for (std::int64_t i = 0; i < kRun; ++i) visit(done + i);
   }
+  for (; done < count; ++done) visit(done);
 }
 
 template <class Item>
@@ -191,6 +211,31 @@ void search_sorted(DType dtype, const std::byte* sorted, std::int64_t length,
   visit_dtype(dtype, [&]<class T>(T /*zero*/) {
     bisect(reinterpret_cast<const T*>(sorted), length, reinterpret_cast<const T*>(values), count,
            counts_equals, result);
+  });
+}
+
+bool ascends(DType dtype, const std::byte* elements, std::int64_t count) {
+  const StandardFloatMode mode;
+  return visit_dtype(dtype, [&]<class T>(T /*zero*/) {
+    const T* x = reinterpret_cast<const T*>(elements);
+    const auto is_out_of_order = [](T first, T second) { return !(first <= second); };
+    return (count == 0 || !is_nan(x[0])) &&
+           std::adjacent_find(x, x + count, is_out_of_order) == x + count;
+  });
+}
+
+void merge_ranks(DType dtype, const std::byte* sorted, std::int64_t length, const std::byte* values,
+                 std::int64_t count, bool counts_equals, std::int64_t* result) {
+  const StandardFloatMode mode;
+  visit_dtype(dtype, [&]<class T>(T /*zero*/) {
+    const T* x = reinterpret_cast<const T*>(values);
+    std::int64_t done = 0;
+    for (std::int64_t rank = 0; rank < length; ++rank) {
+      const T next = reinterpret_cast<const T*>(sorted)[rank];
+      while (done < count && (counts_equals ? x[done] < next : x[done] <= next))
+        result[done++] = rank;
+    }
+    std::fill(result + done, result + count, length);
   });
 }
 

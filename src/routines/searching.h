@@ -18,6 +18,13 @@ void search_sorted(DType dtype, const std::byte* sorted, std::int64_t length,
                    const std::byte* values, std::int64_t count, bool counts_equals,
                    std::int64_t* result);
 
+/// Whether no element is NaN or less than the one before it.
+bool ascends(DType dtype, const std::byte* elements, std::int64_t count);
+
+/// `search_sorted` in one pass, where both the elements and the values ascend.
+void merge_ranks(DType dtype, const std::byte* sorted, std::int64_t length, const std::byte* values,
+                 std::int64_t count, bool counts_equals, std::int64_t* result);
+
 /// How many bools are true.
 std::int64_t count_true(const std::byte* mask, std::int64_t count);
 

@@ -51,8 +51,7 @@ graph::Nodes call(Executable& executable, graph::Nodes& arguments, Caller caller
   for (const graph::NodePtr& node : arguments)
     passed.push_back(as_argument(*node, node.use_count() == 1));
   // After a failed check, the caller must still have the old values.
-  if (program.contains(graph::Primitive::Check) &&
-      std::ranges::any_of(passed, &device::Argument::donated) &&
+  if (executable.has_checks() && std::ranges::any_of(passed, &device::Argument::donated) &&
       !cannot_fail(executable.checked(), program.outputs.size(), passed)) {
     for (device::Argument& argument : passed) argument.donated = false;
   }

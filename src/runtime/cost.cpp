@@ -20,9 +20,10 @@ constexpr double kOperationSeconds = 80e-9;
 constexpr double kByteSeconds = 0.1e-9;
 constexpr double kArithmeticSeconds = 0.015e-9;
 constexpr double kFreshByteSeconds = 0.4e-9;
+constexpr double kStreamedByteSeconds = 0.04e-9;
 constexpr double kIndexedElementSeconds = 3e-9;
 constexpr double kSmallRoutineElementSeconds = 1e-9;
-constexpr double kContractionTermSeconds = 0.3e-9;
+constexpr double kContractionTermSeconds = 0.25e-9;
 // LLVM: any module, and one unit of a scalar operation's cost.
 constexpr double kModuleSeconds = 6e-3;
 constexpr double kCompileUnitSeconds = 100e-6;
@@ -143,6 +144,18 @@ Cost::Cost(const Program& program) : calls_library_(has_library_call(program)) {
   const double units = compile_units(program);
   compile_seconds_ = kModuleSeconds + (units * kCompileUnitSeconds);
   gains_from_compiling_ = units > 0 || program.contains(Primitive::Loop);
+
+  for (const Instruction& each : program.instructions) {
+    if (each.primitive() != Primitive::Reduce && !is_contraction(each.operation)) continue;
+    for (ValueId source : each.operands) {
+      const auto bytes = static_cast<double>(program.type(source).bytes());
+      while (is_view(program[source].primitive()) &&
+             program[source].primitive() != Primitive::Broadcast)
+        source = program[source].operands[0];
+      if (program[source].primitive() == Primitive::Input)
+        traffic_seconds_ += bytes * kStreamedByteSeconds;
+    }
+  }
 
   const auto bound = [&](ValueId value) -> std::optional<Bound> {
     const Operation& operation = program[value].operation;

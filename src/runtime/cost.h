@@ -22,6 +22,8 @@ class Cost {
   /// In the reference engine. Loops whose bounds are arguments on the host count with their real
   /// lengths.
   Seconds reference_seconds(std::span<const device::Argument> arguments) const;
+  /// What streaming the inputs through reductions and products takes any engine.
+  double traffic_seconds() const { return traffic_seconds_; }
   double compile_seconds() const { return compile_seconds_; }
   /// False for a program of views and library calls, which no engine runs faster than another.
   bool gains_from_compiling() const { return gains_from_compiling_; }
@@ -41,6 +43,7 @@ class Cost {
   };
 
   Seconds fixed_;
+  double traffic_seconds_ = 0;
   double compile_seconds_ = 0;
   bool gains_from_compiling_ = false;
   bool calls_library_;

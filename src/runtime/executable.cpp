@@ -25,7 +25,9 @@ constexpr double kDeviceCompileFactor = 10;
 }  // namespace
 
 Executable::Executable(const graph::ProgramPtr& program, CompileOptions options)
-    : Executable(compiler::PreparedProgram(program), options) {}
+    : Executable(compiler::PreparedProgram(program), options) {
+  recorded_ = program;
+}
 
 Executable::Executable(compiler::PreparedProgram prepared, CompileOptions options)
     : program_(std::move(prepared.program)),

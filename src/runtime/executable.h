@@ -23,7 +23,9 @@ class Executable {
  public:
   Executable(const graph::ProgramPtr& program, CompileOptions options);
 
-  const graph::Program& program() const { return *program_; }
+  bool has_checks() const { return program_->contains(graph::Primitive::Check); }
+  /// As it was recorded.
+  const graph::Program& program() const { return *recorded_; }
 
   /// With its Checks turned into outputs, as the engines get it.
   const compiler::CheckedProgram& checked() const { return checked_; }
@@ -45,6 +47,7 @@ class Executable {
   device::Outputs run_on_device(Device device, Inputs inputs, Caller caller);
   bool is_worth_a_round_trip(Device device, Inputs inputs, Caller caller) const;
 
+  graph::ProgramPtr recorded_;
   graph::ProgramPtr program_;
   CompileOptions options_;
   compiler::CheckedProgram checked_;

@@ -27,10 +27,10 @@ OWN = {
     "erf": scipy.special.erf,
 }
 ON_HOST = {
-    "function": np.i0,
+    "function": np.sort_complex,
     "unique": lambda x: np.unique(x, return_counts=True)[1],
     "ufunc": np.spacing,
-    "option": lambda x: np.einsum("ij->j", x, order="C"),
+    "option": lambda x: np.pad(x, 1, lambda row, *_: None),
     "type of an option": lambda x: np.convolve(x[0], x[1], 2),
     "ufunc method": lambda x: np.add.reduceat(x, [0, 1]),
     "ufunc option": lambda x: np.add(x, 1, signature="dd->d"),
@@ -47,6 +47,7 @@ def test_results_are_frit_arrays_with_numpys_values(call):
 
 @pytest.mark.parametrize("call", OWN.values(), ids=OWN)
 def test_frits_own_functions_stay_lazy(call):
+    frit.set_engine("reference")  # Under "auto", such small work is done at the call.
     x = frit.asarray(HOST) * 1.5
     launches = frit.stats()["launches"]
     call(x)
@@ -56,7 +57,7 @@ def test_frits_own_functions_stay_lazy(call):
 @pytest.mark.parametrize(
     "call",
     [
-        lambda xp, x: xp.polyfit(x[0], x[1], 1),
+        lambda xp, x: xp.polymul(x[0], x[1]),
         lambda xp, x: xp.hanning(3),
         lambda xp, x: xp.fft.fft(x),
         lambda xp, x: xp.fft.fftfreq(4),
@@ -160,7 +161,7 @@ def test_ufunc_options():
         frit.sqrt(x, x)
 
 
-@pytest.mark.parametrize("call", [np.i0, lambda x: np.poly(x)[1]])
+@pytest.mark.parametrize("call", [np.roots, lambda x: np.poly(x)[1]])
 def test_a_derivative_is_not_lost_on_the_host(call):
     with pytest.raises(frit.TracerError, match="no derivative"):
         frit.grad(call)(HOST[0])
@@ -182,7 +183,7 @@ def test_positions_and_constants_may_come_from_the_host_while_tracing():
         lambda x: np.where(x > 2, 1, None),
         lambda x: np.select([x > 2], [["a", "b", "c"]], "z"),
         lambda x: np.zeros_like(x, dtype=object),
-        lambda x: np.sum(x, 0, np.float16),
+        lambda x: np.sum(x, 0, np.longdouble),
         lambda x: np.concatenate([x, np.array([["a"] * 3])]),
         lambda x: np.add(x, 1, dtype=np.longdouble),
     ],
@@ -200,11 +201,11 @@ def test_frits_errors_are_not_retried_in_numpy():
 @pytest.mark.parametrize(
     ("call", "start"),
     [
-        (lambda x: frit.polyfit(x, x, 1), "polyfit: NumPy runs this on a host copy, so"),
+        (lambda x: frit.polymul(x, x), "polymul: NumPy runs this on a host copy, so"),
         (np.fft.rfft, "rfft: NumPy runs"),
         (np.spacing, "spacing: NumPy runs"),
         (lambda x: frit.add.reduceat(x, [0]), "add.reduceat: NumPy runs"),
-        (lambda x: np.sum(x, dtype=np.float16), "sum: .* frit lacks an option or a dtype"),
+        (lambda x: np.sum(x, dtype=np.longdouble), "sum: .* frit lacks an option or a dtype"),
     ],
 )
 def test_a_function_that_only_numpy_runs_names_itself_under_jit(call, start):

@@ -265,7 +265,7 @@ def test_explain_says_what_became_of_each_loop():
     independent, ordered, unrolled = frit.explain(f, X).source_loops
     assert independent.startswith(f"{__file__}:{first + 2}:")
     assert "vectorised and threaded" in independent
-    assert "in order" in ordered
+    assert "in order, since one may touch an element that another writes" in ordered
     assert "unrolled, because it changes `items`" in unrolled
     assert unrolled in str(frit.explain(f, X))
     agrees(f, X)

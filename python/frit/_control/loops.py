@@ -63,8 +63,10 @@ class _Loop:
 
     def finish(self, recorder: Recorder) -> None:
         recorder.hand_on()
+        is_open = self.site.kind == "while" or self.site.stops
+        reason = "a condition ends it" if is_open else _core._regions.last_obstacle()
         self.note(
-            "recorded once, and its steps run in order"
+            f"recorded once, and its steps run in order, since {reason}"
             if recorder.is_in_order
             else "recorded once, and its independent steps are vectorised and threaded"
         )

@@ -14,6 +14,7 @@ namespace frit::python {
 void stand_in_for(nb::handle argument, nb::handle parameter, int mapped_axis) {
   Handle& array = *as_handle(parameter);
   if (array.is_scalar()) return;
+  array.fix_shape();
   const Handle* given = as_handle(argument);
   if (given != nullptr) TraceScope::add_argument(argument, parameter);
   if (given == nullptr && !is_numpy_value(argument)) return;

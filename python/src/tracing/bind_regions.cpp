@@ -13,6 +13,7 @@
 #include "tracing/leaves.h"
 #include "tracing/watch.h"
 #include "transforms/arrays.h"
+#include "transforms/control_flow/independent_steps.h"
 #include "transforms/dataflow.h"
 
 namespace frit::python {
@@ -187,6 +188,10 @@ void bind_regions(nb::module_& module) {
   });
   regions.def("same_value", same_value, "Whether both are computed alike from the same values.");
   regions.def("is_captured", TraceScope::is_captured);
+  regions.def("last_obstacle", [] {
+    const std::string_view reason = transforms::last_obstacle();
+    return nb::str(reason.data(), reason.size());
+  });
   regions.def("is_loop_result", [](const Array& x) { return loop_behind(x) != nullptr; });
   regions.def("is_decided", is_decided, "Whether a loop's result depends on no traced operand.");
   regions.def("depends_on_trace", [](const Array& x) { return x.node()->trace != 0; });

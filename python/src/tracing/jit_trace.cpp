@@ -156,6 +156,7 @@ class Tracer {
     for (std::size_t i = 0; i < parameters_.size(); ++i) {
       const auto [leaf, is_weak, is_small] = call_.inputs[i];
       leaves_[leaf] = wrap_like(call_.leaves[leaf], Array(parameters_[i], is_weak));
+      as_handle(leaves_[leaf])->fix_shape();
       if (Dims strides = strides_taken_in(call_.leaves[leaf], parameters_[i]->type);
           !strides.empty())
         as_handle(leaves_[leaf])->set_strides(std::move(strides));

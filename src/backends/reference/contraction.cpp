@@ -1,13 +1,17 @@
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <bit>
 #include <utility>
 #include <vector>
 
 #include "backends/reference/kernels.h"
+#include "backends/reference/pieces.h"
+#include "base/fail.h"
 #include "base/interrupts.h"
 #include "base/shape_math.h"
 #include "blas/scratch.h"
+#include "graph/contraction.h"
 #include "graph/reduction_order.h"
 #include "routines/lanes.h"
 
@@ -70,7 +74,6 @@ struct SharedAxes {
 template <class Float>
 class Contraction {
  public:
-  // If `scales`, a zero in x hides whatever y holds.
   Contraction(const StridedView& x, const StridedView& y, const Shape& shape, bool scales)
       : x_(reinterpret_cast<const Float*>(x.data)),
         y_(reinterpret_cast<const Float*>(y.data)),
@@ -253,19 +256,35 @@ class Contraction {
     const std::int64_t whole = is_near ? length - (length % Vector::kCount) : 0;
     // Where no axis is summed, a product of -0 stays that.
     std::fill_n(row, length, summed_.size == 1 ? -Float{0} : Float{0});
-    for (; first < end; first += kPartialCount) {
-      const Offsets at = start_ + summed_.at(first);
-      const Float* const x = x_ + at.x;
-      const Float* const y = y_ + at.y;
-      const Vector same_x = Vector::Calculator::constant(*x);
-      const Vector same_y = Vector::Calculator::constant(*y);
-      for (std::int64_t j = 0; j < whole; j += Vector::kCount) {
-        const Vector added = terms<kBytes>(step.x == 0 ? same_x : Vector::load(x + j),
-                                           step.y == 0 ? same_y : Vector::load(y + j));
-        (Vector::load(row + j) + added).store(row + j);
+    // Several terms in one pass save loading and storing the row for each.
+    const auto add_terms = [&]<int kTerms>(std::int64_t term_index) {
+      std::array<const Float*, kTerms> x;
+      std::array<const Float*, kTerms> y;
+      std::array<Vector, kTerms> same_x;
+      std::array<Vector, kTerms> same_y;
+      for (int k = 0; k < kTerms; ++k) {
+        const Offsets at = start_ + summed_.at(term_index + (k * kPartialCount));
+        x[k] = x_ + at.x;
+        y[k] = y_ + at.y;
+        same_x[k] = Vector::Calculator::constant(*x[k]);
+        same_y[k] = Vector::Calculator::constant(*y[k]);
       }
-      for (std::int64_t j = whole; j < length; ++j) row[j] += term(x[j * step.x], y[j * step.y]);
-    }
+      for (std::int64_t j = 0; j < whole; j += Vector::kCount) {
+        Vector sum = Vector::load(row + j);
+#pragma GCC unroll 4
+        for (int k = 0; k < kTerms; ++k) {
+          sum = sum + terms<kBytes>(step.x == 0 ? same_x[k] : Vector::load(x[k] + j),
+                                    step.y == 0 ? same_y[k] : Vector::load(y[k] + j));
+        }
+        sum.store(row + j);
+      }
+      for (std::int64_t j = whole; j < length; ++j) {
+        for (int k = 0; k < kTerms; ++k) row[j] += term(x[k][j * step.x], y[k][j * step.y]);
+      }
+    };
+    for (; first + (3 * kPartialCount) < end; first += 4 * kPartialCount)
+      add_terms.template operator()<4>(first);
+    for (; first < end; first += kPartialCount) add_terms.template operator()<1>(first);
   }
 
   const Float* x_;
@@ -282,17 +301,39 @@ class Contraction {
 
 }  // namespace
 
-void contract(const graph::Operation& operation, std::span<const StridedView> operands,
+void contract(const StridedView& x, const StridedView& y, const Shape& shape, bool scales,
               std::byte* result) {
-  const graph::TangentSide side = operation.tangent_side();
-  const StridedView& x = operands[side == graph::TangentSide::Right ? 1 : 0];
-  const StridedView& y = operands[side == graph::TangentSide::Right ? 0 : 1];
-  const auto run = [&]<class Float>(Float* target) {
-    Contraction<Float>(x, y, operation.result_types()[0].shape, side != graph::TangentSide::Neither)
-        .run(target);
+  const auto run = [&](const StridedView& left, const StridedView& right, const Shape& part,
+                       std::int64_t offset) {
+    if (x.type.dtype == DType::Float32)
+      return Contraction<float>(left, right, part, scales)
+          .run(reinterpret_cast<float*>(result) + offset);
+    Contraction<double>(left, right, part, scales).run(reinterpret_cast<double*>(result) + offset);
   };
-  if (x.type.dtype == DType::Float32) return run(reinterpret_cast<float*>(result));
-  run(reinterpret_cast<double*>(result));
+  const auto axis =
+      std::ranges::find_if(shape, [](std::int64_t n) { return n > 1; }) - shape.begin();
+  if (axis == std::ssize(shape) || element_count(shape) == 0) return run(x, y, shape, 0);
+  const std::int64_t inside = element_count(shape) / shape[axis];
+  const auto terms = static_cast<std::int64_t>(
+      std::min(graph::term_count(x.type.shape, shape) / static_cast<double>(shape[axis]), 0x1p40));
+  std::atomic<bool> lacks_memory = false;
+  in_pieces(shape[axis], terms / 4, [&](std::int64_t begin, std::int64_t end) {
+    if (end - begin == shape[axis]) return run(x, y, shape, 0);
+    const auto cut = [&](StridedView operand) {
+      if (operand.type.shape[axis] == 1) return operand;
+      operand.data += begin * operand.strides[axis] * item_size(x.type.dtype);
+      operand.type.shape[axis] = end - begin;
+      return operand;
+    };
+    Shape part = shape;
+    part[axis] = end - begin;
+    try {
+      run(cut(x), cut(y), part, begin * inside);
+    } catch (...) {
+      lacks_memory = true;
+    }
+  });
+  if (lacks_memory) fail(ErrorKind::Memory, "unable to allocate the temporaries of a product");
 }
 
 }  // namespace frit::reference

@@ -1,4 +1,5 @@
 #include "backends/reference/cursor.h"
+#include "backends/reference/pieces.h"
 
 #include <algorithm>
 #include <cstring>
@@ -14,6 +15,14 @@ template <class Item>
 void copy_items(const std::byte* source, std::int64_t source_stride, std::byte* target,
                 std::int64_t target_stride, std::int64_t count) {
   constexpr std::int64_t kWidth = sizeof(Item);
+  if (source_stride == 0 && target_stride == 1) {
+    Item item;
+    std::memcpy(&item, source, kWidth);
+    std::array<Item, 64 / kWidth> line;
+    line.fill(item);
+    for (; count >= std::ssize(line); count -= std::ssize(line), target += sizeof line)
+      std::memcpy(target, line.data(), sizeof line);
+  }
 #pragma GCC unroll 4
   for (std::int64_t i = 0; i < count; ++i) {
     std::memcpy(target + (i * target_stride * kWidth), source + (i * source_stride * kWidth),
@@ -67,6 +76,15 @@ void Cursor::restart(std::int64_t offset) {
   offset_ = offset;
   repeats_in_scratch_ = 0;
   for (Axis& axis : axes_) axis.position = 0;
+}
+
+void Cursor::skip(std::int64_t count) {
+  for (Axis& axis : axes_) {
+    if (count == 0) return;
+    axis.position = count % axis.length;
+    offset_ += axis.position * axis.stride;
+    count /= axis.length;
+  }
 }
 
 void Cursor::read(std::int64_t count, std::byte* target) {
@@ -126,18 +144,19 @@ void Cursor::advance(std::int64_t count) {
 }
 
 void copy_elements(const View& source, const View& target) {
-  const std::int64_t size = source.type.size();
-  Cursor reader(source);
-  if (target.is_dense()) {
-    reader.read(size, target.writable_data());
-    return;
-  }
-  Cursor writer(target);
-  Chunk chunk;
-  for (std::int64_t done = 0; done < size; done += kChunkLength) {
-    const std::int64_t count = std::min(kChunkLength, size - done);
-    writer.write(count, reader.next(count, chunk.data()));
-  }
+  in_pieces(source.type.size(), 1, [&](std::int64_t begin, std::int64_t end) {
+    Cursor reader(source);
+    reader.skip(begin);
+    if (target.is_dense())
+      return reader.read(end - begin, target.writable_data() + (begin * target.item_bytes()));
+    Cursor writer(target);
+    writer.skip(begin);
+    Chunk chunk;
+    for (std::int64_t done = begin; done < end; done += kChunkLength) {
+      const std::int64_t count = std::min(kChunkLength, end - done);
+      writer.write(count, reader.next(count, chunk.data()));
+    }
+  });
 }
 
 }  // namespace frit::reference

@@ -43,6 +43,9 @@ class Cursor {
   /// Starts again, with the first element at `offset`.
   void restart(std::int64_t offset);
 
+  /// For a cursor at its start: passes over the first `count` elements.
+  void skip(std::int64_t count);
+
   /// Copies the next `count` elements to `target`.
   void read(std::int64_t count, std::byte* target);
   /// The next `count` elements: where they lie if they are adjacent, or else copied to `scratch`.

@@ -9,7 +9,6 @@
 #include "base/fail.h"
 #include "base/shape_math.h"
 #include "base/small_part.h"
-#include "routines/run.h"
 
 namespace frit::reference {
 namespace {
@@ -249,23 +248,15 @@ std::vector<Value> Frame::run_call(const Instruction& instruction) {
 
 std::vector<Value> Frame::run_library(const Instruction& instruction) {
   raise_if_interrupted();
-  std::vector<StridedView> operands;
-  for (const ValueId operand : instruction.operands) {
-    Value& x = slots_[operand].value;
-    if (x.view.base == nullptr) x = dense_copy(x.view);
-    operands.push_back({.data = x.view.data(), .type = x.view.type, .strides = x.view.strides});
-  }
+  SmallVector<Value, 2> operands;
+  for (const ValueId operand : instruction.operands) operands.push_back(slots_[operand].value);
   std::vector<Value> results;
   std::vector<std::byte*> targets;
   for (const Type& type : instruction.operation.result_types()) {
     results.push_back(allocate(type));
     targets.push_back(results.back().view.writable_data());
   }
-  if (instruction.operation.routine == graph::Routine::Contraction) {
-    contract(instruction.operation, operands, targets[0]);
-  } else {
-    routines::run(instruction.operation, operands, targets);
-  }
+  reference::run_library(instruction.operation, operands, targets);
   return results;
 }
 

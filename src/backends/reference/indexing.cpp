@@ -23,20 +23,26 @@ void visit_places(const View& x, Views indices, FunctionRef<void(std::span<const
   for (const View* index : indices) cursors.push_back(Cursor(*index));
   std::array<std::int64_t, kChunkLength> chunk;
   std::array<Place, kChunkLength> places;
+  Pacer pacer;
   const std::int64_t size = indices[0]->type.size();
   for (std::int64_t done = 0; done < size; done += kChunkLength) {
     const std::int64_t count = std::min(kChunkLength, size - done);
-    std::fill_n(places.begin(), count, Place{.offset = x.offset, .in_range = true});
     for (std::size_t axis = 0; axis < cursors.size(); ++axis) {
-      cursors[axis].read(count, reinterpret_cast<std::byte*>(chunk.data()));
+      const std::int64_t* given = chunk.data();
+      if (indices[axis]->is_dense()) {
+        given = reinterpret_cast<const std::int64_t*>(indices[axis]->data()) + done;
+      } else {
+        cursors[axis].read(count, reinterpret_cast<std::byte*>(chunk.data()));
+      }
       const std::int64_t last = x.type.shape[axis] - 1;
       const std::int64_t stride = x.strides[axis];
       for (std::int64_t i = 0; i < count; ++i) {
-        const std::int64_t clamped = std::clamp<std::int64_t>(chunk[i], 0, last);
-        places[i].offset += clamped * stride;
-        places[i].in_range &= clamped == chunk[i];
+        const std::int64_t clamped = std::clamp<std::int64_t>(given[i], 0, last);
+        const Place before = axis == 0 ? Place{.offset = x.offset, .in_range = true} : places[i];
+        places[i] = {before.offset + (clamped * stride), before.in_range && clamped == given[i]};
       }
     }
+    pacer.count(count);
     visit(std::span(places).first(count));
   }
 }
@@ -55,6 +61,16 @@ void pick_items(const std::byte* base, std::span<const Place> places, std::byte*
     std::memcpy(target, base + (place.offset * static_cast<std::int64_t>(sizeof(Item))),
                 sizeof(Item));
     target += sizeof(Item);
+  }
+}
+
+template <class Item>
+void put_items(const std::byte* source, std::span<const Place> places, std::byte* base) {
+  for (const Place& place : places) {
+    if (place.in_range)
+      std::memcpy(base + (place.offset * static_cast<std::int64_t>(sizeof(Item))), source,
+                  sizeof(Item));
+    source += sizeof(Item);
   }
 }
 
@@ -100,6 +116,9 @@ void scatter(graph::Combine combine, const View& updates, Views indices, const V
   std::byte* base = result.writable_data() - (result.offset * item_bytes);
   const auto bring_elements = [&](std::span<const Place> places) {
     const std::byte* element = cursor.next(std::ssize(places), chunk.data());
+    if (combine == graph::Combine::Replace)
+      return visit_width(item_bytes,
+                         [&]<class Item>(Item) { put_items<Item>(element, places, base); });
     for (const Place& place : places) {
       if (place.in_range) bring(base + (place.offset * item_bytes), element, 1);
       element += item_bytes;

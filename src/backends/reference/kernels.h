@@ -25,8 +25,12 @@ void gather(const View& x, Views indices, const View& result);
 /// `result` is dense, and starts as the array to update.
 void scatter(graph::Combine combine, const View& updates, Views indices, const View& result);
 
-/// Routine::Contraction, whose `result` is dense.
-void contract(const graph::Operation& operation, std::span<const StridedView> operands,
+/// Routine::Contraction, whose `result` is dense. If `scales`, a zero in x hides whatever y holds.
+void contract(const StridedView& x, const StridedView& y, const Shape& shape, bool scales,
               std::byte* result);
+
+/// Any routine. An operand that has no memory is given some.
+void run_library(const graph::Operation& operation, std::span<Value> operands,
+                 std::span<std::byte* const> results);
 
 }  // namespace frit::reference

@@ -5,6 +5,7 @@
 #include "backends/reference/combiner.h"
 #include "backends/reference/cursor.h"
 #include "backends/reference/kernels.h"
+#include "backends/reference/pieces.h"
 #include "backends/reference/views.h"
 #include "base/shape_math.h"
 #include "graph/reduction_order.h"
@@ -107,7 +108,6 @@ void reduce(graph::Combine combine, const View& x, const Dims& axes, const View&
   View starts = with_axes(x, other_axes(x.type.rank(), axes));
   starts.base = nullptr;
   starts.type.dtype = DType::Int64;
-  Cursor start_cursor(starts);
   const Axis neighbours = coalesce(starts.type.shape, starts.strides)[0];
 
   View rows = with_axes(x, axes);
@@ -115,17 +115,23 @@ void reduce(graph::Combine combine, const View& x, const Dims& axes, const View&
   const std::int64_t max_lanes = lanes_for(rows, neighbours);
   rows.type.shape.push_back(max_lanes);
   rows.strides.push_back(neighbours.stride);
-  std::array<std::int64_t, kMaxLanes> positions{};
-  RowReducer reducer(combine, dtype);
-  for (std::int64_t done = 0; done < size;) {
-    const std::int64_t lanes = std::min(max_lanes, neighbours.length - (done % neighbours.length));
-    start_cursor.read(lanes, reinterpret_cast<std::byte*>(positions.data()));
-    rows.offset = positions[0];
-    rows.type.shape.back() = lanes;
-    Cursor elements(rows);
-    reducer.reduce(elements, length, lanes, target + (done * x.item_bytes()));
-    done += lanes;
-  }
+  in_pieces(size, length, [&](std::int64_t begin, std::int64_t end) {
+    Cursor start_cursor(starts);
+    start_cursor.skip(begin);
+    View own = rows;
+    std::array<std::int64_t, kMaxLanes> positions{};
+    RowReducer reducer(combine, dtype);
+    for (std::int64_t done = begin; done < end;) {
+      const std::int64_t lanes =
+          std::min({max_lanes, end - done, neighbours.length - (done % neighbours.length)});
+      start_cursor.read(lanes, reinterpret_cast<std::byte*>(positions.data()));
+      own.offset = positions[0];
+      own.type.shape.back() = lanes;
+      Cursor elements(own);
+      reducer.reduce(elements, length, lanes, target + (done * x.item_bytes()));
+      done += lanes;
+    }
+  });
 }
 
 }  // namespace frit::reference

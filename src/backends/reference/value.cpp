@@ -25,7 +25,7 @@ Value allocate(const Type& type) {
 
 Value dense_copy(const View& view) {
   Value result = allocate(view.type);
-  Cursor(view).read(view.type.size(), result.view.writable_data());
+  copy_elements(view, result.view);
   return result;
 }
 

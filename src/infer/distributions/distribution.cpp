@@ -20,7 +20,7 @@ struct Precision {
 
   void add(const Array& x) {
     if (is_float(x.dtype()) && !x.weak())
-      dtype = promote_types(dtype.value_or(x.dtype()), x.dtype());
+      dtype = promote_types(dtype.value_or(DType::Float32), x.dtype());
   }
   void add(const Law& law) {
     for (const Array& parameter : law.parameters) add(parameter);

@@ -125,7 +125,7 @@ class Recorder final : public SiteHandler {
 }  // namespace
 
 TracedModel::TracedModel(const Model& model, DType dtype, const Named& init) : dtype_(dtype) {
-  if (!is_float(dtype)) {
+  if (!is_float(dtype) || is_half(dtype)) {
     fail(ErrorKind::Type, "a model's dtype must be float32 or float64, not ", dtype);
   }
   graph::Trace trace;

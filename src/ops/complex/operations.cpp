@@ -177,7 +177,7 @@ Array angle(const Array& x) {
 }
 
 Array make_complex(const Array& real, const Array& imag) {
-  const DType dtype = ops::float_dtype(ops::promote(real, imag));
+  const DType dtype = wide_dtype(ops::float_dtype(ops::promote(real, imag)));
   if (is_complex(dtype)) graph::refuse_complex("make_complex");
   const ops::Composition composition;
   return composition.finish(joined({real.astype(dtype), imag.astype(dtype)}));

@@ -10,17 +10,14 @@
 
 #include "base/float_mode.h"
 #include "base/shape_math.h"
-#include "frit/runtime.h"
 #include "graph/build.h"
-#include "graph/placement.h"
-#include "graph/trace.h"
+#include "graph/complex.h"
 #include "ops/core/operands.h"
 #include "ops/mathematical/float_product.h"
 #include "routines/searching.h"
-#include "routines/sort.h"
 #include "runtime/blocking.h"
-#include "runtime/lazy/direct.h"
 #include "runtime/lazy/evaluate.h"
+#include "runtime/lazy/immediate.h"
 
 namespace frit::ops {
 namespace {
@@ -28,28 +25,26 @@ namespace {
 // Looking at more positions takes longer than recording their check, which fuses with their use.
 constexpr std::int64_t kSeenPositions = 2048;
 // A larger result may gain from fusing with its user, or from never being computed.
-constexpr std::int64_t kSmallBytes = 2048;
+constexpr std::int64_t kSmallBytes = runtime::kMostImmediateElements * sizeof(double);
 // From here on, recording a product and running it in vectors is quicker.
 constexpr std::int64_t kMultipliedElements = 1 << 16;
 // A pass over this many elements is long enough to let other threads of an interpreter run.
 constexpr std::int64_t kBlockingElements = 1 << 19;
 
-// A chosen engine runs everything itself, so that tests can compare the engines and these passes.
-bool may_run_at_once() {
-  return graph::Trace::current() == nullptr && engine() == Engine::Auto && graph::home().is_cpu();
-}
-
 bool is_at_hand(const Array& x) {
-  const graph::Node& node = *x.node();
-  return node.is_stored() && node.device.is_cpu() && node.storage.is_on_host() &&
-         !node.storage.fault && !is_complex(node.dtype());
+  return !is_complex(x.dtype()) && !is_half(x.dtype()) && runtime::run_immediately(x.node()) &&
+         runtime::is_at_hand(*x.node());
 }
 
 // A few steps on few positions take less time than recording their check would. Without a check,
 // a write of what they select can stay pending.
 bool can_see_positions(const Array& positions) {
-  return positions.dtype() == DType::Int64 && runtime::run_steps_directly(*positions.node()) &&
-         is_at_hand(positions);
+  return positions.dtype() == DType::Int64 && is_at_hand(positions);
+}
+
+void compute_on_host(const Array& x, const Array& y) {
+  if (x.device().is_cpu() && y.device().is_cpu())
+    runtime::evaluate(graph::Nodes{x.node(), y.node()});
 }
 
 const std::byte* elements(const Array& x) { return x.node()->storage.data(); }
@@ -66,10 +61,13 @@ Array computed(graph::NodePtr fresh, const Array& x, const Array& y) {
 Array under_mask(const Array& x, const Array& mask) {
   const std::int64_t size = x.size();
   const runtime::BlockingScope blocking(size > kBlockingElements);
-  Type type{x.dtype(), {routines::count_true(elements(mask), size)}};
-  Storage storage = Storage::allocate(type.bytes());
-  routines::compact(elements(mask), size, elements(x), item_size(type.dtype), storage.data());
-  return computed(graph::stored(std::move(type), std::move(storage)), x, mask);
+  const std::int64_t count = routines::count_true(elements(mask), size);
+  return Array(graph::map_parts(x.node(), [&](const graph::NodePtr& part) {
+    const int width = item_size(part->dtype());
+    Storage storage = Storage::allocate(count * width);
+    routines::compact(elements(mask), size, part->storage.data(), width, storage.data());
+    return computed(graph::stored({part->dtype(), {count}}, std::move(storage)), x, mask).node();
+  }));
 }
 
 std::optional<Array> few_rows(const Array& x, const Array& positions) {
@@ -96,6 +94,23 @@ std::optional<Array> few_rows(const Array& x, const Array& positions) {
   Type type{whole.dtype, positions.shape()};
   type.shape.append(whole.shape.begin() + 1, whole.shape.end());
   return computed(graph::stored(std::move(type), std::move(storage)), x, positions);
+}
+
+std::optional<Array> merged(const Array& sorted, const Array& values, bool counts_equals) {
+  if (values.dtype() != sorted.dtype() || sorted.size() > values.size()) return std::nullopt;
+  // A long search costs far more than storing its operands does.
+  if (sorted.size() > kSeenPositions) compute_on_host(sorted, values);
+  if (!is_at_hand(sorted) || !is_at_hand(values)) return std::nullopt;
+  const runtime::BlockingScope blocking(values.size() > kBlockingElements);
+  if (!routines::ascends(values.dtype(), elements(values), values.size()) ||
+      !routines::ascends(sorted.dtype(), elements(sorted), sorted.size()))
+    return std::nullopt;
+  Type type{DType::Int64, values.shape()};
+  Storage storage = Storage::allocate(type.bytes());
+  routines::merge_ranks(sorted.dtype(), elements(sorted), sorted.size(), elements(values),
+                        values.size(), counts_equals,
+                        reinterpret_cast<std::int64_t*>(storage.data()));
+  return computed(graph::stored(std::move(type), std::move(storage)), sorted, values);
 }
 
 // Taking factors apart is exact, so while all products are normal, only the order decides the bits.
@@ -136,33 +151,40 @@ std::optional<Array> multiplied(const Array& x) {
 }  // namespace
 
 std::optional<Array> multiply_at_once(const Array& x) {
-  if (!is_at_hand(x) || x.size() > kMultipliedElements || !may_run_at_once()) return std::nullopt;
+  if (!is_at_hand(x) || x.size() > kMultipliedElements || !runtime::may_run_immediately())
+    return std::nullopt;
   return x.dtype() == DType::Float32 ? multiplied<float>(x) : multiplied<double>(x);
 }
 
 std::optional<Array> find_extreme_at_once(graph::Combine combine, const Array& x) {
   const std::int64_t size = x.size();
-  if (!is_at_hand(x) || size == 0 || !may_run_at_once()) return std::nullopt;
+  if (!is_at_hand(x) || size == 0 || !runtime::may_run_immediately()) return std::nullopt;
   const runtime::BlockingScope blocking(size > kBlockingElements);
   const std::int64_t position = routines::find_extreme(combine, x.dtype(), elements(x), size);
   return Array(graph::literal(DType::Int64, to_bits(position)));
 }
 
 std::optional<Array> select_at_once(const Array& x, const Array& key) {
-  if (!is_at_hand(x) || x.ndim() == 0 || !may_run_at_once()) return std::nullopt;
-  const bool is_mask = key.dtype() == DType::Bool && key.shape() == x.shape();
-  if (!is_mask) return can_see_positions(key) ? few_rows(x, key) : std::nullopt;
-  // A mask decides the result's shape, so it is needed now in any case.
-  runtime::evaluate({&key.node(), 1});
-  return is_at_hand(key) ? std::optional(under_mask(x, key)) : std::nullopt;
+  if (x.ndim() == 0 || !runtime::may_run_immediately()) return std::nullopt;
+  if (key.dtype() != DType::Bool || key.shape() != x.shape())
+    return is_at_hand(x) && can_see_positions(key) ? few_rows(x, key) : std::nullopt;
+  const bool is_interleaved = is_complex(x.dtype()) && !graph::is_pair(*x.node());
+  if (is_interleaved || !x.device().is_cpu() || x.node()->trace != 0) return std::nullopt;
+  // A mask decides the result's shape, so it is needed now. So is x, unless that is a mere view.
+  graph::Nodes needed = {key.node()};
+  if (!is_view(graph::held_by(x.node())[0]->primitive())) needed.push_back(x.node());
+  runtime::evaluate(needed);
+  const auto is_ready = [](const graph::NodePtr& part) { return runtime::is_at_hand(*part); };
+  if (!is_at_hand(key) || !std::ranges::all_of(graph::held_by(x.node()), is_ready))
+    return std::nullopt;
+  return under_mask(x, key);
 }
 
 std::optional<Array> search_at_once(const Array& sorted, const Array& values, bool counts_equals) {
   const DType dtype = sorted.dtype();
-  if (!is_at_hand(sorted) || values.size() > kSeenPositions || !may_run_at_once() ||
-      promote_types(dtype, values.dtype()) != dtype) {
-    return std::nullopt;
-  }
+  if (!runtime::may_run_immediately()) return std::nullopt;
+  if (values.size() > kSeenPositions) return merged(sorted, values, counts_equals);
+  if (!is_at_hand(sorted) || promote_types(dtype, values.dtype()) != dtype) return std::nullopt;
   const Array sought(convert(values, dtype));
   const auto search = [&](const std::byte* first, std::int64_t* result) {
     routines::search_sorted(dtype, elements(sorted), sorted.size(), first, sought.size(),
@@ -182,18 +204,41 @@ std::optional<Array> search_at_once(const Array& sorted, const Array& values, bo
   return computed(graph::stored(std::move(type), std::move(storage)), sorted, sought);
 }
 
-std::optional<Array> sort_at_once(const Array& x, int axis, bool descending) {
-  const Type& type = x.type();
-  if (!is_at_hand(x) || type.size() == 0 || type.bytes() > kSmallBytes || !may_run_at_once())
+std::optional<Array> look_up_at_once(const Array& x, const Array& members) {
+  if (!runtime::may_run_immediately() || x.dtype() != DType::Int64 ||
+      members.dtype() != DType::Int64 || members.size() == 0)
     return std::nullopt;
-  const StridedView view{elements(x), type, row_major_strides(type.shape)};
-  Storage storage = Storage::allocate(type.bytes());
-  routines::sort(routines::Lines(view, axis), descending, storage.data());
-  return computed(graph::stored(type, std::move(storage)), x, x);
+  compute_on_host(x, members);
+  if (!is_at_hand(x) || !is_at_hand(members)) return std::nullopt;
+  const auto [least, greatest] = std::ranges::minmax(as_integers(members));
+  const auto place = [first = to_bits(least)](std::int64_t value) {
+    return to_bits(value) - first;
+  };
+  // The table is then no larger than the operands.
+  if (place(greatest) >= to_bits(x.type().bytes() + members.type().bytes())) return std::nullopt;
+  const runtime::BlockingScope blocking(x.size() + members.size() > kBlockingElements);
+  const std::uint64_t outside = place(greatest) + 1;
+  std::vector<std::byte> table(outside + 1);
+  for (const std::int64_t member : as_integers(members)) table[place(member)] = std::byte{1};
+  Storage storage = Storage::allocate(x.size());
+  std::ranges::transform(as_integers(x), storage.data(),
+                         [&, flags = table.data()](std::int64_t value) {
+                           return flags[std::min(place(value), outside)];
+                         });
+  return computed(graph::stored({DType::Bool, x.shape()}, std::move(storage)), x, members);
+}
+
+std::optional<Array> count_at_once(const Array& mask) {
+  if (mask.dtype() != DType::Bool || mask.size() > kBlockingElements ||
+      !runtime::may_run_immediately() || !is_at_hand(mask))
+    return std::nullopt;
+  const std::int64_t count = routines::count_true(elements(mask), mask.size());
+  return computed(graph::literal(DType::Int64, to_bits(count)), mask, mask);
 }
 
 bool are_seen_in_range(const Array& positions, std::int64_t length) {
-  if (positions.size() > kSeenPositions || !may_run_at_once() || !can_see_positions(positions))
+  if (positions.size() > kSeenPositions || !runtime::may_run_immediately() ||
+      !can_see_positions(positions))
     return false;
   std::int64_t signs = 0;
   for (const std::int64_t position : as_integers(positions)) {

@@ -6,9 +6,9 @@
 #include "frit/array.h"
 #include "graph/operation.h"
 
-/// Searches, selections and small sorts, which take longer to record as primitives than to do. If
-/// their operands are already computed on the host, they are done at the call, with the same
-/// result. Each gives nothing where it does not apply, or where there is an error to report.
+/// The part of the immediate path for searches and selections, which take many primitives to record
+/// and one pass to do. Each has the result of those primitives, and gives nothing where it does not
+/// apply or where there is an error to report.
 namespace frit::ops {
 
 /// argmin or argmax of the flat array.
@@ -20,11 +20,14 @@ std::optional<Array> multiply_at_once(const Array& x);
 /// x[key], for a mask of x's shape, or for positions along the first axis that pick few elements.
 std::optional<Array> select_at_once(const Array& x, const Array& key);
 
-/// `searchsorted`, for few values.
+/// `searchsorted`, for values that are few or ascend.
 std::optional<Array> search_at_once(const Array& sorted, const Array& values, bool counts_equals);
 
-/// `sort`, for an array of few elements.
-std::optional<Array> sort_at_once(const Array& x, int axis, bool descending);
+/// `isin`, for Int64 members that lie close enough together for a table.
+std::optional<Array> look_up_at_once(const Array& x, const Array& members);
+
+/// `count_nonzero` of all of a mask.
+std::optional<Array> count_at_once(const Array& mask);
 
 /// Whether these are few enough Int64 positions to look at, and all lie in [0, length).
 bool are_seen_in_range(const Array& positions, std::int64_t length);

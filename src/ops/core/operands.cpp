@@ -97,6 +97,9 @@ NodePtr convert(const Array& x, DType dtype) {
     const NodePtr converted = graph::map_parts(x.node(), convert_part);
     return graph::convert(converted, dtype);
   }
+  if (is_half(dtype) && x.node()->primitive() == graph::Primitive::Constant &&
+      graph::ExcessPrecision::is_open())
+    return graph::convert(x.node(), dtype);
   // Saturation is left to the engines, which define it.
   if (!is_known(x) || (is_float(from) && is_integer(dtype))) return graph::convert(x.node(), dtype);
   Bits bits = 0;

@@ -5,6 +5,7 @@
 
 #include "frit/array.h"
 #include "graph/build.h"
+#include "graph/halves.h"
 
 /// What every operation does to its operands before it records a primitive.
 namespace frit::ops {
@@ -84,6 +85,7 @@ class Composition {
 
  private:
   bool nested_;
+  graph::ExcessPrecision rounds_once_;
 };
 
 }  // namespace frit::ops

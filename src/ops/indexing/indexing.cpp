@@ -70,6 +70,8 @@ Array index(const Array& x, const Indices& indices) {
     if (auto selected = ops::select_at_once(x, *key)) return *std::move(selected);
   }
   const ops::Composition composition;
+  if (const std::optional<Shape> merged = ops::merged_by_mask(x.shape(), indices))
+    return composition.finish(index(reshape(x, *merged), {ravel(std::get<Array>(indices[0]))}));
   const ops::Selection selection = ops::select(x.shape(), indices, Reporting::OnRead);
   NodePtr window = graph::slice(graph::reshape(x.node(), selection.source), selection.starts,
                                 selection.steps, selection.lengths);
@@ -137,6 +139,21 @@ Array take_along_axis(const Array& x, const Array& indices, std::optional<int> a
     positions.push_back(graph::broadcast(along_each.node(), shape));
   }
   return composition.finish(Array(graph::gather(values.node(), positions)));
+}
+
+Array segment_sum(const Array& x, const Array& ids, std::int64_t count) {
+  ops::require_integers("segment_sum", "the ids", ids);
+  if (count < 0 || ids.ndim() > x.ndim() ||
+      !std::equal(ids.shape().begin(), ids.shape().end(), x.shape().begin())) {
+    fail(ErrorKind::Value, "segment_sum: ids of shape ", ids.shape(),
+         " cannot sort an array of shape ", x.shape(), " into ", count, " segments");
+  }
+  const ops::Composition composition;
+  const Array values = x.astype(x.dtype() == DType::Bool ? DType::Int64 : x.dtype());
+  Array totals = zeros(concatenated({count}, drop_leading(x.shape(), ids.ndim())), values.dtype());
+  if (count == 0) return totals;
+  return composition.finish(Array(graph::scatter(graph::Combine::Add, totals.node(), values.node(),
+                                                 {ids.astype(DType::Int64).node()})));
 }
 
 std::vector<Array> nonzero(const Array& x) {

@@ -233,4 +233,12 @@ Selection select(const Shape& shape, const Indices& indices, Reporting reporting
   return std::move(selector).finish();
 }
 
+std::optional<Shape> merged_by_mask(const Shape& shape, const Indices& indices) {
+  const Array* mask = indices.size() == 1 ? as_mask(indices[0]) : nullptr;
+  if (mask == nullptr || mask->ndim() < 2 || mask->ndim() > std::ssize(shape) ||
+      !std::equal(mask->shape().begin(), mask->shape().end(), shape.begin()))
+    return std::nullopt;
+  return concatenated({mask->size()}, drop_leading(shape, mask->ndim()));
+}
+
 }  // namespace frit::ops

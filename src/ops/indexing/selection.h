@@ -47,4 +47,8 @@ int consumed_axes(const Indices& indices);
 /// The entry's array if it is a bool mask, or null.
 const Array* as_mask(const Index& index);
 
+/// If the subscript is one mask of several axes, the shape with those merged. One flat position for
+/// each element then serves, where a position for each axis would take divisions.
+std::optional<Shape> merged_by_mask(const Shape& shape, const Indices& indices);
+
 }  // namespace frit::ops

@@ -133,6 +133,11 @@ Array update(const Array& x, const Indices& indices, const Array& values, Update
   if (const auto masked = update_under_mask(combine, x, indices, converted))
     return composition.finish(*masked);
 
+  if (const std::optional<Shape> merged = ops::merged_by_mask(x.shape(), indices)) {
+    const Array mask = ravel(std::get<Array>(indices[0]));
+    return composition.finish(reshape(update(reshape(x, *merged), {mask}, values, how), x.shape()));
+  }
+
   const bool is_traced = graph::Trace::current() != nullptr;
   const Selection selection =
       ops::select(x.shape(), indices, is_traced ? ops::Reporting::OnRead : ops::Reporting::AtCall);

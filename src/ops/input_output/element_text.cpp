@@ -103,7 +103,7 @@ std::vector<std::string> integer_texts(const std::vector<Integer>& values) {
 }
 
 std::vector<std::string> unaligned_texts(const Array& array) {
-  if (array.dtype() == DType::Float32) return float_texts(array.to_vector<float>());
+  if (wide_dtype(array.dtype()) == DType::Float32) return float_texts(array.to_vector<float>());
   if (array.dtype() == DType::Float64) return float_texts(array.to_vector<double>());
   if (is_signed(array.dtype())) return integer_texts(array.to_vector<std::int64_t>());
   std::vector<std::string> texts = integer_texts(array.to_vector<std::uint64_t>());
@@ -166,7 +166,7 @@ std::vector<std::string> element_texts(const Array& array) {
 
 std::string lone_element_text(const Array& scalar) {
   if (is_complex(scalar.dtype())) return lone_complex_text(scalar);
-  if (scalar.dtype() == DType::Float32) return lone_float_text(scalar.item<float>());
+  if (wide_dtype(scalar.dtype()) == DType::Float32) return lone_float_text(scalar.item<float>());
   if (scalar.dtype() == DType::Float64) return lone_float_text(scalar.item<double>());
   if (scalar.dtype() == DType::Bool) return scalar.item<bool>() ? "True" : "False";
   return is_signed(scalar.dtype()) ? concat(scalar.item<std::int64_t>())

@@ -1,17 +1,19 @@
 #pragma once
 
+#include <bit>
+
 #include "frit/elementwise.h"
 #include "ops/core/operands.h"
 
 namespace frit::ops {
 
-/// The fields of a float32 or a float64.
+/// The fields of a float.
 struct FloatFormat {
   explicit FloatFormat(DType dtype)
       : dtype(dtype),
         integer(integer_dtype(item_size(dtype), true)),
-        fraction_bits(dtype == DType::Float32 ? 23 : 52),
-        bias(dtype == DType::Float32 ? 127 : 1023) {}
+        fraction_bits(std::countr_zero(highest(dtype))),
+        bias(static_cast<int>(highest(dtype) >> (fraction_bits + 1))) {}
 
   /// Beyond this exponent, any fraction near 1 overflows or vanishes.
   int exponent_limit() const { return bias + fraction_bits + 3; }

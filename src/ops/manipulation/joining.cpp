@@ -31,6 +31,10 @@ Array stretch(std::string_view operation, const Array& x, int axis, int position
   if (count == 1) return x.with_weak(false);
   Shape merged = x.shape();
   merged[axis] = checked_product(operation, merged[axis], count);
+  // So few neighbours would not fill a vector, but interleaving whole vectors does.
+  constexpr std::int64_t kMostInterleaved = 4;
+  if (position == x.ndim() && count > 1 && count <= kMostInterleaved)
+    return reshape(stack(std::vector(count, x), position), std::move(merged));
   Shape stretched = x.shape();
   stretched.insert(stretched.begin() + position, count);
   return reshape(broadcast_to(expand_dims(x, position), std::move(stretched)), std::move(merged));

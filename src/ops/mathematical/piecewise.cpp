@@ -17,10 +17,7 @@ using std::numbers::pi;
 
 Array as_float(const Array& x) { return asarray(x, real_dtype(ops::float_dtype(x.dtype()))); }
 
-double largest_finite(DType dtype) {
-  return dtype == DType::Float32 ? std::numeric_limits<float>::max()
-                                 : std::numeric_limits<double>::max();
-}
+double largest_finite(DType dtype) { return decode<double>(dtype, highest(dtype) - 1); }
 
 }  // namespace
 

@@ -30,7 +30,8 @@ Array reduce(std::string_view operation, Combine combine, DType dtype, const Arr
   const Dims reduced = reduced_axes(operation, x, axes);
   graph::NodePtr result;
   if (combine == Combine::Multiply && is_inexact(dtype)) {
-    result = ops::float_product(x.astype(dtype), reduced).node();
+    result =
+        ops::convert(ops::float_product(x.astype(dtype).astype(wide_dtype(dtype)), reduced), dtype);
   } else if (is_complex(dtype)) {
     result = ops::reduce_complex(combine, x.astype(dtype), reduced).node();
   } else {
@@ -142,6 +143,9 @@ Array all(const Array& x, const Axes& axes, bool keepdims) {
 }
 
 Array count_nonzero(const Array& x, const Axes& axes, bool keepdims) {
+  if (!axes.listed && !keepdims) {
+    if (auto count = ops::count_at_once(x)) return *std::move(count);
+  }
   const ops::Composition composition;
   return composition.finish(
       reduce("count_nonzero", Combine::Add, DType::Int64, x.astype(DType::Bool), axes, keepdims));

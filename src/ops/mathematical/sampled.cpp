@@ -70,7 +70,9 @@ Array along_segment(const Array& at, const Array& knots, const Array& values, co
   const auto across = [&](const Array& vector) {
     return pick(vector, segment + constant(1)) - pick(vector, segment);
   };
-  const Array slope = across(values) / across(knots);
+  const bool has_table = knots.size() > 1 && knots.size() <= at.size();
+  const Array slope =
+      has_table ? pick(diff(values) / diff(knots), segment) : across(values) / across(knots);
   const auto from = [&](const Array& knot) {
     return (slope * (at - pick(knots, knot))) + pick(values, knot);
   };

@@ -10,6 +10,7 @@
 #include "frit/manipulation.h"
 #include "frit/reductions.h"
 #include "frit/sorting.h"
+#include "ops/core/at_once.h"
 #include "ops/core/axes.h"
 #include "ops/core/operands.h"
 
@@ -80,6 +81,7 @@ Array isin(const Array& x, const Array& members, bool invert) {
     if (std::min(flat.size(), sought.size()) <= kComparedMembers) {
       return any(reshape(flat, concatenated({flat.size()}, Shape(x.ndim(), 1))) == sought, 0);
     }
+    if (std::optional<Array> seen = ops::look_up_at_once(sought, flat)) return *std::move(seen);
     const Array sorted = sort(flat);
     return pick(sorted, minimum(searchsorted(sorted, sought), constant(flat.size() - 1))) == sought;
   }();

@@ -2,8 +2,8 @@
 
 #include "base/fail.h"
 #include "frit/elementwise.h"
+#include "frit/indexing.h"
 #include "graph/sequences.h"
-#include "ops/core/at_once.h"
 #include "ops/core/axes.h"
 #include "ops/core/operands.h"
 
@@ -45,7 +45,6 @@ void check_ranks(std::string_view operation, const Array& x, const Dims& kth,
 Array sort(const Array& x, std::optional<int> axis, bool descending) {
   if (axis) ops::normalize_axis("sort", *axis, x.ndim());
   const auto [values, along] = ops::along_axis("sort", x, axis);
-  if (auto sorted = ops::sort_at_once(values, along, descending)) return *std::move(sorted);
   if (!is_complex(x.dtype())) return Array(graph::sort(values.node(), along, descending));
   const ops::Composition composition;
   return composition.finish(
@@ -70,6 +69,15 @@ Array lexsort(const std::vector<Array>& keys, int axis) {
   const ops::Composition composition;
   return composition.finish(
       Array(order_by(keys, ops::normalize_axis("lexsort", axis, keys[0].ndim()), false)));
+}
+
+std::vector<Array> top_k(const Array& x, std::int64_t k, int axis) {
+  const int along = ops::normalize_axis("top_k", axis, x.ndim());
+  if (k < 0 || k > x.shape()[along])
+    fail(ErrorKind::Value, "top_k: k is ", k, ", and the axis has ", x.shape()[along], " elements");
+  const ops::Composition composition;
+  const Array positions = ops::slice_axis(argsort(x, along, true), along, 0, k);
+  return {composition.finish(take_along_axis(x, positions, along)), composition.finish(positions)};
 }
 
 Array partition(const Array& x, const Dims& kth, std::optional<int> axis) {

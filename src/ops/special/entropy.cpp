@@ -12,7 +12,7 @@ Array times_logarithm(std::string_view operation, const Array& x, const Array& y
                       Array (*logarithm)(const Array&)) {
   ops::broadcast_shapes(operation, x.shape(), y.shape());
   const ops::Composition composition;
-  const DType dtype = ops::float_dtype(ops::promote(x, y));
+  const DType dtype = wide_dtype(ops::float_dtype(ops::promote(x, y)));
   const Array factor = logarithm(y.astype(dtype));
   // A finite factor stays, since it is the derivative in x.
   const Array is_dropped = (x == constant(0)) & ~isfinite(factor) & ~isnan(y);

@@ -43,7 +43,7 @@ ShiftedSum shifted_sum(const Array& x, const Axes& axes, bool keepdims,
   Array shifted = exponents - shift;
   if (weights) {
     // A term with no weight is left out if it would overflow. Otherwise it is that weight's slope.
-    const double limit = real_dtype(shifted.dtype()) == DType::Float32 ? 88 : 709;
+    const double limit = real_dtype(shifted.dtype()) != DType::Float64 ? 88 : 709;
     shifted =
         where(logical_or(*weights, real(shifted) < constant(limit)), shifted, constant(-kInfinity));
   }

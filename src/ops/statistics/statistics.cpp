@@ -218,6 +218,7 @@ Array digitize(const Array& x, const Array& edges, bool right) {
   if (edges.ndim() != 1) {
     fail(ErrorKind::Value, "digitize: the edges must be a vector, not ", edges.type());
   }
+  if (is_complex(x.dtype())) fail(ErrorKind::Type, "digitize: complex numbers have no bins");
   const Side side = right ? Side::Left : Side::Right;
   if (edges.size() < 2) return searchsorted(edges, x, side);
   const ops::Composition composition;

@@ -13,6 +13,8 @@ namespace {
 // reference engine. Nobody notices the first, and the second is won back at once.
 constexpr double kUnnoticedSeconds = 0.05;
 constexpr double kWaitingShare = 0.5;
+constexpr double kOverdueShare = 2;
+constexpr double kFirstRunCaution = 6;
 // `jit` says that a function will be called often. Its time so far counts this many times, and a
 // second call is reason enough for a compile up to this long.
 constexpr double kJitForesight = 10;
@@ -29,7 +31,7 @@ device::Outputs Tiering::run(std::span<const device::Argument> arguments, double
                              Caller caller) {
   std::shared_ptr<Job> job = variants_.job();
   const device::LoadedPlan* plan = variants_.find({});
-  const double patience = is_waiting ? kForever : kUnnoticedSeconds + (kWaitingShare * seconds);
+  const double patience = patience_for(seconds, caller);
   if (plan == nullptr && !job && is_worth_compiling(seconds, caller) &&
       (has_room_for_job() || cost_.compile_seconds() < patience)) {
     job = variants_.start_job();
@@ -40,6 +42,9 @@ device::Outputs Tiering::run(std::span<const device::Argument> arguments, double
   // No estimate knows the length of a loop that ends on a condition, so the clock decides too.
   const Stopwatch stopwatch;
   const auto at_poll = [&] {
+    // Near its expected end, a run is quicker to finish than to start again.
+    const double share = stopwatch.seconds() / seconds;
+    if (share > kWaitingShare && share < kOverdueShare) return;
     if (job ? job->has_ended() : variants_.find({}) != nullptr) throw CompileEnded{};
     if (!job && has_room_for_job() && is_worth_compiling(stopwatch.seconds(), caller))
       job = variants_.start_job();
@@ -54,11 +59,22 @@ device::Outputs Tiering::run(std::span<const device::Argument> arguments, double
   }
 }
 
+// Plain code is measured against NumPy, which waits for nothing.
+double Tiering::patience_for(double seconds, Caller caller) const {
+  if (is_waiting) return kForever;
+  const double earned = kWaitingShare * seconds;
+  if (caller == Caller::Jit) return kUnnoticedSeconds + earned;
+  return earned > kFirstRunCaution * cost_.compile_seconds() ? earned : 0;
+}
+
 // Compiling as late as this never costs more than the time that was lost without it.
 bool Tiering::is_worth_compiling(double seconds, Caller caller) const {
   const double spent = seconds_spent_.load(std::memory_order_relaxed);
   const double compile = cost_.compile_seconds();
-  if (caller != Caller::Jit) return spent + seconds > compile;
+  if (caller != Caller::Jit && spent > 0) return spent + seconds > compile;
+  // Plain work that has not come before may not come again, and the compiler takes a core from it.
+  if (caller != Caller::Jit)
+    return seconds - (kOverdueShare * cost_.traffic_seconds()) > kFirstRunCaution * compile;
   return is_waiting || (spent > 0 && compile < kCheapCompileSeconds) ||
          kJitForesight * (spent + seconds) > compile;
 }

@@ -22,6 +22,7 @@ class Tiering {
   device::Outputs run(std::span<const device::Argument> arguments, double seconds, Caller caller);
 
  private:
+  double patience_for(double seconds, Caller caller) const;
   bool is_worth_compiling(double seconds, Caller caller) const;
 
   const graph::Program& program_;

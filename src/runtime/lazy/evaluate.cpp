@@ -16,7 +16,7 @@
 #include "runtime/devices/transfer.h"
 #include "runtime/faults.h"
 #include "runtime/lazy/capture.h"
-#include "runtime/lazy/direct.h"
+#include "runtime/lazy/immediate.h"
 #include "runtime/lazy/unread_results.h"
 
 namespace frit::runtime {
@@ -199,7 +199,7 @@ void evaluate_for(Caller caller, std::span<const NodePtr> nodes) {
 }  // namespace
 
 void evaluate(std::span<const NodePtr> nodes) {
-  if (nodes.size() == 1 && (nodes[0]->is_stored() || run_directly(*nodes[0]))) return;
+  if (nodes.size() == 1 && (nodes[0]->is_stored() || run_immediately(nodes[0]))) return;
   evaluate_for(Caller::Lazy, nodes);
 }
 

@@ -339,7 +339,7 @@ Transposition::Transposition(graph::ProgramPtr program, NodeSpan arguments, bool
 }
 
 template <class Reversed>
-graph::Nodes Transposition::run_forward(ValueId value, std::shared_ptr<Reversed> reversed) {
+graph::Nodes Transposition::run_forward(ValueId value, const std::shared_ptr<Reversed>& reversed) {
   copies_ += reversed->copies();
   pull_backs_[value] = [reversed](NodeSpan cotangents, NodeSpan sums) {
     return reversed->pull_back(cotangents, sums);

@@ -32,7 +32,7 @@ class Transposition {
   class BackwardPass;
 
   template <class Reversed>
-  graph::Nodes run_forward(ValueId value, std::shared_ptr<Reversed> reversed);
+  graph::Nodes run_forward(ValueId value, const std::shared_ptr<Reversed>& reversed);
   graph::Nodes run_flattened(ValueId loop, NodeSpan operands);
   void keep_only_residuals();
 

@@ -211,6 +211,7 @@ std::optional<NodeList> run_with_one_store(std::span<const Branch> branches, Nod
     if (targets[k] && !ends_in_one_store(branches, k)) return std::nullopt;
   }
   std::vector<NodeList> sides;
+  sides.reserve(branches.size());
   for (std::size_t i = 0; i < branches.size(); ++i)
     sides.push_back(replay_guarded(*branches[i].closure.program, branches[i].arguments, flags[i]));
   NodeList results = sides[0];
@@ -237,16 +238,9 @@ std::optional<NodeList> run_with_one_store(std::span<const Branch> branches, Nod
   return results;
 }
 
-// If-conversion. Cheap branches that store a few elements all run, one after the other on the same
-// array, and those that are not taken store what was there. A loop around them can then vectorise.
-std::optional<NodeList> run_with_masked_stores(std::span<const Branch> branches, NodeSpan flags,
-                                               ArraySpan models) {
+// For each output, the argument that all the branches only store into, or null. Marks those stores.
+NodeList stored_arguments(std::span<const Branch> branches, std::vector<Mask>& stores) {
   NodeList targets;
-  std::vector<Mask> stores;
-  for (const Branch& branch : branches) {
-    if (types_of(nodes_of(branch.results)) != types_of(nodes_of(models))) return std::nullopt;
-    stores.emplace_back(branch.closure.program->size());
-  }
   for (std::size_t output = 0; output < branches[0].closure.program->outputs.size(); ++output) {
     std::vector<Mask> more = stores;
     NodePtr target = branches[0].stored_argument(output, more[0]);
@@ -257,6 +251,19 @@ std::optional<NodeList> run_with_masked_stores(std::span<const Branch> branches,
     if (target) stores = std::move(more);
     targets.push_back(std::move(target));
   }
+  return targets;
+}
+
+// If-conversion. Cheap branches that store a few elements all run, one after the other on the same
+// array, and those that are not taken store what was there. A loop around them can then vectorise.
+std::optional<NodeList> run_with_masked_stores(std::span<const Branch> branches, NodeSpan flags,
+                                               ArraySpan models) {
+  std::vector<Mask> stores;
+  for (const Branch& branch : branches) {
+    if (types_of(nodes_of(branch.results)) != types_of(nodes_of(models))) return std::nullopt;
+    stores.emplace_back(branch.closure.program->size());
+  }
+  const NodeList targets = stored_arguments(branches, stores);
   if (!any(present(targets))) return std::nullopt;
   for (std::size_t i = 0; i < branches.size(); ++i) {
     if (!branches[i].is_harmless(stores[i])) return std::nullopt;

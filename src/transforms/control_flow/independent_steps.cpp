@@ -26,6 +26,15 @@ constexpr double kSmallTemporary = 1 << 16;
 constexpr double kTemporaryShare = 4;
 constexpr long double kLargestKnownIndex = 0x1p40L;
 
+constexpr std::string_view kCarries = "each hands a variable to the next";
+
+constinit thread_local std::string_view obstacle;
+
+std::nullopt_t refuse(std::string_view reason) {
+  obstacle = reason;
+  return std::nullopt;
+}
+
 std::map<ValueId, Interval> known_ranges(const graph::Closure& body, Interval counter) {
   const std::vector<ValueId>& inputs = body.program->inputs;
   std::map<ValueId, Interval> ranges = {{inputs[0], counter}};
@@ -167,18 +176,24 @@ class StepBatcher {
 
 }  // namespace
 
+std::string_view last_obstacle() { return obstacle; }
+
 std::optional<NodeList> run_steps_at_once(const NodePtr& lower, const NodePtr& upper,
                                           NodeSpan carries, const graph::Closure& body) {
   const Program& program = *body.program;
   const std::int64_t steps = step_limit({lower, upper}).value_or(0);
-  if (steps < 2 || !program.contains(Primitive::Scatter)) return std::nullopt;
+  if (steps < 2) return refuse("their number is traced");
+  if (!program.contains(Primitive::Scatter)) return refuse(kCarries);
   const auto first = from_bits<std::int64_t>(lower->operation.bits());
   const Interval counter{first, first + (steps - 1)};
   const DependenceTest test(program, known_ranges(body, counter));
   Mask is_update(program.size());
   for (std::size_t carry = 0; carry < program.outputs.size(); ++carry) {
     const std::optional<graph::ValueIds> updates = test.independent_updates(carry);
-    if (!updates) return std::nullopt;
+    if (!updates) {
+      const bool is_array = program.type(program.outputs[carry]).rank() > 0;
+      return refuse(is_array ? "one may touch an element that another writes" : kCarries);
+    }
     for (const ValueId update : *updates) is_update[update] = true;
   }
   // The versions of a carry are shared by the steps, and so are their views.
@@ -201,9 +216,10 @@ std::optional<NodeList> run_steps_at_once(const NodePtr& lower, const NodePtr& u
   for (ValueId value = 0; value < program.size(); ++value) {
     if (is_update[value] &&
         static_cast<double>(program.type(program[value].operands[1]).size()) > most)
-      return std::nullopt;
+      return refuse("each writes much of an array");
   }
-  if (!suits_a_batch(program, varies, most)) return std::nullopt;
+  if (!suits_a_batch(program, varies, most))
+    return refuse("their temporaries, library calls or uneven inner loops suit no batch");
   const NodeList parts = StepBatcher(program, test, counter).run(operands, is_update);
   NodeSpan rest = parts;
   NodeList results;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string_view>
 
 #include "transforms/arrays.h"
 
@@ -11,5 +12,8 @@ namespace frit::transforms {
 /// larger than the loop's own arrays.
 std::optional<NodeList> run_steps_at_once(const NodePtr& lower, const NodePtr& upper,
                                           NodeSpan carries, const graph::Closure& body);
+
+/// Why this thread's last such call gave no results.
+std::string_view last_obstacle();
 
 }  // namespace frit::transforms

@@ -32,7 +32,7 @@ def start_compile():
     while threads() == idle:
         launches(jitted)
 
-x = frit.asarray(np.linspace(0, 1, 1000))
+x = frit.asarray(np.linspace(0, 1, 2100))
 engine = frit.engine()
 frit.set_engine("reference")
 expected = np.asarray(tangle(x))
