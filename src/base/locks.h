@@ -12,6 +12,7 @@ enum class Lock : std::uint8_t {
   ExecutableCache,
   Compiler,
   Origins,
+  Callbacks,
   Library,
   Devices,
   DevicePool,

@@ -30,6 +30,14 @@ struct ComplexMatrix : WorkMatrix<std::complex<Float>> {
     }
   }
 
+  /// Factors it in place. Returns whether no pivot is 0.
+  bool factor(Int* pivots) const {
+    static const Fortran<std::complex<Float>> getrf("getrf");
+    Int zero_pivot = 0;
+    getrf(this->rows, this->columns, this->data(), this->pitch, pivots, &zero_pivot);
+    return zero_pivot == 0;
+  }
+
   /// Writes the parts in row-major order.
   void write_parts(Float* real, Float* imag) const {
     const auto* floats = reinterpret_cast<const Float*>(this->data());
@@ -74,18 +82,16 @@ char vector_job(Factors factors) { return factors == Factors::None ? 'N' : 'V'; 
 
 template <class Float>
 void ComplexLapack<Float>::determinant(Operand real, Operand imag, Results results) {
-  static const Fortran<std::complex<Float>> getrf("getrf");
   const ComplexMatrix<Float> lu(real, imag);
   const Scratch<Int> pivots(lu.rows);
-  Int zero_pivot = 0;
-  getrf(lu.rows, lu.columns, lu.data(), lu.pitch, pivots.data(), &zero_pivot);
-  std::complex<double> fraction = zero_pivot == 0 ? 1 : 0;
+  const bool is_regular = lu.factor(pivots.data());
+  std::complex<double> fraction = is_regular ? 1 : 0;
   std::int64_t exponent = 0;
-  for (Int i = 0; i < lu.rows && zero_pivot == 0; ++i) {
+  for (Int i = 0; i < lu.rows && is_regular; ++i) {
     const std::complex<double> pivot = normalised(lu(i, i), exponent);
     fraction = normalised(fraction * (pivots[i] == i + 1 ? pivot : -pivot), exponent);
   }
-  const std::complex<double> sign = zero_pivot == 0 ? fraction / std::abs(fraction) : 0;
+  const std::complex<double> sign = is_regular ? fraction / std::abs(fraction) : 0;
   const std::complex<double> whole = times_power_of_two(fraction, exponent);
   const double logarithm =
       std::log(std::abs(fraction)) + (static_cast<double>(exponent) * std::numbers::ln2);
@@ -93,6 +99,15 @@ void ComplexLapack<Float>::determinant(Operand real, Operand imag, Results resul
   for (const double value : {sign.real(), sign.imag(), logarithm, whole.real(), whole.imag()}) {
     **result++ = static_cast<Float>(value);
   }
+}
+
+template <class Float>
+void ComplexLapack<Float>::lu(Operand real, Operand imag, Results results, std::int64_t* pivots) {
+  const ComplexMatrix<Float> a(real, imag);
+  const Scratch<Int> rows(a.rows);
+  a.factor(rows.data());
+  a.write_parts(results[0], results[1]);
+  for (Int i = 0; i < a.rows; ++i) pivots[i] = rows[i] - 1;
 }
 
 template <class Float>

@@ -16,6 +16,7 @@ struct ComplexLapack {
   using Results = std::span<Float* const>;
 
   static void determinant(Operand real, Operand imag, Results results);
+  static void lu(Operand real, Operand imag, Results results, std::int64_t* pivots);
   static void qr(Operand real, Operand imag, graph::Factors factors, Results results);
   static bool hermitian_eigen(Operand real, Operand imag, graph::Factors factors, Results results);
   static bool svd(Operand real, Operand imag, graph::Factors factors, Results results);

@@ -95,6 +95,13 @@ bool Lapack<Float>::cholesky(Operand a, Float* lower) {
 }
 
 template <class Float>
+void Lapack<Float>::lu(Operand a, Float* factors, std::int64_t* pivots) {
+  const PivotedLu found(a);
+  found.factors.write_to(factors);
+  for (std::int64_t i = 0; i < a.rows; ++i) pivots[i] = found.pivots[i] - 1;
+}
+
+template <class Float>
 void Lapack<Float>::determinant(Operand a, Float* sign, Float* logarithm, Float* value) {
   const PivotedLu lu(a);
   // With the exponent kept apart, no partial product overflows, and small integers stay exact.

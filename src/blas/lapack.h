@@ -39,6 +39,7 @@ struct Lapack {
   static bool solve_triangular(Operand a, Operand b, bool lower, bool unit_diagonal, Float* x);
   static bool cholesky(Operand a, Float* lower);
   static void determinant(Operand a, Float* sign, Float* logarithm, Float* value);
+  static void lu(Operand a, Float* factors, std::int64_t* pivots);
   static void qr(Operand a, graph::Factors factors, Float* r, Float* q);
   static bool symmetric_eigen(Operand a, graph::Factors factors, Float* values, Float* vectors);
   static bool svd(Operand a, graph::Factors factors, Float* values, Float* u, Float* vh);

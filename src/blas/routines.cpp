@@ -61,6 +61,11 @@ struct Call {
     return reinterpret_cast<Float*>(results[index]) + (member * result_size(index));
   }
 
+  std::int64_t* pivots(std::int64_t member) const {
+    return reinterpret_cast<std::int64_t*>(results.back()) +
+           (member * result_size(results.size() - 1));
+  }
+
   void report(std::int64_t member, bool succeeded) const {
     reinterpret_cast<std::int64_t*>(results.back())[member] = succeeded ? graph::kNoFault : member;
     if (succeeded) return;
@@ -89,12 +94,14 @@ struct Call {
       case Routine::SolveTriangular: return report(member, solve(a, b, to(0)));
       case Routine::Cholesky: return report(member, Library::cholesky(a, to(0)));
       case Routine::Determinant: return Library::determinant(a, to(0), to(1), to(2));
+      case Routine::Lu: return Library::lu(a, to(0), pivots(member));
       case Routine::Qr: return Library::qr(a, factors(), to(0), to(1));
       case Routine::SymmetricEigen:
         return report(member, Library::symmetric_eigen(a, factors(), to(0), to(1)));
       case Routine::Svd: return report(member, Library::svd(a, factors(), to(0), to(1), to(2)));
       case Routine::Eigen: return report(member, Complex::real_eigen(a, factors(), all()));
       case Routine::ComplexDeterminant: return Complex::determinant(a, b, all());
+      case Routine::ComplexLu: return Complex::lu(a, b, all(), pivots(member));
       case Routine::ComplexQr: return Complex::qr(a, b, factors(), all());
       case Routine::HermitianEigen:
         return report(member, Complex::hermitian_eigen(a, b, factors(), all()));
@@ -103,7 +110,12 @@ struct Call {
       case Routine::Contraction:
       case Routine::Sort:
       case Routine::ArgSort:
-      case Routine::Accumulate: break;
+      case Routine::Accumulate:
+      case Routine::Fourier:
+      case Routine::RealFourier:
+      case Routine::InverseRealFourier:
+      case Routine::SparseProduct:
+      case Routine::Callback: break;
     }
   }
 

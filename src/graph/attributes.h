@@ -41,6 +41,7 @@ struct RoutineOptions {
   std::int8_t axis_from_end = 0;
   bool is_descending = false;
   Combine combine = Combine::Replace;
+  bool has_odd_length = false;
 };
 
 /// Only `stops_early` bears on a loop's results.

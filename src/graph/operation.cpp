@@ -54,10 +54,11 @@ struct AttributeHasher {
   }
 
   void operator()(const attribute::Library& library) const {
-    const auto& [side, is_lower, has_unit_diagonal, factors, axis, is_descending, combine] =
+    const auto& [side, is_lower, has_unit_diagonal, factors, axis, is_descending, combine, is_odd] =
         library.options;
-    hasher.add(packed(side, is_lower, has_unit_diagonal, factors, axis, is_descending, combine,
-                      library.result_types->size()));
+    hasher.add(
+        packed(side, is_lower, has_unit_diagonal, factors, axis, is_descending, combine, is_odd));
+    hasher.add(library.result_types->size());
     for (const Type& result : *library.result_types) {
       hasher.add(packed(result.dtype));
       hasher.add(result.shape);

@@ -27,6 +27,8 @@ enum class Routine : std::uint8_t {
   Cholesky,
   /// (n, n) -> sign (), logarithm of the magnitude (), determinant ()
   Determinant,
+  /// (n, n) -> both factors in one matrix (n, n), the Int64 row that each row was swapped with (n)
+  Lu,
   /// (m, n) -> r (k or m, n), [q (m, k or m)]. Option: factors.
   Qr,
   /// (n, n) -> ascending values (n), [vectors in columns (n, n)], status. Reads the lower triangle,
@@ -42,6 +44,7 @@ enum class Routine : std::uint8_t {
   // The same on a complex matrix. Each complex operand or result is two: the real part, and then
   // the imaginary one. Singular values, a Hermitian matrix's eigenvalues and logarithms are real.
   ComplexDeterminant,
+  ComplexLu,
   ComplexQr,
   HermitianEigen,
   ComplexSvd,
@@ -56,7 +59,28 @@ enum class Routine : std::uint8_t {
   ArgSort,
   /// x -> running totals, in the order that sequences.h gives. Option: combine.
   Accumulate,
+
+  // Discrete Fourier transforms along the axis that axis_from_end names. None is normalised.
+
+  /// real, imag -> real, imag. Swapping the parts on both sides gives the inverse.
+  Fourier,
+  /// n real elements -> both parts of the first n / 2 + 1 terms. Option: has_odd_length.
+  RealFourier,
+  /// The other way, with the same option.
+  InverseRealFourier,
+
+  /// A matrix in compressed rows, times a dense one, with each sum in the order of storage:
+  /// values (e), their columns (e), the rows' starts (m + 1), x (n, r) -> (m, r). The two arrays of
+  /// integers have one dtype, Int32 or Int64, and are clamped into range.
+  SparseProduct,
+  /// Int64 number (), anything... -> anything. For each member in turn, it calls the function with
+  /// that number in callbacks.h. The number 0 stands for one that gives zeros.
+  Callback,
 };
+
+constexpr bool is_fourier(Routine routine) {
+  return routine >= Routine::Fourier && routine <= Routine::InverseRealFourier;
+}
 
 constexpr bool works_along_axis(Routine routine) {
   return routine == Routine::Sort || routine == Routine::ArgSort || routine == Routine::Accumulate;
@@ -80,11 +104,13 @@ constexpr std::string_view name(Routine routine) {
     case Routine::SolveTriangular: return "solve_triangular";
     case Routine::Cholesky: return "cholesky";
     case Routine::Determinant: return "determinant";
+    case Routine::Lu: return "lu";
     case Routine::Qr: return "qr";
     case Routine::SymmetricEigen: return "symmetric_eigen";
     case Routine::Svd: return "svd";
     case Routine::Eigen: return "eigen";
     case Routine::ComplexDeterminant: return "complex_determinant";
+    case Routine::ComplexLu: return "complex_lu";
     case Routine::ComplexQr: return "complex_qr";
     case Routine::HermitianEigen: return "hermitian_eigen";
     case Routine::ComplexSvd: return "complex_svd";
@@ -92,6 +118,11 @@ constexpr std::string_view name(Routine routine) {
     case Routine::Sort: return "sort";
     case Routine::ArgSort: return "argsort";
     case Routine::Accumulate: return "accumulate";
+    case Routine::Fourier: return "fft";
+    case Routine::RealFourier: return "rfft";
+    case Routine::InverseRealFourier: return "irfft";
+    case Routine::SparseProduct: return "sparse_product";
+    case Routine::Callback: return "callback";
   }
   return {};
 }

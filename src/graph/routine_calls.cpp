@@ -5,6 +5,8 @@
 #include "base/shape_math.h"
 #include "graph/build.h"
 #include "graph/complex_routines.h"
+#include "graph/sequences.h"
+#include "graph/trace.h"
 
 namespace frit::graph {
 namespace {
@@ -65,6 +67,32 @@ std::vector<NodePtr> determinant(const NodePtr& a) {
   const Type number = batched(a, {});
   return decompose(Routine::Determinant, Routine::ComplexDeterminant, a,
                    {number, batched_real(a, {}), number});
+}
+
+std::vector<NodePtr> lu(const NodePtr& a) {
+  return decompose(Routine::Lu, Routine::ComplexLu, a,
+                   {a->type, {DType::Int64, batched_shape(a, {rows(a)})}});
+}
+
+// Undoing the swaps, from the last, leads from each row to where it came from.
+NodePtr with_swapped_rows(const NodePtr& matrix, const NodePtr& pivots) {
+  if (matrix->type.size() == 0) return matrix;
+  const Shape& shape = pivots->shape();
+  const int last = pivots->type.rank() - 1;
+  const auto undo = [&](const NodePtr& step, std::span<const NodePtr> sources) {
+    const NodePtr row =
+        elementwise(ScalarOp::Subtract, {constant(DType::Int64, rows(matrix) - 1), step});
+    const NodePtr other = gather_along(pivots, broadcast(row, shape), last);
+    const auto moved = [&](const NodePtr& from, const NodePtr& to, const NodePtr& otherwise) {
+      return elementwise(ScalarOp::Select,
+                         {elementwise(ScalarOp::Equal, {sources[0], from}), to, otherwise});
+    };
+    return std::vector{moved(row, other, moved(other, row, sources[0]))};
+  };
+  const NodePtr sources = loop(constant(DType::Int64, 0), constant(DType::Int64, rows(matrix)),
+                               std::vector{broadcast(iota(rows(matrix)), shape)}, undo)[0];
+  return gather_along(matrix,
+                      broadcast(reshape(sources, concatenated(shape, {1})), matrix->shape()), last);
 }
 
 std::vector<NodePtr> qr(const NodePtr& a, Factors factors) {

@@ -14,10 +14,14 @@ std::vector<NodePtr> solve_triangular(const NodePtr& a, const NodePtr& b, bool l
                                       bool unit_diagonal);
 std::vector<NodePtr> cholesky(const NodePtr& a);
 std::vector<NodePtr> determinant(const NodePtr& a);
+std::vector<NodePtr> lu(const NodePtr& a);
 std::vector<NodePtr> qr(const NodePtr& a, Factors factors);
 std::vector<NodePtr> symmetric_eigen(const NodePtr& a, Factors factors);
 std::vector<NodePtr> svd(const NodePtr& a, Factors factors);
 std::vector<NodePtr> eigen(const NodePtr& a, Factors factors);
+
+/// The matrices, with the swaps of rows that `lu` reports.
+NodePtr with_swapped_rows(const NodePtr& matrix, const NodePtr& pivots);
 
 inline std::int64_t rows(const NodePtr& matrix) {
   return matrix->shape()[matrix->shape().size() - 2];

@@ -18,12 +18,6 @@ NodePtr call_along(Routine routine, const NodePtr& x, int axis, RoutineOptions o
 
 bool is_trivial(const NodePtr& x, int axis) { return x->shape()[axis] == 1 || x->type.size() == 0; }
 
-NodePtr positions_along(const Shape& shape, int axis) {
-  Shape column(shape.size(), 1);
-  column[axis] = shape[axis];
-  return broadcast(reshape(iota(shape[axis]), column), shape);
-}
-
 NodePtr swap_axes(const NodePtr& x, int first, int second) {
   Dims permutation = other_axes(x->type.rank(), {});
   std::swap(permutation[first], permutation[second]);
@@ -113,6 +107,12 @@ ProgramPtr composition(const Operation& call, const Type& operand) {
   Trace trace;
   const NodePtr result = compose(call, trace.parameter(operand));
   return trace.close({&result, 1}).program;
+}
+
+NodePtr positions_along(const Shape& shape, int axis) {
+  Shape column(shape.size(), 1);
+  column[axis] = shape[axis];
+  return broadcast(reshape(iota(shape[axis]), column), shape);
 }
 
 NodePtr gather_along(const NodePtr& x, const NodePtr& positions, int axis) {

@@ -33,6 +33,9 @@ inline Combine combine_of(const Operation& call) { return call.options().combine
 /// other, and it has derivatives.
 ProgramPtr composition(const Operation& call, const Type& operand);
 
+/// Each element's position along `axis`.
+NodePtr positions_along(const Shape& shape, int axis);
+
 /// x at `positions` along `axis`. They have the shape of x.
 NodePtr gather_along(const NodePtr& x, const NodePtr& positions, int axis);
 

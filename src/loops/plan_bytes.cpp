@@ -96,8 +96,9 @@ class Archive {
   }
 
   void transfer(graph::RoutineOptions& options) {
-    auto& [side, is_lower, has_unit_diagonal, factors, axis, is_descending, combine] = options;
-    (*this)(side, is_lower, has_unit_diagonal, factors, axis, is_descending, combine);
+    auto& [side, is_lower, has_unit_diagonal, factors, axis, is_descending, combine, is_odd] =
+        options;
+    (*this)(side, is_lower, has_unit_diagonal, factors, axis, is_descending, combine, is_odd);
   }
 
   void transfer(LibraryCall& call) {

@@ -2,6 +2,7 @@
 
 #include "graph/rewriter.h"
 #include "graph/sequences.h"
+#include "graph/sparse_product.h"
 
 namespace frit::compiler {
 namespace {
@@ -26,6 +27,14 @@ ProgramPtr expand(const ProgramPtr& program, const Target& target, bool is_in_bo
     const auto& [operation, type, operands] = instruction;
     if (is_expanded(operation, target, is_in_body))
       return builder.inline_program(*composition(operation, builder.type(operands[0])), operands);
+    if (operation.primitive == Primitive::Library && operation.routine == Routine::SparseProduct &&
+        target.expands_sequence_routines) {
+      std::vector<Type> types;
+      for (const ValueId operand : operands) types.push_back(builder.type(operand));
+      // The rows of the values are running totals.
+      return builder.inline_program(*expand(sparse_composition(types), target, is_in_body),
+                                    operands);
+    }
     if (!has_body(operation.primitive)) return std::nullopt;
     const ProgramPtr body = expand(operation.shared_body(), target, true);
     if (body == operation.shared_body()) return std::nullopt;

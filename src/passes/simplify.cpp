@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "graph/callbacks.h"
 #include "graph/liveness.h"
 #include "graph/rewriter.h"
 #include "passes/peephole.h"
@@ -96,6 +97,7 @@ const Instruction& source_of(Placed placed) { return placed.scope->builder[place
 // Work leaves the loops that do not change it. It leaves a branch only on the way out of a loop,
 // and never if it has a loop itself, which might not end where the branch is not taken.
 Scope& home_of(const Instruction& instruction, const PlacedList& operands, Scope& scope) {
+  if (scope.outer == nullptr || calls_back(instruction.operation)) return scope;
   const Primitive primitive = instruction.primitive();
   const bool is_free = is_view(primitive) || operands.empty();
   const bool has_loop =

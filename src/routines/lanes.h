@@ -38,6 +38,7 @@ struct Lanes {
   Lanes operator+(const Lanes& other) const { return {floats + other.floats}; }
   Lanes operator-(const Lanes& other) const { return {floats - other.floats}; }
   Lanes operator*(const Lanes& other) const { return {floats * other.floats}; }
+  Lanes operator*(Float factor) const { return {floats * factor}; }
   Lanes operator/(const Lanes& other) const { return {floats / other.floats}; }
   Flag operator<(const Lanes& other) const { return {floats < other.floats}; }
   Flag operator==(const Lanes& other) const { return {floats == other.floats}; }
@@ -79,6 +80,13 @@ struct Lanes {
     Lanes loaded;
     std::memcpy(&loaded.floats, source, kBytes);
     return loaded;
+  }
+  /// Every other element, without reading beyond the last of them.
+  static Lanes load_alternate(const Float* source) {
+    return [&]<int... kLane>(std::integer_sequence<int, kLane...>) -> Lanes {
+      return {__builtin_shufflevector(load(source).floats, load(source + kCount - 1).floats,
+                                      ((2 * kLane) + (2 * kLane >= kCount ? 1 : 0))...)};
+    }(std::make_integer_sequence<int, kCount>());
   }
   void store(Float* target) const { std::memcpy(target, &floats, kBytes); }
 

@@ -26,6 +26,15 @@ const std::byte* Lines::start(std::int64_t line) const {
   return array.data + (offset * item_size(dtype()));
 }
 
+StridedView member_of(const StridedView& array, int batch_rank, std::int64_t member) {
+  std::int64_t offset = 0;
+  for (int axis = batch_rank; axis-- > 0; member /= array.type.shape[axis])
+    offset += member % array.type.shape[axis] * array.strides[axis];
+  return {array.data + (offset * item_size(array.type.dtype)),
+          {array.type.dtype, drop_leading(array.type.shape, batch_rank)},
+          drop_leading(array.strides, batch_rank)};
+}
+
 void for_each_piece(std::int64_t count, std::int64_t piece, int workers,
                     FunctionRef<void(std::int64_t, std::int64_t, int)> task) {
   if (workers == 1 || count <= piece) return task(0, count, 0);

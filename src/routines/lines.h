@@ -30,6 +30,9 @@ struct Lines {
   }
 };
 
+/// One member of a batch that has the first `batch_rank` axes, numbered in row-major order.
+StridedView member_of(const StridedView& array, int batch_rank, std::int64_t member);
+
 /// Cuts [0, count) into pieces of about `piece`, and runs `task(begin, end, worker)` on each. As in
 /// `parallel_for`, tasks must not throw.
 void for_each_piece(std::int64_t count, std::int64_t piece, int workers,

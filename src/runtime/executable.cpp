@@ -6,6 +6,7 @@
 #include "base/interrupts.h"
 #include "base/stopwatch.h"
 #include "frit/runtime.h"
+#include "graph/callbacks.h"
 #include "pipeline.h"
 #include "runtime/blocking.h"
 #include "runtime/faults.h"
@@ -64,7 +65,9 @@ device::Outputs Executable::run_on_cpu(std::span<const device::Argument> argumen
   if (chosen == Engine::Auto && !cost_.gains_from_compiling())
     return reference::run(*checked_.program, arguments);
   // Under fast_math the engines differ, and results must not change from one call to the next.
-  if (chosen == Engine::Compiled || options_.fast_math) return variants_.get({}).run(arguments);
+  // A run that has called the user's code cannot start again in another engine.
+  if (chosen == Engine::Compiled || options_.fast_math || calls_back(*program_))
+    return variants_.get({}).run(arguments);
   return tiering_.run(arguments, estimate.least, caller);
 }
 

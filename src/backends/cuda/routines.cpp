@@ -27,9 +27,7 @@ bool fits(const graph::Operation& operation, std::span<const DeviceView> operand
 
 }  // namespace
 
-bool has_routine(Routine routine) {
-  return !graph::has_complex_results(routine) && !graph::works_along_axis(routine);
-}
+bool has_routine(Routine routine) { return routine <= Routine::Svd && routine != Routine::Lu; }
 
 bool run_routine(Stream& stream, const graph::Operation& operation,
                  std::span<const DeviceView> operands, std::span<const Address> results) {

@@ -10,6 +10,7 @@
 #include "base/stopwatch.h"
 #include "base/text.h"
 #include "frit/cancellation.h"
+#include "graph/callbacks.h"
 #include "runtime/blocking.h"
 #include "runtime/devices/transfer.h"
 #include "runtime/executable.h"
@@ -125,6 +126,11 @@ std::string trial_text(const Trial& trial) {
 }
 
 Choice decide(Executable& executable, Device home, Inputs inputs) {
+  if (calls_back(executable.program())) {
+    return {.home = home,
+            .device = home,
+            .reason = concat(to_string(home), ", since measuring would repeat its callbacks")};
+  }
   const BlockingScope blocking;
   const std::vector<Device> found = candidates(home);
   if (found.size() == 1) {

@@ -12,6 +12,7 @@
 #include "transforms/autodiff/contraction_rules.h"
 #include "transforms/autodiff/custom_call.h"
 #include "transforms/autodiff/elementwise_terms.h"
+#include "transforms/autodiff/fourier_rules.h"
 #include "transforms/autodiff/reach_rules.h"
 #include "transforms/autodiff/routine_rules.h"
 #include "transforms/autodiff/smooth_kinks.h"
@@ -98,6 +99,13 @@ NodePtr reach_along_axis(Operation call, const Flow& operands, const NodePtr& re
     graph::RoutineOptions options = call.options();
     options.combine = Combine::Add;
     call = graph::library_operation(call.routine, call.result_types(), options);
+  }
+  return routine_tangents(call, operands.values, {&result, 1}, operands.reaches).tangents[0];
+}
+
+NodePtr sparse_reach(const Operation& call, Flow operands, const NodePtr& result) {
+  for (NodePtr& value : operands.values) {
+    if (is_float(value->dtype())) value = in_full(number_like(value, 1), value->type);
   }
   return routine_tangents(call, operands.values, {&result, 1}, operands.reaches).tangents[0];
 }
@@ -296,6 +304,9 @@ class ForwardPass {
     const auto& [operation, type, ids] = program_[call];
     if (graph::works_along_axis(operation.routine))
       return reach_along_axis(operation, operands, result);
+    if (graph::is_fourier(operation.routine)) return fourier_reach(operation, operands.reaches);
+    if (operation.routine == Routine::SparseProduct)
+      return sparse_reach(operation, operands, result);
     if (operation.routine != Routine::Contraction)
       return matrix_reach(result->type, operands.reaches);
     NodeList is_held;

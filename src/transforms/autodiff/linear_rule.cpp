@@ -28,6 +28,8 @@ bool is_linear_scalar(ScalarOp op, DType result, const Mask& marked) {
 
 bool is_linear_routine(const Operation& call, const Mask& marked) {
   if (call.routine == Routine::Contraction) return marked[0] != marked[1];
+  if (call.routine == Routine::SparseProduct) return marked[0] != marked[3];
+  if (is_fourier(call.routine)) return true;
   if (call.routine == Routine::Accumulate) return call.options().combine == Combine::Add;
   return (call.routine == Routine::Solve || call.routine == Routine::SolveTriangular) && !marked[0];
 }

@@ -5,14 +5,18 @@
 
 #include "base/fail.h"
 #include "base/shape_math.h"
+#include "frit/linalg.h"
 #include "frit/products.h"
 #include "graph/complex.h"
 #include "graph/complex_routines.h"
 #include "graph/routine_calls.h"
 #include "graph/sequences.h"
+#include "graph/sparse_product.h"
 #include "transforms/autodiff/cofactors.h"
 #include "transforms/autodiff/contraction_rules.h"
+#include "transforms/autodiff/custom_call.h"
 #include "transforms/autodiff/forward.h"
+#include "transforms/autodiff/fourier_rules.h"
 
 namespace frit::transforms {
 namespace {
@@ -363,6 +367,37 @@ NodePtr transpose_solve(const Operation& call, const NodePtr& matrix, const Node
                     solution);
 }
 
+// With P A = L U, the change of L is L tril(F, -1) and that of U is triu(F) U, for F = L^-1 P dA
+// U^-1.
+NodePtr lu_tangent(NodeSpan results, const NodePtr& tangent) {
+  const NodePtr& factors = results[0];
+  const auto divided = [](const NodePtr& triangle, const NodePtr& right, bool has_unit_diagonal) {
+    return linalg::solve_triangular(Array(triangle), Array(right), linalg::Triangle::Lower,
+                                    has_unit_diagonal, /*check=*/false)
+        .node();
+  };
+  const NodePtr half = divided(factors, graph::with_swapped_rows(tangent, results[1]), true);
+  const NodePtr middle = transposed(divided(transposed(factors), transposed(half), false));
+  const NodePtr is_lower = region(ScalarOp::Less, factors);
+  const NodePtr below = keep_where(is_lower, middle);
+  return below + product(keep_where(is_lower, factors), below) +
+         product(drop_where(is_lower, middle), drop_where(is_lower, factors));
+}
+
+NodePtr sparse_product_tangent(NodeSpan operands, NodeSpan tangents) {
+  return push_forward(*graph::sparse_composition(types_of(operands)),
+                      {joined({}, operands), joined({}, tangents)}, Purpose::Compute)
+      .tangents[0];
+}
+
+// A callback that gives no floats, such as a print, loses no derivative.
+RoutineTangents callback_tangents(const Operation& call) {
+  if (std::ranges::none_of(call.result_types(), is_float, &Type::dtype)) return {};
+  fail(ErrorKind::Tracer,
+       "pure_callback: the function runs on the host, so it has no derivative. Give it one with "
+       "custom_vjp or custom_jvp, or pass its arguments through stop_gradient");
+}
+
 // Complex operands, results and tangents are pairs here.
 RoutineTangents joined_tangents(const Operation& operation, NodeSpan operands, NodeSpan results,
                                 NodeSpan tangents) {
@@ -375,6 +410,8 @@ RoutineTangents joined_tangents(const Operation& operation, NodeSpan operands, N
     case Routine::Cholesky: return {{cholesky_tangent(results[0], tangents[0])}};
     case Routine::Determinant:
     case Routine::ComplexDeterminant: return determinant_tangents(a, results, tangents[0]);
+    case Routine::Lu:
+    case Routine::ComplexLu: return {{lu_tangent(results, tangents[0])}};
     case Routine::Qr:
     case Routine::ComplexQr:
       return decomposition_tangents(operation, a, results, tangents[0], graph::qr, qr_tangents);
@@ -392,6 +429,11 @@ RoutineTangents joined_tangents(const Operation& operation, NodeSpan operands, N
     case Routine::Sort: return {{sort_tangent(operation, a, tangents[0])}};
     case Routine::ArgSort: return {};
     case Routine::Accumulate: return {{accumulate_tangent(operation, a, tangents[0])}};
+    case Routine::Fourier:
+    case Routine::RealFourier:
+    case Routine::InverseRealFourier: return {fourier_tangents(operation, operands, tangents)};
+    case Routine::SparseProduct: return {{sparse_product_tangent(operands, tangents)}};
+    case Routine::Callback: return callback_tangents(operation);
   }
   internal_error("a routine has no derivative rule");
 }
@@ -460,8 +502,15 @@ NodeList transpose_routine(const Operation& operation, NodeSpan operands, NodeSp
     case Routine::HermitianEigen:
     case Routine::ComplexSvd:
     case Routine::ComplexEigen:
+    case Routine::Lu:
+    case Routine::ComplexLu:
+    case Routine::SparseProduct:
+    case Routine::Callback:
     case Routine::Sort:
     case Routine::ArgSort: break;
+    case Routine::Fourier:
+    case Routine::RealFourier:
+    case Routine::InverseRealFourier: return transpose_fourier(operation, cotangents);
     case Routine::Accumulate: return {transpose_running_sum(operation, cotangents[0])};
   }
   internal_error("a routine is not linear");

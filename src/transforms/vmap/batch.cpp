@@ -203,6 +203,8 @@ BatchedList batch_library(const Operation& operation, const Batch& batch, Batche
   if (graph::is_contraction(operation)) return {batch_contraction(operation, batch, operands)};
   graph::Nodes nodes;
   for (const Batched& operand : operands) nodes.push_back(batch.along(operand, 0));
+  if (operation.routine == graph::Routine::Callback && batch.active)
+    nodes[0] = where_active(batch, {nodes[0], 0}, 0).node;
   std::vector<Type> types = operation.result_types();
   for (Type& type : types) type.shape = batch.shape_with(type.shape, 0);
   return with_batched({}, graph::library(operation.routine, nodes, types, operation.options()), 0);
