@@ -5,6 +5,7 @@
 #   make format  reformat the sources
 #   make bench   time frit beside other libraries; ARGS="selu --scale 0.1" reaches `frit bench`
 #   make cliffs  time programs beside their neighbours; also `fusion`, `ordinary`, `peers`, `plain`, `sizes`
+#   make science time the transforms, filters and solvers beside SciPy, JAX and PyTorch
 #   make performance    rewrite the figures of docs/performance.md; PARTS=programs for the slow ones
 #   make lint-all       as `make lint`, but clang-tidy reads every file again, each on its own
 #   make sanitize       run the C++ tests under the address, undefined-behaviour and thread sanitizers
@@ -23,7 +24,7 @@ export JOBS ?= $(shell nproc)
 # The tests start hundreds of interpreters, each of which would compile NumPy again.
 unexport PYTHONDONTWRITEBYTECODE
 MINUTES ?= 10
-PARTS ?= main cliffs peers ordinary
+PARTS ?= main cliffs peers ordinary science
 SEED ?= $(shell shuf --input-range 1000-1000000000 --head-count 1)
 PREFIX ?= /usr/local
 # Oclgrind and the sanitizers each insist on being loaded first. RealNvrtc's time is NVIDIA's.
@@ -40,7 +41,7 @@ CXX_FILES = $(shell find $(wildcard include src python tests examples benchmarks
 OPERATIONS_ON_DEVICE := creation elementwise histograms indexing manipulation reductions text
 
 .PHONY: setup system-packages demo test lint format bench gpu-kit clean sanitize fuzz fuzz-python wheel test-packages \
-        install reference performance lint-all sanitized-tests cliffs fusion ordinary peers plain sizes
+        install reference performance lint-all sanitized-tests cliffs fusion ordinary peers plain science sizes
 
 setup: build/build.ninja
 	cmake --build build --parallel $(JOBS)
@@ -92,7 +93,8 @@ reference: setup
 bench: setup $(VENV)/peers.installed
 	$(RUN) -m frit bench --html out/bench.html $(ARGS)
 
-cliffs fusion ordinary peers plain sizes: setup
+science: $(VENV)/peers.installed
+cliffs fusion ordinary peers plain science sizes: setup
 	$(RUN) -m benchmarks $@ $(ARGS)
 
 performance: setup $(VENV)/peers.installed

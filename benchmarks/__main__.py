@@ -12,7 +12,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-SUITES = ("cliffs", "fusion", "ordinary", "peers", "plain", "sizes")
+SUITES = ("cliffs", "fusion", "ordinary", "peers", "plain", "science", "sizes")
 ONE_THREAD = {
     "FRIT_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",

@@ -31,10 +31,15 @@ class Comparison:
     subject: MakeCase
     # The most that the subject's time per unit may be, as a multiple of the baseline's.
     limit: float
+    # Times the first call, which compiles.
+    is_start: bool = False
 
     def measure(self, timer: Timer, scale: float) -> Result:
         cases = [self.baseline(scale=scale), self.subject(scale=scale)]
-        times = timer.best_times([case.prepare() for case in cases])
+        if self.is_start:
+            times = [timer.once(case.library(case.program, case.inputs)) for case in cases]
+        else:
+            times = timer.best_times([case.prepare() for case in cases])
         baseline, subject = (
             Timing(case.label, seconds, seconds / case.work)
             for case, seconds in zip(cases, times, strict=True)

@@ -23,7 +23,10 @@ class Timer:
         wait_until_idle()
         times: list[float] = []
         while sum(times) < self.turn_seconds:
-            start = time.perf_counter()
-            call()
-            times.append(time.perf_counter() - start)
+            times.append(self.once(call))
         return min(times)
+
+    def once(self, call: Call) -> float:
+        start = time.perf_counter()
+        call()
+        return time.perf_counter() - start

@@ -1,6 +1,8 @@
-add_executable(grad_loop grad_loop.cpp)
-target_link_libraries(grad_loop PRIVATE frit::frit)
-add_test(NAME examples.grad_loop COMMAND grad_loop)
+foreach(name grad_loop pendulum)
+  add_executable(${name} ${name}.cpp)
+  target_link_libraries(${name} PRIVATE frit::frit)
+  add_test(NAME examples.${name} COMMAND ${name})
+endforeach()
 
 # embedding/ is a project of its own. These install frit, then build and run it as a user would.
 set(installed ${CMAKE_CURRENT_BINARY_DIR}/installed)

@@ -27,6 +27,12 @@ LAYERS = [
     "transforms",
     "random",
     "linalg",
+    "fft",
+    "signal",
+    "solvers",
+    "sparse",
+    "optimize",
+    "integrate",
     "infer",
 ]
 INCLUDE = re.compile(r'\s*#\s*include\s+"([^"]+)"')

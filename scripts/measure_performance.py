@@ -198,6 +198,14 @@ def measure_peers() -> None:
     rewrite_page(peers=on_this_machine(peers_table(results)))
 
 
+def measure_science() -> None:
+    results = measure("science", "-m", "benchmarks", "science")
+    for each in results:
+        if "-start-" in each["name"]:
+            each["subject"]["label"] += ", the first call"
+    rewrite_page(science=on_this_machine(peers_table(results)))
+
+
 def measure_ordinary() -> None:
     both = measure("ordinary", "-m", "benchmarks", "ordinary")
     single = measure("ordinary-one-core", "-m", "benchmarks", "ordinary", "--one-core")
@@ -241,6 +249,7 @@ PARTS = {
     "cliffs": measure_cliffs,
     "peers": measure_peers,
     "ordinary": measure_ordinary,
+    "science": measure_science,
     "programs": measure_programs,
     "operations": measure_operations,
 }

@@ -27,12 +27,12 @@ C++ has the same functions under the same names, documented in [include/frit](..
 NumPy's other names [run on a host copy](arrays.md#functions-that-numpy-runs).
 """
 # The `frit` command's modules, and those that have no names of their own.
-NOT_LISTED = {"bench", "cli", "dask", "doctor", "examples", "fft", "testing"}
+NOT_LISTED = {"bench", "cli", "dask", "doctor", "examples", "testing"}
 
 
 def public_modules() -> list[ModuleType]:
     found = {each.name for each in pkgutil.iter_modules(frit.__path__)} - NOT_LISTED
-    names = sorted(name for name in found if not name.startswith("_"))
+    names = sorted(name for name in {*found, "sparse.linalg"} if not name.startswith("_"))
     return [frit, *(importlib.import_module(f"frit.{name}") for name in names)]
 
 
@@ -66,7 +66,8 @@ def describe(value: Any) -> tuple[str, str]:
 
 def members(owner: type) -> dict[str, Any]:
     kinds = (property, type(frit.Array.sum), type(members))
-    own = sorted(vars(owner).items())
+    private = [each for each in owner.__bases__ if each.__name__.startswith("_")]
+    own = sorted({name: x for each in (*private, owner) for name, x in vars(each).items()}.items())
     return {name: each for name, each in own if name[0] != "_" and isinstance(each, kinds)}
 
 

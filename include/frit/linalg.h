@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "frit/array.h"
 
@@ -35,6 +36,37 @@ SignedLogarithm slogdet(const Array& a);
 
 /// The factor L of L @ L.T, or its transpose. It reads only that triangle of `a`.
 Array cholesky(const Array& a, Triangle triangle = Triangle::Lower, bool check = true);
+
+/// The x with a @ x = b, given that triangle of `cholesky(a)`.
+Array cho_solve(const Array& factor, const Array& b, Triangle triangle = Triangle::Upper);
+inline Array cho_factor(const Array& a, Triangle triangle = Triangle::Upper, bool check = true) {
+  return cholesky(a, triangle, check);
+}
+
+struct Lu {
+  /// U, with L below it, whose diagonal of ones is left out.
+  Array factors;
+  /// Row i was swapped with row `pivots[i]`.
+  Array pivots;
+};
+Lu lu_factor(const Array& a);
+/// The x with a @ x = b, or with a.T @ x = b.
+Array lu_solve(const Lu& lu, const Array& b, bool transposes = false, bool check = true);
+
+/// The x with a @ x = b, where `bands[upper + i - j, j]` is a[i, j] and the rest is 0. It pivots.
+Array solve_banded(std::int64_t lower, std::int64_t upper, const Array& bands, const Array& b,
+                   bool check = true);
+
+/// The exponential of each matrix.
+Array expm(const Array& a);
+/// The principal square root. It fails where there is none in the dtype of `a`.
+Array sqrtm(const Array& a, bool check = true);
+
+/// Matrices along the diagonal of one that is otherwise 0. A vector is a row.
+Array block_diag(const std::vector<Array>& blocks);
+/// The matrix with constant diagonals that has this first column and row. By default it is
+/// Hermitian.
+Array toeplitz(const Array& column, const std::optional<Array>& row = {});
 
 struct Qr {
   Array q;

@@ -21,6 +21,29 @@ Array digamma(const Array& x);
 /// log |gamma(a) gamma(b) / gamma(a + b)|
 Array betaln(const Array& a, const Array& b);
 
+Array gamma(const Array& x);
+Array beta(const Array& a, const Array& b);
+/// gamma(n + 1), and 0 for a negative n.
+Array factorial(const Array& n);
+/// The ways to choose k of n, and 0 unless 0 <= k <= n.
+Array comb(const Array& n, const Array& k);
+/// The nth derivative of digamma.
+Array polygamma(const Array& n, const Array& x);
+/// Riemann's function, and Hurwitz's sum of (k + q)^-x, which needs x > 1.
+Array zeta(const Array& x);
+Array zeta(const Array& x, const Array& q);
+/// The regularised incomplete gamma functions, and the incomplete beta function.
+Array gammainc(const Array& a, const Array& x);
+Array gammaincc(const Array& a, const Array& x);
+Array betainc(const Array& a, const Array& b, const Array& x);
+/// exp(x^2) erfc(x)
+Array erfcx(const Array& x);
+/// Modified Bessel functions of the first kind, and the same times exp(-|x|).
+Array i0(const Array& x);
+Array i0e(const Array& x);
+Array i1(const Array& x);
+Array i1e(const Array& x);
+
 /// 1 / (1 + exp(-x)), its logarithm and its inverse.
 Array expit(const Array& x);
 Array log_expit(const Array& x);

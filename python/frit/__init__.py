@@ -10,6 +10,7 @@ from frit._array_api import (
     iinfo as iinfo,
 )
 from frit._autodiff import *
+from frit._callbacks import *
 from frit._core import *
 from frit._core import __version__ as __version__
 from frit._debugging import *
@@ -23,6 +24,7 @@ from frit._jit import *
 from frit._layout import may_share_memory as may_share_memory, shares_memory as shares_memory
 from frit._shorthands import *
 from frit._sized import *
+from frit._solving import *
 from frit._through_numpy import *
 from frit._unique import *
 from frit._views import *
@@ -41,6 +43,16 @@ __array_namespace_info__ = _NamespaceInfo
 
 # Hidden from type checkers, which would otherwise accept any name.
 if _typing.TYPE_CHECKING:
+    from frit import (
+        fft as fft,
+        integrate as integrate,
+        ndimage as ndimage,
+        nn as nn,
+        optimize as optimize,
+        signal as signal,
+        sparse as sparse,
+    )
+
     bfloat16: type[generic]
 else:
     __getattr__ = _through_numpy.borrow_name

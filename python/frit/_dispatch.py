@@ -201,7 +201,7 @@ def _refuse_floats(function: Callable[..., Any], results: list[Any]) -> None:
 @functools.cache
 def _counterpart(function: Callable[..., Any]) -> Any:
     modules = {"numpy": frit, "numpy.lib.stride_tricks": frit, "numpy.linalg": frit.linalg}
-    module = modules.get(function.__module__)
+    module = frit.fft if function.__module__ == "numpy.fft" else modules.get(function.__module__)
     own = None if module is None else vars(module).get(function.__name__)
     return None if own is function else own
 

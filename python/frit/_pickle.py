@@ -22,6 +22,8 @@ Recipe = tuple[Any, ...]
 PUBLIC_MODULES = (
     *("frit", "frit.linalg", "frit.random", "frit.special", "frit.init", "frit.infer"),
     *("frit.distributions", "frit.distributions.constraints"),
+    *("frit.fft", "frit.integrate", "frit.ndimage", "frit.nn", "frit.optimize", "frit.signal"),
+    *("frit.sparse", "frit.sparse.linalg"),
 )
 
 
@@ -56,17 +58,21 @@ def load_function(version: int, *fields: Any) -> Any:
     return storage.load("function", version, *fields)
 
 
-def _public_objects() -> Iterator[tuple[str, str, Any]]:
-    for module in PUBLIC_MODULES:
+def _imported() -> tuple[str, ...]:
+    return tuple(module for module in PUBLIC_MODULES if module in sys.modules)
+
+
+def _public_objects(modules: tuple[str, ...]) -> Iterator[tuple[str, str, Any]]:
+    for module in modules:
         for name, value in list(vars(sys.modules[module]).items()):
             if not name.startswith("_"):
                 yield module, name, value
 
 
 @functools.cache
-def _public_names() -> dict[int, tuple[str, str]]:
+def _public_names(modules: tuple[str, ...]) -> dict[int, tuple[str, str]]:
     names: dict[int, tuple[str, str]] = {}
-    for module, name, value in _public_objects():
+    for module, name, value in _public_objects(modules):
         if getattr(value, "__name__", name) == name:
             names.setdefault(id(value), (module, name))
     return names
@@ -74,7 +80,7 @@ def _public_names() -> dict[int, tuple[str, str]]:
 
 def _by_name(value: Any) -> Recipe | str:
     """A user's subclass of one of frit's classes comes here too, and keeps its own name."""
-    found = _public_names().get(id(value))
+    found = _public_names(_imported()).get(id(value))
     if found is not None:
         return stored("name", *found)
     return str(getattr(value, "__qualname__", value.__name__))
@@ -89,7 +95,7 @@ def _reduce_fit(fit: Any) -> Recipe:
     return stored("fit", {each.name: getattr(fit, each.name) for each in dataclasses.fields(fit)})
 
 
-def _give_public_module(module: str, value: Any) -> None:
+def give_public_module(module: str, value: Any) -> None:
     """pickle stores a Python function or class under its `__module__`, and has no hook for that."""
     home = value.__module__
     if home.startswith("frit.") and "._" in home:
@@ -100,10 +106,10 @@ def _give_public_module(module: str, value: Any) -> None:
 
 def register() -> None:
     """Call it once the public modules are whole."""
-    for module, name, value in _public_objects():
+    for module, name, value in _public_objects(_imported()):
         is_plain_class = isinstance(value, type) and not isinstance(value, type(Array))
         if (is_plain_class or isinstance(value, types.FunctionType)) and value.__qualname__ == name:
-            _give_public_module(module, value)
+            give_public_module(module, value)
 
     # The types of nanobind's classes, functions and methods are frit's own copies.
     named = (Array, frit.Device, _core.asarray, frit.add, frit.mgrid, frit.r_)

@@ -27,6 +27,8 @@ __all__ = [
     "savez_compressed",
 ]
 
+# frit's own, which are imported at their first use.
+_LAZY_MODULES = {"fft", "integrate", "ndimage", "nn", "optimize", "signal", "sparse", "testing"}
 # They describe NumPy's own installation.
 _NOT_LENT = {"core", "f2py", "get_include", "info", "show_config", "show_runtime", "test"}
 
@@ -65,11 +67,11 @@ def borrow_name(name: str, source: ModuleType = np) -> Any:
     """The `__getattr__` of frit's counterpart to `source`, for the names that it lacks."""
     if source is np and name == "bfloat16":
         return importlib.import_module("ml_dtypes").bfloat16
+    if source is np and name in _LAZY_MODULES:
+        return importlib.import_module(f"frit.{name}")
     if name not in source.__all__ or name in _NOT_LENT:
         module = source.__name__.replace("numpy", "frit")
         raise AttributeError(f"module {module!r} has no attribute {name!r}")
-    if source is np and name in ("fft", "testing"):
-        return importlib.import_module(f"frit.{name}")
     value = getattr(source, name)
     # Ufuncs, and the functions of other submodules, find their way back through NumPy's dispatch.
     is_function = inspect.isfunction(inspect.unwrap(value)) or inspect.isbuiltin(value)

@@ -6,12 +6,9 @@ from collections.abc import Callable
 from numpy.typing import ArrayLike
 
 from frit import _core
-from frit._core import Array, cos
+from frit._core import Array, cos, special
 
 __all__ = ["bartlett", "blackman", "hamming", "hanning", "i0", "kaiser"]
-
-# Past here, the asymptotic series of I0 is exact to float64 before its terms grow again.
-_FAR, _NEAR_TERMS, _FAR_TERMS = 20.0, 40, 24
 
 
 def _window(length: float, taper: Callable[[Array], Array]) -> Array:
@@ -52,16 +49,4 @@ def i0(x: ArrayLike) -> Array:
     given = _core.asarray(x)
     if given.dtype.kind == "c":
         raise TypeError("i0 not supported for complex values")
-    z = given.astype(float)
-    is_near = abs(z) < _FAR
-    quarter, far = _core.where(is_near, z * z / 4, 0), _core.where(is_near, _FAR, abs(z))
-    series = tail = _core.ones_like(z)
-    for k in range(_NEAR_TERMS, 0, -1):
-        series = 1 + series * quarter * (1 / k**2)
-    for k in range(_FAR_TERMS, 0, -1):
-        tail = 1 + tail * ((2 * k - 1) ** 2 / (8 * k)) / far
-    root = _core.exp(far / 2)
-    result = _core.where(is_near, series, tail / _core.sqrt(2 * math.pi * far) * root * root)
-    return _core.where(_core.isinf(z), math.inf, result).astype(
-        given.dtype if given.dtype.kind == "f" else float
-    )
+    return special.i0(given if given.dtype.kind == "f" else given.astype(float))

@@ -10,7 +10,7 @@ import functools
 import importlib.util
 import math
 import os
-from typing import TYPE_CHECKING, Literal, NamedTuple, overload
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, overload
 
 import numpy as np
 from numpy.linalg import LinAlgError
@@ -31,6 +31,9 @@ __all__ = [
     "QRResult",
     "SVDResult",
     "SlogdetResult",
+    "block_diag",
+    "cho_factor",
+    "cho_solve",
     "cholesky",
     "cond",
     "cross",
@@ -40,9 +43,12 @@ __all__ = [
     "eigh",
     "eigvals",
     "eigvalsh",
+    "expm",
     "inv",
     "library",
     "lstsq",
+    "lu_factor",
+    "lu_solve",
     "matmul",
     "matrix_norm",
     "matrix_power",
@@ -55,10 +61,13 @@ __all__ = [
     "qr",
     "slogdet",
     "solve",
+    "solve_banded",
     "solve_triangular",
+    "sqrtm",
     "svd",
     "svdvals",
     "tensordot",
+    "toeplitz",
     "trace",
     "vecdot",
     "vector_norm",
@@ -161,6 +170,92 @@ def solve_triangular(
     if trans not in (0, "N"):
         raise ValueError(f"solve_triangular: trans must be 'N', 'T' or 'C', not {trans!r}")
     return _linalg.solve_triangular(a, b, not lower, *options)
+
+
+def solve_banded(
+    l_and_u: tuple[int, int],
+    ab: ArrayLike,
+    b: ArrayLike,
+    overwrite_ab: bool = False,
+    overwrite_b: bool = False,
+    check_finite: bool = True,
+    *,
+    check: bool = True,
+) -> Array:
+    """Solve with l diagonals below the main one and u above, where ab[u + i - j, j] is a[i, j]."""
+    return _linalg.solve_banded(l_and_u[0], l_and_u[1], ab, b, bool(check))
+
+
+def cho_factor(
+    a: ArrayLike,
+    lower: bool = False,
+    overwrite_a: bool = False,
+    check_finite: bool = True,
+    *,
+    check: bool = True,
+) -> tuple[Array, bool]:
+    """A Cholesky factor and `lower`, as the pair that cho_solve takes."""
+    return cholesky(a, upper=not lower, check=check), bool(lower)
+
+
+def cho_solve(
+    c_and_lower: tuple[ArrayLike, Any],
+    b: ArrayLike,
+    overwrite_b: bool = False,
+    check_finite: bool = True,
+) -> Array:
+    """The x with a @ x = b, given cho_factor(a)."""
+    factor, lower = c_and_lower
+    if isinstance(lower, Array) and lower._is_abstract:
+        factor, lower = _core.where(lower, factor, matrix_transpose(factor).conj()), True
+    return _linalg.cho_solve(factor, b, not lower)
+
+
+def lu_factor(
+    a: ArrayLike, overwrite_a: bool = False, check_finite: bool = True
+) -> tuple[Array, Array]:
+    """The factors L and U of a square matrix, in one, and the row that each row was swapped
+    with."""
+    factors, pivots = _linalg.lu_factor(a)
+    return factors, pivots
+
+
+def lu_solve(
+    lu_and_piv: tuple[ArrayLike, ArrayLike],
+    b: ArrayLike,
+    trans: int = 0,
+    overwrite_b: bool = False,
+    check_finite: bool = True,
+    *,
+    check: bool = True,
+) -> Array:
+    """The x with a @ x = b, given lu_factor(a). trans 1 transposes a, and 2 conjugates it too."""
+    if trans not in (0, 1, 2):
+        raise ValueError(f"lu_solve: trans must be 0, 1 or 2, not {trans!r}")
+    factors, pivots = lu_and_piv
+    return _linalg.lu_solve(
+        _core.conj(factors) if trans == 2 else factors, pivots, b, bool(trans), bool(check)
+    )
+
+
+def expm(A: ArrayLike) -> Array:
+    """The exponential of each matrix."""
+    return _linalg.expm(A)
+
+
+def sqrtm(A: ArrayLike, *, check: bool = True) -> Array:
+    """The principal square root of each matrix. One with negative eigenvalues must be complex."""
+    return _linalg.sqrtm(A, bool(check))
+
+
+def block_diag(*arrs: ArrayLike) -> Array:
+    """The matrices along the diagonal of one that is otherwise 0. A vector is a row."""
+    return _linalg.block_diag(arrs)
+
+
+def toeplitz(c: ArrayLike, r: ArrayLike | None = None) -> Array:
+    """The matrix with constant diagonals that has the first column c and the first row r."""
+    return _linalg.toeplitz(c, r)
 
 
 def inv(a: ArrayLike, *, check: bool = True) -> Array:

@@ -72,6 +72,8 @@ _LOADERS: dict[str, Callable[..., Any]] = {
     "name": _named,
     "device": lambda name: frit.Device(name),
     "result": _result,
+    "sparse": lambda name, parts, shape: _named("frit.sparse", name)._of(parts, shape),
+    "fields": lambda module, name, fields: _named(module, name)(fields),
     "finfo": lambda dtype: frit.finfo(dtype),
     "flags": lambda array: array.flags,
     "namespace info": lambda: frit.__array_namespace_info__(),

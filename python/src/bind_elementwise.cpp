@@ -131,25 +131,50 @@ Anything log_sum(const Array& x, const Axes& axes, const std::optional<Array>& w
 }
 
 void def_special(nb::module_ module) {
-  def_ufuncs(module, {
-                         {{"erf"}, special::erf, "The error function."},
-                         {{"erfc"}, special::erfc, "1 - erf(x), accurate for large x."},
-                         {{"erfinv"}, special::erfinv, "The inverse of the error function."},
-                         {{"ndtr"}, special::ndtr, "The standard normal distribution function."},
-                         {{"log_ndtr"}, special::log_ndtr, "log(ndtr(x)), without underflow."},
-                         {{"ndtri"}, special::ndtri, "The inverse of ndtr."},
-                         {{"gammaln"}, special::gammaln, "log |gamma(x)|."},
-                         {{"psi", "digamma"}, special::digamma, "The derivative of gammaln."},
-                         {{"betaln"}, special::betaln, "log |beta(x1, x2)|."},
-                         {{"expit"}, special::expit, "The logistic function, 1 / (1 + exp(-x))."},
-                         {{"log_expit"}, special::log_expit, "log(expit(x)), without underflow."},
-                         {{"logit"}, special::logit, "The inverse of expit, log(x / (1 - x))."},
-                         {{"softplus"}, special::softplus, "log(1 + exp(x)), without overflow."},
-                         {{"xlogy"}, special::xlogy, "x1 * log(x2), and 0 where x1 is 0."},
-                         {{"xlog1py"}, special::xlog1py, "x1 * log1p(x2), and 0 where x1 is 0."},
-                         {{"entr"}, special::entr, "-x * log(x), with its limit at 0."},
-                         {{"rel_entr"}, special::rel_entr, "x1 * log(x1 / x2), with its limits."},
-                     });
+  def_ufuncs(
+      module,
+      {
+          {{"erf"}, special::erf, "The error function."},
+          {{"erfc"}, special::erfc, "1 - erf(x), accurate for large x."},
+          {{"erfinv"}, special::erfinv, "The inverse of the error function."},
+          {{"ndtr"}, special::ndtr, "The standard normal distribution function."},
+          {{"log_ndtr"}, special::log_ndtr, "log(ndtr(x)), without underflow."},
+          {{"ndtri"}, special::ndtri, "The inverse of ndtr."},
+          {{"gammaln"}, special::gammaln, "log |gamma(x)|."},
+          {{"psi", "digamma"}, special::digamma, "The derivative of gammaln."},
+          {{"betaln"}, special::betaln, "log |beta(x1, x2)|."},
+          {{"gamma"}, special::gamma, "The gamma function."},
+          {{"beta"}, special::beta, "gamma(x1) * gamma(x2) / gamma(x1 + x2)."},
+          {{"gammainc"},
+           special::gammainc,
+           "The regularised lower incomplete gamma function of x1, up to x2."},
+          {{"gammaincc"}, special::gammaincc, "1 - gammainc(x1, x2), accurate for large x2."},
+          {{"erfcx"}, special::erfcx, "exp(x**2) * erfc(x), without overflow."},
+          {{"i0"}, special::i0, "The modified Bessel function of the first kind and order 0."},
+          {{"i0e"}, special::i0e, "exp(-abs(x)) * i0(x), without overflow."},
+          {{"i1"}, special::i1, "The modified Bessel function of the first kind and order 1."},
+          {{"i1e"}, special::i1e, "exp(-abs(x)) * i1(x), without overflow."},
+          {{"expit"}, special::expit, "The logistic function, 1 / (1 + exp(-x))."},
+          {{"log_expit"}, special::log_expit, "log(expit(x)), without underflow."},
+          {{"logit"}, special::logit, "The inverse of expit, log(x / (1 - x))."},
+          {{"softplus"}, special::softplus, "log(1 + exp(x)), without overflow."},
+          {{"xlogy"}, special::xlogy, "x1 * log(x2), and 0 where x1 is 0."},
+          {{"xlog1py"}, special::xlog1py, "x1 * log1p(x2), and 0 where x1 is 0."},
+          {{"entr"}, special::entr, "-x * log(x), with its limit at 0."},
+          {{"rel_entr"}, special::rel_entr, "x1 * log(x1 / x2), with its limits."},
+      });
+  module.def("betainc", special::betainc, "a"_a, "b"_a, "x"_a,
+             "The regularised incomplete beta function.");
+  module.def("polygamma", special::polygamma, "n"_a, "x"_a, "The nth derivative of digamma.");
+  module.def(
+      "zeta",
+      [](const Array& x, const std::optional<Array>& q) {
+        return q ? special::zeta(x, *q) : special::zeta(x);
+      },
+      "x"_a, "q"_a = nb::none(),
+      "Riemann's zeta function or, with q, Hurwitz's sum of (k + q)**-x for x > 1.");
+  module.def("_factorial", special::factorial);
+  module.def("_comb", special::comb);
   module.def("logsumexp", log_sum, "a"_a, "axis"_a = nb::none(), "b"_a = nb::none(),
              "keepdims"_a = false, "return_sign"_a = false,
              "log(sum(b * exp(a))) without overflow, or that of its magnitude and its sign.");

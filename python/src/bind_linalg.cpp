@@ -51,6 +51,24 @@ void bind_systems(nb::module_& module) {
   module.def("matrix_rank", linalg::matrix_rank, "a"_a, rtol);
 }
 
+void bind_structured(nb::module_& module) {
+  module.def("cho_solve", [](const Array& factor, const Array& b, bool upper) {
+    return linalg::cho_solve(factor, b, triangle(upper));
+  });
+  module.def("lu_factor", [](const Array& a) -> Arrays {
+    const auto [factors, pivots] = linalg::lu_factor(a);
+    return {factors, pivots};
+  });
+  module.def("lu_solve",
+             [](const Array& factors, const Array& pivots, const Array& b, bool transposes,
+                bool check) { return linalg::lu_solve({factors, pivots}, b, transposes, check); });
+  module.def("solve_banded", linalg::solve_banded);
+  module.def("expm", linalg::expm);
+  module.def("sqrtm", linalg::sqrtm);
+  module.def("block_diag", linalg::block_diag);
+  module.def("toeplitz", linalg::toeplitz, "c"_a, "r"_a.none());
+}
+
 void bind_decompositions(nb::module_& module) {
   module.def("det", linalg::det);
   module.def("slogdet", [](const Array& a) -> Arrays {
@@ -90,6 +108,7 @@ void bind_linalg(nb::module_& module) {
   functions.def("set_library_folder", blas::set_library_folder);
   functions.def("library_description", blas::library_description);
   bind_systems(functions);
+  bind_structured(functions);
   bind_decompositions(functions);
   functions.def(
       "norm",

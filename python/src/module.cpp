@@ -34,6 +34,9 @@ NB_MODULE(_core, module) {
   bind_control_flow(module);
   bind_regions(module);
   bind_vmap(module);
+  bind_filters(module);
+  bind_solvers(module);
+  bind_callbacks(module);
   bind_signatures(module);
   bind_distributions(module);
   bind_infer(module);

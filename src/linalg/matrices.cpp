@@ -55,6 +55,12 @@ std::pair<Array, Array> as_system(std::string_view operation, const Array& matri
   return {matrices.astype(dtype), right.astype(dtype)};
 }
 
+graph::NodePtr status_of(const Array& has_failed) {
+  const Array numbers(graph::iota(has_failed.size()));
+  return where(has_failed, reshape(numbers, has_failed.shape()), ops::constant(graph::kNoFault))
+      .node();
+}
+
 std::vector<Array> checked_results(std::string_view operation, std::string_view problem,
                                    const std::vector<graph::NodePtr>& results) {
   const graph::NodePtr& status = results.back();

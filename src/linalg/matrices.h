@@ -28,6 +28,9 @@ Array as_square_matrices(std::string_view operation, const Array& a);
 std::pair<Array, Array> as_system(std::string_view operation, const Array& matrices,
                                   const Array& b);
 
+/// For each matrix, a status as the routines give it.
+graph::NodePtr status_of(const Array& has_failed);
+
 /// The results of a routine but its status. If it fails, the error states `problem`. That is raised
 /// at once if the status can be read, and is otherwise carried by each result.
 std::vector<Array> checked_results(std::string_view operation, std::string_view problem,

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import frit
-from benchmarks import cliffs, fusion, ordinary, peers, sizes
+from benchmarks import cliffs, fusion, ordinary, peers, science, sizes
 from benchmarks.case import Case, in_jax, in_numba, in_numpy
 from benchmarks.comparison import Comparison
 from benchmarks.family import Family, draw
@@ -40,6 +40,13 @@ def test_the_compared_programs_give_numpys_values(suite):
             # These take seconds to compile, and are checked whenever they are timed.
             if case.library not in (in_jax, in_numba):
                 case.prepare()
+
+
+def test_the_solvers_and_filters_of_the_science_suite_run_and_agree_with_scipy():
+    frit.set_engine("reference")
+    for comparison in science.ENTRIES:
+        if not comparison.is_start:
+            comparison.subject(scale=SCALE).prepare()
 
 
 def test_each_family_gives_numpys_values():

@@ -202,7 +202,7 @@ def test_frits_errors_are_not_retried_in_numpy():
     ("call", "start"),
     [
         (lambda x: frit.polymul(x, x), "polymul: NumPy runs this on a host copy, so"),
-        (np.fft.rfft, "rfft: NumPy runs"),
+        (np.poly, "poly: NumPy runs"),
         (np.spacing, "spacing: NumPy runs"),
         (lambda x: frit.add.reduceat(x, [0]), "add.reduceat: NumPy runs"),
         (lambda x: np.sum(x, dtype=np.longdouble), "sum: .* frit lacks an option or a dtype"),

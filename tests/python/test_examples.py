@@ -13,6 +13,13 @@ def test_an_example_passes_its_own_check(name):
     assert importlib.import_module(f"frit.examples.{name}").main() == 0
 
 
+@pytest.mark.parametrize("name", ["digits", "fit_ode", "spectral_flow"])
+def test_an_example_passes_its_own_check_and_draws(name, tmp_path):
+    picture = tmp_path / "out" / "picture.png"
+    assert importlib.import_module(f"frit.examples.{name}").main(picture) == 0
+    assert picture.read_bytes().startswith(b"\x89PNG")
+
+
 def test_chaotic_examples_have_numpys_bits():
     grid = mandelbrot.inputs(0.01)
     assert frit.array_equal(mandelbrot.mandelbrot(**grid), mandelbrot.escape_times(**grid))

@@ -230,7 +230,7 @@ def test_python_may_branch_on_values_outside_jit():
 
 def test_a_derivative_is_not_lost_in_silence(capsys):
     x = np.array([2.0, 1.0])
-    for through_numpy in np.asarray, scipy.special.j0, np.fft.hfft:
+    for through_numpy in np.asarray, scipy.special.j0, np.poly:
         with pytest.raises(frit.TracerError, match="stop_gradient"):
             frit.grad(lambda x, f=through_numpy: f(2 * x).sum())(x)
     with pytest.raises(frit.TracerError, match="no derivative"):

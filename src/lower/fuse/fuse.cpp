@@ -4,6 +4,7 @@
 #include <map>
 #include <numeric>
 
+#include "graph/callbacks.h"
 #include "lower/fuse/early_readers.h"
 #include "lower/fuse/operand_use.h"
 #include "lower/fuse/recompute_cost.h"
@@ -222,7 +223,11 @@ class Fuser {
   }
 
   int place_alone(ValueId value, Group::Kind kind, std::int64_t size) {
-    const int group = open_group(kind, stage_before_uses(value), size, true);
+    int stage = stage_before_uses(value);
+    // Prints keep their order.
+    if (calls_back(program_[value].operation))
+      stage = callback_stage_ = std::max(stage, callback_stage_ + 1);
+    const int group = open_group(kind, stage, size, true);
     fusion_.groups[group].members = {value};
     fusion_.group_of[value] = group;
     return group;
@@ -412,6 +417,7 @@ class Fuser {
   std::vector<Uses> uses_;
   /// For each array, the stage of the first update of it.
   std::vector<int> update_stage_;
+  int callback_stage_ = -1;
   Fusion fusion_;
   std::vector<GroupState> states_;
   std::unordered_map<Digest, int, DigestHash> open_groups_;

@@ -9,20 +9,18 @@
 #include "frit/manipulation.h"
 #include "frit/reductions.h"
 #include "frit/sampled.h"
-#include "graph/trace.h"
 #include "ops/core/axes.h"
 #include "ops/core/operands.h"
+#include "ops/mathematical/taps.h"
 
 namespace frit {
 namespace {
 
-using graph::NodePtr;
 using ops::constant;
 using ops::slice_axis;
-using Totals = std::vector<Array>;
+using ops::Totals;
 
-// Up to here, the taps are unrolled into one pass over shifted slices. More make a loop, whose
-// compile time does not grow with their number.
+// Beyond this, a loop over the taps is as fast as one pass, and compiles sooner.
 constexpr std::int64_t kUnrolledTaps = 32;
 // Outputs that advance side by side, a tap at a time, need to be this many to fill the vector
 // units. Fewer are each a dot product, whose vectors run along the taps.
@@ -35,62 +33,37 @@ Array as_vector(std::string_view operation, const Array& x) {
   return atleast_1d(x);
 }
 
-Array pick(const Array& vector, const Array& positions) {
-  return Array(graph::gather(vector.node(), {positions.node()}));
-}
-
-Totals repeat(std::int64_t steps, const Totals& initial,
-              FunctionRef<Totals(const Array&, const Totals&)> step) {
-  const auto nodes_of = [](const Totals& totals) {
-    std::vector<NodePtr> nodes;
-    for (const Array& total : totals) nodes.push_back(total.node());
-    return nodes;
-  };
-  const auto body = [&](const NodePtr& counter, std::span<const NodePtr> carries) {
-    return nodes_of(step(Array(counter), Totals(carries.begin(), carries.end())));
-  };
-  const std::vector<NodePtr> results =
-      graph::loop(graph::constant(DType::Int64, 0), graph::constant(DType::Int64, steps),
-                  nodes_of(initial), body);
-  return {results.begin(), results.end()};
-}
-
 // For each tap in turn, `add(totals, tap, terms)` gives the next totals. The terms are what the tap
 // adds to each output of the valid convolution.
-Totals over_taps(const Array& signal, const Array& taps, std::size_t total_count,
-                 FunctionRef<Totals(const Totals&, const Array&, const Array&)> add) {
+Totals over_terms(const Array& signal, const Array& taps, std::size_t total_count,
+                  FunctionRef<Totals(const Totals&, const Array&, const Array&)> add) {
   const std::int64_t reach = taps.size() - 1;
   const std::int64_t count = signal.size() - reach;
-  Totals totals(total_count, zeros({count}, signal.dtype()));
-  if (taps.size() > kUnrolledTaps) {
-    return repeat(taps.size(), totals, [&](const Array& tap, const Totals& before) {
-      const Array samples = pick(signal, ops::positions(count) + (constant(reach) - tap));
-      return add(before, tap, samples * pick(taps, tap));
-    });
-  }
-  for (std::int64_t tap = 0; tap <= reach; ++tap) {
-    totals = add(totals, constant(tap),
-                 slice_axis(signal, 0, reach - tap, count) * slice_axis(taps, 0, tap, 1));
-  }
-  return totals;
+  const auto add_tap = [&](const Totals& totals, const Array& tap) {
+    const Array start = ops::is_known(tap) ? constant(reach - ops::known_value<std::int64_t>(tap))
+                                           : constant(reach) - tap;
+    return add(totals, tap, ops::shifted(signal, {start}, {count}) * ops::element_at(taps, tap));
+  };
+  return ops::over_taps(taps.size(), kUnrolledTaps,
+                        Totals(total_count, zeros({count}, signal.dtype())), add_tap);
 }
 
 // The outputs to which every tap adds.
 Array interior(const Array& signal, const Array& taps) {
   const std::int64_t count = signal.size() - taps.size() + 1;
   if (count >= kSideBySideOutputs || taps.size() <= std::max(count, kUnrolledTaps)) {
-    return over_taps(signal, taps, 1, [](const Totals& totals, const Array&, const Array& terms) {
+    return over_terms(signal, taps, 1, [](const Totals& totals, const Array&, const Array& terms) {
       return Totals{totals[0] + terms};
     })[0];
   }
   const Array reversed = flip(taps);
   const auto put_one = [&](const Array& output, const Totals& outputs) {
-    const Array samples = pick(signal, ops::positions(taps.size()) + output);
+    const Array samples = ops::shifted(signal, {output}, taps.shape());
     const Array dot = sum(samples * reversed, 0, false, signal.dtype());
     return Totals{Array(
         graph::scatter(graph::Combine::Replace, outputs[0].node(), dot.node(), {output.node()}))};
   };
-  return repeat(count, {zeros({count}, signal.dtype())}, put_one)[0];
+  return ops::repeat(count, {zeros({count}, signal.dtype())}, put_one)[0];
 }
 
 // The outputs before the interior, and those after it. Where the signal's end wraps round to its
@@ -105,12 +78,12 @@ Totals borders(const Array& signal, const Array& taps) {
                          reach < std::numeric_limits<std::int32_t>::max();
   const DType counting = is_narrow ? DType::Int32 : DType::Int64;
   const Array outputs = ops::positions(reach).astype(counting);
-  return over_taps(wrapped, taps, 2,
-                   [&](const Totals& totals, const Array& tap, const Array& terms) {
-                     const Array is_after = outputs < tap.astype(counting);
-                     return Totals{where(is_after, totals[0], totals[0] + terms),
-                                   where(is_after, totals[1] + terms, totals[1])};
-                   });
+  return over_terms(wrapped, taps, 2,
+                    [&](const Totals& totals, const Array& tap, const Array& terms) {
+                      const Array is_after = outputs < tap.astype(counting);
+                      return Totals{where(is_after, totals[0], totals[0] + terms),
+                                    where(is_after, totals[1] + terms, totals[1])};
+                    });
 }
 
 }  // namespace

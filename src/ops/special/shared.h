@@ -16,6 +16,9 @@ Array as_real(std::string_view operation, const Array& x);
 /// The same for two operands that broadcast, in one dtype.
 std::pair<Array, Array> as_real(std::string_view operation, const Array& x, const Array& y);
 
+/// sin(pi x), which is exact at the integers.
+Array sin_pi(const Array& x);
+
 /// From here on, seven terms of Stirling's series are exact in float64.
 inline constexpr double kStirlingFrom = 10;
 /// gammaln(x) - ((x - 1/2) log(x) - x + log(2 pi) / 2), for floats from there on.

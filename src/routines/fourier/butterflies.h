@@ -96,8 +96,9 @@ void pass(const Z* source, Z* target, int radix, std::int64_t done,
   for (std::int64_t base = 0; base < spacing; base += done) {
     for (std::int64_t line = 0; line < done; ++line) {
       std::array<Z, kRadix> z;
+      z[0] = source[base + line];
 #pragma GCC unroll 8
-      for (int j = 0; j < radix; ++j) z[j] = source[base + line + (j * spacing)];
+      for (int j = 1; j < radix; ++j) z[j] = source[base + line + (j * spacing)];
       if constexpr (kRadix == 2) {
         z = {z[0] + z[1], z[0] - z[1]};
       } else if constexpr (kRadix == 4) {

@@ -1,0 +1,182 @@
+#include <array>
+
+#include "frit/integrate.h"
+#include "integrate/probe.h"
+#include "ops/core/operands.h"
+#include "solvers/parts.h"
+
+namespace frit::integrate {
+namespace {
+
+using namespace solvers;
+
+// Kronrod's rule of 21 points and Gauss's of 10, from one end to the middle.
+using HalfRule = std::array<double, 11>;
+constexpr HalfRule kNodes = {0.9956571630258081,
+                             0.9739065285171717,
+                             0.9301574913557082,
+                             0.8650633666889845,
+                             0.7808177265864169,
+                             0.6794095682990244,
+                             0.5627571346686047,
+                             0.4333953941292472,
+                             0.2943928627014602,
+                             0.14887433898163122,
+                             0};
+constexpr HalfRule kKronrodWeights = {
+    0.011694638867371874, 0.032558162307964725, 0.054755896574351995, 0.07503967481091996,
+    0.0931254545836976,   0.10938715880229764,  0.12349197626206584,  0.13470921731147334,
+    0.14277593857706009,  0.14773910490133849,  0.1494455540029169};
+constexpr HalfRule kGaussWeights = {0, 0.06667134430868814, 0, 0.1494513491505806,
+                                    0, 0.21908636251598204, 0, 0.26926671930999635,
+                                    0, 0.29552422471475287, 0};
+
+Array whole_rule(const HalfRule& half, double parity, DType dtype) {
+  std::vector<double> all(half.begin(), half.end());
+  for (std::size_t i = half.size() - 1; i-- > 0;) all.push_back(parity * half[i]);
+  return asarray(all).astype(dtype);
+}
+
+// The integrand over u from 0 to 1. The cubic that leads from u to x is flat at both ends, which
+// removes a singularity like 1 / sqrt(x), and weakens the others.
+Array on_unit_interval(const Recorded& f, const Array& a, const Array& b, const Array& u) {
+  const Array low = where(b < a, b, a);
+  const Array high = where(b < a, a, b);
+  const Array share = square(u) * (3 - (2 * u));
+  const Array rest = square(1 - u) * (1 + (2 * u));
+  const Array opens_below = isinf(low);
+  const Array opens_above = isinf(high);
+  const Array width = high - low;
+  const Array finite_end = where(opens_below, where(opens_above, 0, high), low);
+  const Array outer =
+      finite_end + where(opens_above, share / rest, 0) - where(opens_below, rest / share, 0);
+  const Array stretch =
+      where(opens_above, 1 / square(rest), 0) + where(opens_below, 1 / square(share), 0);
+  const Array is_open = opens_below | opens_above;
+  const Array x =
+      where(is_open, outer, where(u < 0.5, low + (width * share), high - (width * rest)));
+  return ravel(f(x)) * (where(b < a, -6 * u, 6 * u) * (1 - u) * where(is_open, stretch, width));
+}
+
+struct Estimate {
+  Array value;
+  Array error;
+  Array magnitude;
+
+  auto fields() { return std::tie(value, error, magnitude); }
+};
+
+struct Rule {
+  Array nodes;
+  Array kronrod;
+  Array gauss;
+
+  // QUADPACK's estimate trusts a small difference between the rules, and distrusts a large one.
+  Estimate apply(const Recorded& integrand, const Array& centre, const Array& radius) const {
+    const Array samples = for_each_row(integrand, {centre + (radius * nodes)});
+    const auto total = [&](const Array& weights, const Array& terms) {
+      return sum(expand_dims(weights, 1) * terms, 0);
+    };
+    const Array value = total(kronrod, samples);
+    const Array spread = total(kronrod, abs(samples - (value / 2)));
+    const Array ratio = minimum(200 * abs(value - total(gauss, samples)) / spread, 1);
+    return {radius * value, radius * max(where(spread == 0, 0, spread * ratio * sqrt(ratio))),
+            radius * max(total(kronrod, abs(samples)))};
+  }
+};
+
+struct Partition {
+  Array centres;
+  Array radii;
+  Estimate estimates;
+  Array count;
+
+  auto fields() { return std::tie(centres, radii, estimates, count); }
+
+  Partition with_worst_halved(const Rule& rule, const Recorded& integrand) const {
+    const Array worst = argmax(estimates.error);
+    const Array centre = row_at(centres, worst);
+    const Array radius = row_at(radii, worst) / 2;
+    const auto put_half = [&](const Array& side, const Partition& now) {
+      const Array place = where(side == 0, worst, count);
+      const Array own = where(side == 0, centre - radius, centre + radius);
+      const auto put = [&](const Array& all, const Array& one) {
+        return with_row(all, place, one);
+      };
+      return Partition{put(now.centres, own), put(now.radii, radius),
+                       tree_map(put, now.estimates, rule.apply(integrand, own, radius)), count + 1};
+    };
+    return fori_loop(0, 2, put_half, *this);
+  }
+};
+
+// The integral of a vector from 0 to 1, and its error.
+std::pair<Array, Array> integrate_adaptively(const Recorded& integrand, const Array& has_no_width,
+                                             const QuadOptions& options) {
+  const DType dtype = real_dtype(integrand.result_type().dtype);
+  const Rule rule{whole_rule(kNodes, -1, dtype), whole_rule(kKronrodWeights, 1, dtype),
+                  whole_rule(kGaussWeights, 1, dtype)};
+  const Type& type = integrand.result_type();
+  const auto noise = [&](const Partition& now) {
+    return 50 * epsilon(rule.nodes) * sum(now.estimates.magnitude);
+  };
+  const auto tolerance = [&](const Partition& now) {
+    return maximum(maximum(options.epsabs, options.epsrel * max(abs(sum(now.estimates.value, 0)))),
+                   noise(now));
+  };
+  return as_one_program([&] {
+    const Array none = zeros({options.limit}, dtype);
+    const Array whole = with_row(none, integer(0), 0.5);
+    const Partition first{
+        whole, whole, {zeros({options.limit, type.size()}, type.dtype), whole, none}, integer(1)};
+    const auto goes_on = [&](const Partition& now) {
+      return (now.count == 1) |
+             ((sum(now.estimates.error) > tolerance(now)) & (now.count < options.limit));
+    };
+    const Partition last = while_loop(
+        goes_on,
+        [&](const Partition& now) { return now.with_worst_halved(rule, integrand.detached()); },
+        first);
+    // Only this last pass over the intervals is differentiated.
+    const auto add_part = [&](const Array& i, const Array& total) {
+      return total + rule.apply(integrand, row_at(last.centres, i), row_at(last.radii, i)).value;
+    };
+    const Array total =
+        fori_loop(0, minimum(last.count, options.limit), add_part, zeros(type.shape, type.dtype));
+    const Array estimate = sum(last.estimates.error);
+    const Array is_empty = has_no_width & !isfinite(estimate);
+    return std::pair(where(is_empty, 0, nan_unless(estimate <= tolerance(last), total)),
+                     where(is_empty, 0, maximum(estimate, noise(last))));
+  });
+}
+
+}  // namespace
+
+Integral quad(const std::function<Array(const Array&)>& f, const Array& a, const Array& b,
+              const QuadOptions& options) {
+  if (a.ndim() != 0 || b.ndim() != 0)
+    fail(ErrorKind::Value, "quad: the limits must be scalars, not ", a.type(), " and ", b.type(),
+         ". For many integrals, use vmap");
+  if (options.limit < 2) fail(ErrorKind::Value, "quad: limit must be at least 2");
+  const Array model = as_real("quad", zeros({}, ops::promote(a, b)));
+  const DType dtype = model.dtype();
+  const Recorded function(model, [&](const Array& x) {
+    const Array value = as_inexact(f(x));
+    return value.astype(is_complex(value.dtype()) ? promote_types(dtype, DType::Complex64) : dtype);
+  });
+  const Recorded integrand(model, [&](const Array& u) {
+    return on_unit_interval(function, real_like(model, a), real_like(model, b), u);
+  });
+  auto [value, error] = integrate_adaptively(integrand, a == b, options);
+  if (!integrand.parameters().empty()) {
+    value = with_derivatives_of({value}, [&] {
+      const Recorded both(model, [&](const Array& u) {
+        return concatenate({integrand(u), probe(integrand, {u}, zeros_like(u))});
+      });
+      return Arrays{split(integrate_adaptively(both, a == b, options).first, 2)[0]};
+    })[0];
+  }
+  return {reshape(value, function.result_type().shape), error};
+}
+
+}  // namespace frit::integrate
