@@ -53,6 +53,6 @@ class Comparison:
         for each in (result.baseline, result.subject):
             per_unit = f"{three_digits(1e9 * each.seconds_per_unit)} ns"
             lines.append(
-                f"  {each.label:48}{duration(each.seconds):>9}{per_unit:>11} per {self.unit}"
+                f"  {each.label:48}{duration(each.seconds):>9} {per_unit:>10} per {self.unit}"
             )
         return "\n".join(lines)

@@ -84,7 +84,10 @@ class Filter {
     if (is_complex(weights.dtype())) working = promote_types(working, DType::Complex64);
     Array sums = signal::correlate_valid(padded(x.astype(working), weights.shape()),
                                          weights.astype(working), skips_zeros);
-    if (divisor != 1) sums /= constant(divisor);
+    // A mean of integers that is whole must not fall short by rounding.
+    if (divisor != 1)
+      sums = is_inexact(x.dtype()) ? sums * constant(1 / static_cast<double>(divisor))
+                                   : sums / constant(divisor);
     return is_complex(working) ? sums : sums.astype(x.dtype());
   }
 

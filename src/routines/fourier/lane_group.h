@@ -33,7 +33,11 @@ class LaneGroup {
     const auto starts = starts_of(count, start);
     std::int64_t at = 0;
     if (are_spaced(starts, 1)) {
-      for (; at < length; ++at) data_[at].*part = Vector::load(starts[0] + (at * stride));
+      for (; at < length; ++at) {
+        // The processor does not follow a long stride, so the next group's lines are asked for.
+        __builtin_prefetch(starts[0] + (at * stride) + kLineElements, 0, 2);
+        data_[at].*part = Vector::load(starts[0] + (at * stride));
+      }
     } else if (are_spaced(starts, 2)) {
       for (; at < length; ++at) data_[at].*part = Vector::load_alternate(starts[0] + (at * stride));
     }
@@ -88,6 +92,8 @@ class LaneGroup {
   }
 
  private:
+  static constexpr int kLineElements = 64 / sizeof(Float);
+
   template <class Start>
   static auto starts_of(int count, const Start& start) {
     std::array<decltype(start(0)), kLanes> starts;
@@ -108,7 +114,10 @@ class LaneGroup {
                     const std::array<Float*, kLanes>& starts, const Element& element) {
     std::int64_t at = 0;
     if (are_spaced(starts, 1)) {
-      for (; at < length; ++at) element(at).store(starts[0] + (at * stride));
+      for (; at < length; ++at) {
+        __builtin_prefetch(starts[0] + (at * stride) + kLineElements, 1, 2);
+        element(at).store(starts[0] + (at * stride));
+      }
     }
     for (; stride == 1 && at + kLanes <= length; at += kLanes) {
       typename Vector::Square square;
