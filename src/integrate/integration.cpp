@@ -105,7 +105,7 @@ State Integration::with_events(State state, const Array& is_accepted) const {
     return piece.y + stepper.change(piece.polynomial, share);
   };
   const Array one = ones_like(t0);
-  const Array never = real_like(t0, kInfinity);
+  Array never = real_like(t0, kInfinity);
   Arrays shares;
   Array stop = never;
   for (std::size_t i = 0; i < events.size(); ++i) {

@@ -7,8 +7,6 @@ namespace {
 
 using namespace solvers;
 
-std::string leaf_name(std::size_t /*leaf*/) { return "a parameter"; }
-
 Array with_derivative_of(const Array& value, const Array& other) {
   const auto rule = [](ArraySpan primals, ArraySpan tangents) {
     return Arrays{with_derivative_of(primals[0], primals[1]), tangents[1]};

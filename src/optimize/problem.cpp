@@ -1,5 +1,7 @@
 #include "optimize/problem.h"
 
+#include <cmath>
+
 #include "frit/sparse.h"
 #include "ops/core/operands.h"
 #include "solvers/implicit.h"

@@ -12,8 +12,6 @@ using Cotangents = std::vector<std::optional<Array>>;
 // The arguments of the rule are the root, whether it was found, and then the parameters.
 constexpr std::size_t kFirstParameter = 2;
 
-std::string leaf_name(std::size_t /*leaf*/) { return "the solution"; }
-
 // Zero if the cotangent is, so that a failed member of a batch whose result is masked spoils no
 // other.
 Array nan_unless_zero(const Array& cotangent) {

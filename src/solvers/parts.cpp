@@ -7,16 +7,16 @@
 namespace frit::solvers {
 namespace {
 
-std::string argument_name(std::size_t /*leaf*/) { return "the argument"; }
-
 flat::Differentiable problem(Function function, const Array& x) {
   return {.caller = "solver",
           .function = [function](ArraySpan at) { return flat::Outputs{{function(at[0])}}; },
           .primals = {x},
-          .primal_name = argument_name};
+          .primal_name = leaf_name};
 }
 
 }  // namespace
+
+std::string leaf_name(std::size_t leaf) { return concat("array ", leaf); }
 
 double epsilon(const Array& x) {
   return real_dtype(x.dtype()) == DType::Float64 ? std::numeric_limits<double>::epsilon()
@@ -91,15 +91,15 @@ std::pair<Array, Array> value_and_gradient(Function function, const Array& x) {
 }
 
 Array pulled_back(Function function, const Array& x, const Array& cotangent) {
-  return flat::vjp(problem(function, x)).pull_back({&cotangent, 1}, argument_name)[0];
+  return flat::vjp(problem(function, x)).pull_back({&cotangent, 1}, leaf_name)[0];
 }
 
 Array for_each_row(const Recorded& function, const Arrays& arguments) {
   const auto for_one = [&](ArraySpan rows) {
-    return flat::MappedResults{{function.results(rows)[0]}, {0}, argument_name};
+    return flat::MappedResults{{function.results(rows)[0]}, {0}, leaf_name};
   };
   return flat::vmap(
-      {for_one, arguments, std::vector<MappedAxis>(arguments.size(), 0), argument_name})[0];
+      {for_one, arguments, std::vector<MappedAxis>(arguments.size(), 0), leaf_name})[0];
 }
 
 }  // namespace frit::solvers

@@ -23,6 +23,9 @@ using transforms::Recorded;
 inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 inline constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
+/// For the messages of the transformations that a solver uses.
+std::string leaf_name(std::size_t leaf);
+
 double epsilon(const Array& x);
 
 /// Scalars that are not weak, as a loop's carries must be. A real one has the precision of `model`.

@@ -228,6 +228,14 @@ std::optional<Array> look_up_at_once(const Array& x, const Array& members) {
   return computed(graph::stored({DType::Bool, x.shape()}, std::move(storage)), x, members);
 }
 
+std::optional<Array> decide_at_once(const Array& mask, bool is_any) {
+  if (mask.dtype() != DType::Bool || mask.size() == 0 || !is_at_hand(mask) ||
+      !runtime::may_run_immediately())
+    return std::nullopt;
+  const bool is_found = std::memchr(elements(mask), is_any ? 1 : 0, mask.size()) != nullptr;
+  return computed(graph::literal(DType::Bool, is_found == is_any ? 1 : 0), mask, mask);
+}
+
 std::optional<Array> count_at_once(const Array& mask) {
   if (mask.dtype() != DType::Bool || mask.size() > kBlockingElements ||
       !runtime::may_run_immediately() || !is_at_hand(mask))

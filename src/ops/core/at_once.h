@@ -29,6 +29,9 @@ std::optional<Array> look_up_at_once(const Array& x, const Array& members);
 /// `count_nonzero` of all of a mask.
 std::optional<Array> count_at_once(const Array& mask);
 
+/// `any` or `all` of a whole mask, which ends at the first element that decides it.
+std::optional<Array> decide_at_once(const Array& mask, bool is_any);
+
 /// Whether these are few enough Int64 positions to look at, and all lie in [0, length).
 bool are_seen_in_range(const Array& positions, std::int64_t length);
 

@@ -136,9 +136,15 @@ Array argmax(const Array& x, std::optional<int> axis, bool keepdims) {
   return position_of_extreme("argmax", Combine::Maximum, x, axis, keepdims);
 }
 Array any(const Array& x, const Axes& axes, bool keepdims) {
+  if (!axes.listed && !keepdims) {
+    if (auto verdict = ops::decide_at_once(x, /*is_any=*/true)) return *std::move(verdict);
+  }
   return reduce("any", Combine::Maximum, DType::Bool, x, axes, keepdims);
 }
 Array all(const Array& x, const Axes& axes, bool keepdims) {
+  if (!axes.listed && !keepdims) {
+    if (auto verdict = ops::decide_at_once(x, /*is_any=*/false)) return *std::move(verdict);
+  }
   return reduce("all", Combine::Minimum, DType::Bool, x, axes, keepdims);
 }
 

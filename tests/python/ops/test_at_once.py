@@ -44,6 +44,13 @@ def test_selections(dtype):
                 check(lambda _, x, rows: x[rows], x, np.array(rows))
 
 
+def test_any_and_all_find_the_one_element_that_decides():
+    for length in 1, 70, 50_000:
+        for position in 0, length - 1, length:
+            mask = np.arange(length) == position
+            check(lambda _, a, b: (a.any(), a.all(), b.any(), b.all(), b[::-2].all()), mask, ~mask)
+
+
 @pytest.mark.parametrize("steps", range(1, 6))
 def test_positions_that_are_still_pending(steps):
     def gather(xp, x, rows):
