@@ -127,7 +127,7 @@ class Radau final : public Stepper {
     const Array y = from.y + stages[2];
     Memory next =
         either(is_accepted, Memory{inverses, mixed(kInterpolant, plain), h, error}, memory);
-    next.inverses = inverses;
+    next.inverses = std::move(inverses);
     const Array made = is_fresh.astype(DType::Int64);
     return {y,
             equation_.field(from.t + step, y),

@@ -29,7 +29,7 @@ Function traced(const char* caller, nb::handle function) {
 
 class Options {
  public:
-  Options(const char* caller, const nb::kwargs& given) : caller_(caller), given_(given) {}
+  Options(const char* caller, nb::kwargs given) : caller_(caller), given_(std::move(given)) {}
 
   nb::object operator[](const char* name) const { return given_.get(name, nb::none()); }
 

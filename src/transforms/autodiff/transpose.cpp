@@ -323,9 +323,9 @@ Transposition::Transposition(graph::ProgramPtr program, NodeSpan arguments, bool
   Mask recorded(program_->size());
   for (ValueId value = 0; value < program_->size(); ++value)
     recorded[value] = !linear_[value] || is_transparent((*program_)[value].operation);
-  const auto record = [&](ValueId value, graph::Nodes operands) {
+  const auto record = [&](ValueId value, const graph::Nodes& operands) {
     const Instruction& instruction = (*program_)[value];
-    if (!linear_[value]) return graph::record(instruction, std::move(operands));
+    if (!linear_[value]) return graph::record(instruction, operands);
     const Operation& operation = instruction.operation;
     if (operation.primitive != Primitive::Loop)
       return run_forward(value, std::make_shared<ReversedBranch>(operation, operands, is_in_loop));
