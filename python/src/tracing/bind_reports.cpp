@@ -23,8 +23,14 @@ nb::str timing_text(const Timing& timing) {
       .format(timing.first, timing.median, timing.minimum, timing.runs);
 }
 
+nb::str report_html(nb::pointer_and_handle<Report> report) {
+  return nb::str(nb::module_::import_("frit._report_table").attr("to_html")(report.h));
+}
+
 void bind_report(nb::module_& module) {
-  nb::class_<Report> report(module, "Report", "What the compiler makes of a function. Print it.");
+  nb::class_<Report> report(
+      module, "Report",
+      "What the compiler makes of a function. Print it, or show it in a notebook.");
   nb::class_<LoopReport>(report, "Loop")
       .def_prop_ro("form", form_name, "'lane-wise', 'single kernel' or 'kernel per step'.")
       .def_ro("reason", &LoopReport::reason, "Why it has this form and not a better one.")
@@ -49,7 +55,8 @@ void bind_report(nb::module_& module) {
       .def_ro("kernel_ir", &Report::kernel_ir)
       .def_ro("source", &Report::source, "The generated code.")
       .def_ro("assembly", &Report::assembly)
-      .def("__repr__", [](const Report& self) { return to_string(self); });
+      .def("__repr__", [](const Report& self) { return to_string(self); })
+      .def("_repr_html_", report_html);
 }
 
 // `debug_nans` sets the function that names the running line, and puts the old one back.
