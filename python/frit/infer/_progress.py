@@ -37,3 +37,5 @@ def progress_bar(total: int, *, shown: bool) -> Iterator[Reporter | None]:
             bar.update(iterations - bar.n)
 
         yield report
+    # A notebook would hold back the bar's last newline, and show it as a block after later output.
+    sys.stderr.flush()
