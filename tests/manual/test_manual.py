@@ -68,3 +68,11 @@ def test_links_lead_somewhere():
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append(f"{page.name}: {link}")
     assert broken == []
+
+
+def test_the_settings_page_lists_the_variables_that_frit_reads():
+    sources = (path.read_text() for path in (ROOT / "src").rglob("*.cpp"))
+    read = {name for text in sources for name in re.findall(r'environment_\w+\("(FRIT_\w+)', text)}
+    page = (ROOT / "docs" / "settings.md").read_text()
+    for_users = page.partition("### Variables for frit's tests")[0]
+    assert set(re.findall(r"FRIT_\w+", for_users)) == read
