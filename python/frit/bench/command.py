@@ -96,9 +96,9 @@ def bench(arguments: argparse.Namespace) -> int:
     device = str(frit.device(arguments.device or frit.get_default_device()))
     if arguments.list:
         listed = WORKLOADS if device == "cpu" else gpu_workloads.GPU_WORKLOADS
-        print(*(f"{each.name:24}{each.description}" for each in listed), sep="\n")
+        print(*(f"{each.name:25} {each.description}" for each in listed), sep="\n")
         if device == "cpu":
-            print(f"{operations.NAME:24}{operations.DESCRIPTION}")
+            print(f"{operations.NAME:25} {operations.DESCRIPTION}")
         return 0
     choose = choose_for_cpu if device == "cpu" else choose_for_gpu
     workloads, names, with_operations = choose(arguments)
