@@ -21,10 +21,10 @@ PREAMBLE = """\
 # API reference
 
 `make reference` generates this page from the docstrings. The type stubs give the parameters' types.
-C++ has the same functions under the same names, documented in [include/frit](../include/frit).
+[C++](cpp.md#differences-from-python) has most of these functions under the same names.
 
 `...` stands for a ufunc's options: `out=None, *, dtype=None, where=True, casting="same_kind"`.
-NumPy's other names [run on a host copy](arrays.md#functions-that-numpy-runs).
+NumPy's other functions [run in NumPy, on a copy](arrays.md#functions-that-numpy-runs).
 """
 # The `frit` command's modules, and those that have no names of their own.
 NOT_LISTED = {"bench", "cli", "dask", "doctor", "examples", "testing"}
