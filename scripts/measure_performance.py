@@ -32,7 +32,11 @@ README_ROWS = (
     ("logistic", None, "1,000 steps of the logistic map on a million values", "float32"),
     ("grad-loop", None, "1,000 gradient steps on ten years of daily returns", "float32"),
     (SAMPLER, None, "A step of NUTS on stochastic volatility", "float64"),
+    ("lorenz", None, "1,000 Runge-Kutta steps of 100,000 Lorenz systems", "float32"),
+    ("survey-layer-norm-32", "jit", "Layer normalisation, with its gradient", "float32"),
 )
+# The suite `ordinary` ends with this many functions that the compiler was not tuned on.
+UNTUNED_FUNCTIONS = 10
 
 Json = dict[str, Any]
 
@@ -160,10 +164,16 @@ def rewrite_page(**parts: str) -> None:
     PAGE.write_text(page)
 
 
-def rewrite_readme(workloads: Sequence[Json]) -> None:
-    """Only the rows that these workloads give."""
+def rewrite_readme_row(work: str, dtype: str, peer: str, ratios: Iterable[float]) -> None:
     readme = ROOT / "README.md"
     lines = readme.read_text().splitlines(keepends=True)
+    (place,) = (n for n, line in enumerate(lines) if line.startswith(f"| {work} |"))
+    lines[place] = f"| {work} | {dtype} | {peer} | {statistics.geometric_mean(ratios):.1f}x |\n"
+    readme.write_text("".join(lines))
+
+
+def rewrite_readme(workloads: Sequence[Json]) -> None:
+    """Only the rows that these workloads give."""
     for pattern, form, work, dtype in README_ROWS:
         found = [
             against_fastest_peer(x, next(y for y in timed(x, "frit") if form in (None, y["form"])))
@@ -172,10 +182,7 @@ def rewrite_readme(workloads: Sequence[Json]) -> None:
         ]
         if found:
             peer = found[0][1] if len(found) == 1 else "The fastest on each program"
-            mean = statistics.geometric_mean(ratio for ratio, _ in found)
-            (place,) = (n for n, line in enumerate(lines) if line.startswith(f"| {work} |"))
-            lines[place] = f"| {work} | {dtype} | {peer} | {mean:.1f}x |\n"
-    readme.write_text("".join(lines))
+            rewrite_readme_row(work, dtype, peer, (ratio for ratio, _ in found))
 
 
 def measure_main_workloads() -> None:
@@ -226,6 +233,14 @@ def measure_ordinary() -> None:
     )
     head = ["Function", "On one core", "On two", "Start", "Plain"]
     rewrite_page(ordinary=on_this_machine(table(head, rows)))
+    _, on_two, starts, _ = zip(*ratios.values(), strict=True)
+    for work, figures in {
+        "All the functions": on_two,
+        "Those written after the compiler was tuned": on_two[-UNTUNED_FUNCTIONS:],
+        "The function on which frit does worst": (min(on_two),),
+        "The first call of a function, which compiles it": starts,
+    }.items():
+        rewrite_readme_row(work, "float64", "Numba", figures)
 
 
 def measure_programs() -> None:
