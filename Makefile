@@ -12,6 +12,7 @@
 #   make fuzz           compare the engines on new random programs for MINUTES=10, from SEED
 #   make fuzz-python    the same for random Python functions, with and without jit
 #   make reference      generate docs/reference.md from the docstrings
+#   make site           build the manual as a searchable site in out/site, and check its links
 #   make wheel          build a wheel and an sdist in dist/
 #   make test-packages  install each kind of package in a new environment; ARGS="-k wheel" for one
 #   make gpu-kit        build a folder that checks and times frit on an offline host with a GPU
@@ -71,7 +72,7 @@ test: setup
 	  $(PYTEST) tests/python/devices -m 'not heavy'
 	FRIT_TEST_DEVICE=opencl:0 $(PYTEST) $(OPERATIONS_ON_DEVICE:%=tests/python/ops/test_%.py)
 
-lint: setup
+lint: setup site
 	@$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
 	$(BIN)/ruff format --check .
 	$(BIN)/ruff check .
@@ -89,6 +90,10 @@ format: $(VENV)/develop.installed
 
 reference: setup
 	$(RUN) scripts/write_reference.py > docs/reference.md
+
+.PHONY: site
+site: $(VENV)/develop.installed
+	$(BIN)/python -m mkdocs build --strict
 
 bench: setup $(VENV)/peers.installed
 	$(RUN) -m frit bench --html out/bench.html $(ARGS)
