@@ -62,7 +62,10 @@ class RungeKutta final : public Stepper {
 
   // The first three coefficients are Hermite's cubic.
   Arrays polynomial(const Array& whole, const Arrays& slopes, const Array& step) const {
-    if (!interpolates_) return {coefficient_count(), zeros_like(whole)};
+    if (!interpolates_) {
+      Arrays unused(coefficient_count(), zeros_like(whole));
+      return unused;
+    }
     const Array bend = (step * slopes[0]) - whole;
     Arrays coefficients = {whole, bend, whole - (step * slopes[tableau_.result]) - bend};
     for (const std::vector<double>& row : tableau_.interpolant)
