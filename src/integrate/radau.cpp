@@ -2,6 +2,7 @@
 // system for the three stages into a real one and a complex one, each of the state's size.
 
 #include <array>
+#include <cmath>
 #include <complex>
 
 #include "frit/linalg.h"
@@ -156,8 +157,17 @@ class Radau final : public Stepper {
     return found;
   }
 
+  // Newton's method needs only a rough Jacobian. An unbounded one, as of sqrt(y) at 0, would damp
+  // its corrections and the error's estimate to nothing, so it is taken a little way off.
+  Array rough_jacobian(const Position& at, const Array& h) const {
+    const Array offset = copysign(std::sqrt(epsilon(h)) * equation_.scale(at.y, at.y),
+                                  where(at.y == 0, h * at.slope, at.y));
+    const Array jacobian = jacobian_(at.t, at.y + offset);
+    return where(isfinite(jacobian), jacobian, 0);
+  }
+
   Inverses inverted(const Position& at, const Array& h) const {
-    const Array jacobian = jacobian_(at.t, at.y);
+    const Array jacobian = rough_jacobian(at, h);
     const Array identity = eye(at.y.size(), {}, 0, at.y.dtype());
     return {linalg::inv((kRealEigenvalue / h * identity) - jacobian, false),
             linalg::inv((kComplexEigenvalue * (identity / h)) - jacobian, false), h};
