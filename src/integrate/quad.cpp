@@ -37,25 +37,38 @@ Array whole_rule(const HalfRule& half, double parity, DType dtype) {
   return asarray(all).astype(dtype);
 }
 
-// The integrand over u from 0 to 1. The cubic that leads from u to x is flat at both ends, which
-// removes a singularity like 1 / sqrt(x), and weakens the others.
-Array on_unit_interval(const Recorded& f, const Array& a, const Array& b, const Array& u) {
+// The share of the way that a distance from one end stands for. This cubic is flat at both ends,
+// which removes a singularity like 1 / sqrt(x), and weakens the others.
+Array share_at(const Array& distance) { return square(distance) * (3 - (2 * distance)); }
+
+// The integrand over u from -1/2 to 1/2. A positive u counts from the lower limit and a negative
+// one from the upper, so that rounding spares both.
+//
+// A change of the limit moves the points within `reach` of it, which is 0 for the others.
+Array on_unit_interval(const Recorded& f, const Array& a, const Array& b, const Array& u,
+                       const Array& reach) {
   const Array low = where(b < a, b, a);
   const Array high = where(b < a, a, b);
-  const Array share = square(u) * (3 - (2 * u));
-  const Array rest = square(1 - u) * (1 + (2 * u));
-  const Array opens_below = isinf(low);
-  const Array opens_above = isinf(high);
-  const Array width = high - low;
-  const Array finite_end = where(opens_below, where(opens_above, 0, high), low);
+  const Array own = where(u > 0, low, high);
+  const Array near = stop_gradient(own);
+  const Array far = stop_gradient(where(u > 0, high, low));
+  const Array inward = sign(u);
+  const Array share = share_at(abs(u));
+  const Array rest = 1 - share;
+  const Array is_open = isinf(near) | isinf(far);
   const Array outer =
-      finite_end + where(opens_above, share / rest, 0) - where(opens_below, rest / share, 0);
+      where(isinf(near), where(isinf(far), 0, far) - (inward * rest / share), near) +
+      where(isinf(far), inward * share / rest, 0);
+  const Array slope = 6 * abs(u) * (1 - abs(u));
   const Array stretch =
-      where(opens_above, 1 / square(rest), 0) + where(opens_below, 1 / square(share), 0);
-  const Array is_open = opens_below | opens_above;
+      where(isinf(near), slope / share / share, 0) + where(isinf(far), slope / square(rest), 0);
+  const Array shift = where(isinf(near) | (reach == 0), 0, own - near);
+  const Array reached = where(reach == 0, 1, share_at(reach));
   const Array x =
-      where(is_open, outer, where(u < 0.5, low + (width * share), high - (width * rest)));
-  return ravel(f(x)) * (where(b < a, -6 * u, 6 * u) * (1 - u) * where(is_open, stretch, width));
+      where(is_open, outer, near + ((far - near) * share)) + (shift * (1 - (share / reached)));
+  const Array width =
+      where(is_open, stretch, slope * abs(far - near)) - (inward * shift * (slope / reached));
+  return ravel(f(x)) * where(b < a, -width, width);
 }
 
 struct Estimate {
@@ -72,8 +85,10 @@ struct Rule {
   Array gauss;
 
   // QUADPACK's estimate trusts a small difference between the rules, and distrusts a large one.
-  Estimate apply(const Recorded& integrand, const Array& centre, const Array& radius) const {
-    const Array samples = for_each_row(integrand, {centre + (radius * nodes)});
+  Estimate apply(const Recorded& integrand, const Array& centre, const Array& radius,
+                 const Array& reach) const {
+    const Array samples =
+        for_each_row(integrand, {centre + (radius * nodes), broadcast_to(reach, nodes.shape())});
     const auto total = [&](const Array& weights, const Array& terms) {
       return sum(expand_dims(weights, 1) * terms, 0);
     };
@@ -93,6 +108,16 @@ struct Partition {
 
   auto fields() { return std::tie(centres, radii, estimates, count); }
 
+  // A jump that moved with a limit would be missing from the derivative. Narrow intervals gather
+  // around one, so the limit's reach ends at the first of them.
+  Array reaches() const {
+    constexpr double kNarrow = 1.0 / 16;
+    const Array starts = where(radii < kNarrow * abs(centres), abs(centres) - radii, 0.5);
+    const Array reach = where(centres > 0, min(where(centres > 0, starts, 0.5)),
+                              min(where(centres < 0, starts, 0.5)));
+    return where(abs(centres) < reach, reach, 0);
+  }
+
   Partition with_worst_halved(const Rule& rule, const Recorded& integrand) const {
     const Array worst = argmax(estimates.error);
     const Array centre = row_at(centres, worst);
@@ -103,14 +128,16 @@ struct Partition {
       const auto put = [&](const Array& all, const Array& one) {
         return with_row(all, place, one);
       };
-      return Partition{put(now.centres, own), put(now.radii, radius),
-                       tree_map(put, now.estimates, rule.apply(integrand, own, radius)), count + 1};
+      return Partition{
+          put(now.centres, own), put(now.radii, radius),
+          tree_map(put, now.estimates, rule.apply(integrand, own, radius, real_like(own, 0.5))),
+          count + 1};
     };
     return fori_loop(0, 2, put_half, *this);
   }
 };
 
-// The integral of a vector from 0 to 1, and its error.
+// The integral of a vector from -1/2 to 1/2, and its error.
 std::pair<Array, Array> integrate_adaptively(const Recorded& integrand, const Array& has_no_width,
                                              const QuadOptions& options) {
   const DType dtype = real_dtype(integrand.result_type().dtype);
@@ -128,7 +155,7 @@ std::pair<Array, Array> integrate_adaptively(const Recorded& integrand, const Ar
     const Array none = zeros({options.limit}, dtype);
     const Array whole = with_row(none, integer(0), 0.5);
     const Partition first{
-        whole, whole, {zeros({options.limit, type.size()}, type.dtype), whole, none}, integer(1)};
+        none, whole, {zeros({options.limit, type.size()}, type.dtype), whole, none}, integer(1)};
     const auto goes_on = [&](const Partition& now) {
       return (now.count == 1) |
              ((sum(now.estimates.error) > tolerance(now)) & (now.count < options.limit));
@@ -138,8 +165,11 @@ std::pair<Array, Array> integrate_adaptively(const Recorded& integrand, const Ar
         [&](const Partition& now) { return now.with_worst_halved(rule, integrand.detached()); },
         first);
     // Only this last pass over the intervals is differentiated.
+    const Array reaches = last.reaches();
     const auto add_part = [&](const Array& i, const Array& total) {
-      return total + rule.apply(integrand, row_at(last.centres, i), row_at(last.radii, i)).value;
+      return total + rule.apply(integrand, row_at(last.centres, i), row_at(last.radii, i),
+                                row_at(reaches, i))
+                         .value;
     };
     const Array total =
         fori_loop(0, minimum(last.count, options.limit), add_part, zeros(type.shape, type.dtype));
@@ -164,15 +194,22 @@ Integral quad(const std::function<Array(const Array&)>& f, const Array& a, const
     const Array value = as_inexact(f(x));
     return value.astype(is_complex(value.dtype()) ? promote_types(dtype, DType::Complex64) : dtype);
   });
-  const Recorded integrand(model, [&](const Array& u) {
-    return on_unit_interval(function, real_like(model, a), real_like(model, b), u);
-  });
+  const Arrays models = {model, model};
+  const Recorded integrand(
+      [&](ArraySpan at) {
+        return Arrays{
+            on_unit_interval(function, real_like(model, a), real_like(model, b), at[0], at[1])};
+      },
+      models);
   auto [value, error] = integrate_adaptively(integrand, a == b, options);
   if (!integrand.parameters().empty()) {
     value = with_derivatives_of({value}, [&] {
-      const Recorded both(model, [&](const Array& u) {
-        return concatenate({integrand(u), probe(integrand, {u}, zeros_like(u))});
-      });
+      const Recorded both(
+          [&](ArraySpan at) {
+            return Arrays{concatenate(
+                {integrand(at[0], at[1]), probe(integrand, {at[0], at[1]}, zeros_like(at[1]))})};
+          },
+          models);
       return Arrays{split(integrate_adaptively(both, a == b, options).first, 2)[0]};
     })[0];
   }
