@@ -13,15 +13,36 @@ from numpy.typing import ArrayLike
 from frit import _core
 from frit._core import Array, TracerError, _solvers, asarray, tree_leaves, tree_map
 from frit._solving import OptimizeResult, Unknown, require_known
+from frit._wrapping import inside_trace
+from frit.sparse import issparse
 
-__all__ = ["Ends", "IntegrationWarning", "OdeResult", "SdeResult", "quad", "solve_ivp", "solve_sde"]
+__all__ = [
+    "Ends",
+    "IntegrationWarning",
+    "OdeResult",
+    "OdeSolution",
+    "SdeResult",
+    "quad",
+    "solve_ivp",
+    "solve_sde",
+]
 
 Function = Callable[..., Any]
 
-_OPTIONS = ("first_step", "max_step", "jac", "max_steps", "max_events")
+_OPTIONS = (
+    "first_step",
+    "max_step",
+    "jac",
+    "max_steps",
+    "max_events",
+    "vectorized",
+    "dense_output",
+)
 _TOO_MANY_EVENTS, _TERMINATED = 3, 4
 # Outside a trace, the room for events grows by this factor until they all fit.
 _EVENT_GROWTH = 8
+# Chebyshev's points in a step, from -1 to 1. They fix DOP853's interpolant, which has degree 7.
+_NODES = -np.cos(np.pi * (np.arange(8) + 0.5) / 8)
 
 
 class IntegrationWarning(UserWarning):
@@ -29,7 +50,7 @@ class IntegrationWarning(UserWarning):
 
 
 class OdeResult(OptimizeResult):
-    """Has t, y, t_events, y_events, status, success, message, nfev, njev and nlu."""
+    """Has t, y, sol, t_events, y_events, status, success, message, nfev, njev and nlu."""
 
     _code: ClassVar = "reason"
     _messages: ClassVar = {
@@ -87,6 +108,53 @@ class Ends:
         self._refuse()
 
 
+@dataclasses.dataclass(frozen=True, eq=False)
+class OdeSolution:
+    """A solution as a function of time: one polynomial between each two times of `ts`."""
+
+    ts: Array
+    _samples: Any
+
+    @property
+    def t_min(self) -> Array:
+        """The earliest time."""
+        return self.ts.min()
+
+    @property
+    def t_max(self) -> Array:
+        """The latest time."""
+        return self.ts.max()
+
+    def __call__(self, t: ArrayLike) -> Any:
+        """The state at the times t, whose axes come last. The end pieces go on beyond the span."""
+        times = asarray(t, self.ts.dtype)
+        way = _core.where(self.ts[-1] < self.ts[0], -1, 1)
+        step = _core.searchsorted(way * self.ts[1:-1], way * times)
+        start, length = self.ts[step], self.ts[step + 1] - self.ts[step]
+        place = _core.where(length == 0, 0, 2 * (times - start) / length - 1)
+        weights = _core.stack(
+            [
+                math.prod((place - other) / (own - other) for other in _NODES if other != own)
+                for own in _NODES
+            ],
+            -1,
+        ).astype(times.dtype)
+        return tree_map(lambda y: (y[..., step, :] * weights).sum(-1), self._samples)
+
+
+def _dense(solve: Function, steps: Array, state: Unknown) -> OdeSolution:
+    """Samples each step's polynomial in a second solve, which takes the same steps."""
+    ts = steps if len(steps) > 1 else _core.repeat(steps, 2)
+    shares = asarray((_NODES + 1) / 2, ts.dtype)
+    times = (ts[:-1, None] + _core.diff(ts)[:, None] * shares).reshape(-1)
+    count = len(times)
+    # Few lengths make few programs.
+    samples = solve(_core.pad(times, (0, 2 ** count.bit_length() - count), "edge"))["y"]
+    return OdeSolution(
+        ts, state.unpack(samples[..., :count].reshape(*samples.shape[:-1], -1, len(_NODES)))
+    )
+
+
 def _span(operation: str, t_span: Any) -> tuple[Any, Any]:
     if len(t_span) != 2:
         raise ValueError(f"{operation}: t_span must have two times, not {len(t_span)}")
@@ -96,6 +164,14 @@ def _span(operation: str, t_span: Any) -> tuple[Any, Any]:
 def _with_trees(fields: dict[str, Any], state: Unknown, has_times: bool) -> dict[str, Any]:
     found = {"t": fields["t"], "y": state.unpack(fields["y"])}
     return fields | (found if has_times else tree_map(Ends, found))
+
+
+def _on_one_column(fun: Function) -> Function:
+    return lambda t, y, *args: asarray(inside_trace(fun)(t, y[:, None], *args)).reshape(-1)
+
+
+def _as_matrix(jacobian: Any) -> Array:
+    return asarray(jacobian.toarray() if issparse(jacobian) else jacobian)
 
 
 def solve_ivp(
@@ -114,14 +190,20 @@ def solve_ivp(
 
     Time is the last axis of the result's y. An event is a function of (t, y, *args) that crosses
     zero, with the attributes `terminal` and `direction` as in SciPy. The options are first_step,
-    max_step, jac, max_steps and max_events. In a traced function the shapes are fixed: NaN stands
-    for the times and events that did not come, and without t_eval the result has only its two Ends.
+    max_step, jac, max_steps, max_events, vectorized and dense_output. In a traced function the
+    shapes are fixed: NaN stands for the times and events that did not come, and without t_eval the
+    result has only its two Ends.
     """
-    if options.pop("dense_output", False):
-        raise TypeError("solve_ivp: has no dense_output. Pass the times that you need as t_eval")
     require_known("solve_ivp", options, _OPTIONS)
+    is_traced, is_dense = _solvers.is_tracing(), options.pop("dense_output", False)
+    if is_dense and is_traced:
+        raise TracerError(
+            "solve_ivp: a traced solution has no dense_output. Pass the times that you need "
+            "as t_eval"
+        )
+    if options.pop("vectorized", False):
+        fun = _on_one_column(fun)
     state = Unknown(y0)
-    is_traced = _solvers.is_tracing()
     listed = [] if events is None else [events] if callable(events) else list(events)
     watched = [
         (
@@ -132,24 +214,30 @@ def solve_ivp(
         for each in listed
     ]
     if (jac := options.get("jac")) is not None:
-        options["jac"] = state.function(jac, args) if callable(jac) else lambda t, y: jac
-    grows = not is_traced and "max_events" not in options
-    while True:
-        fields = _solvers.solve_ivp(
+        options["jac"] = state.function(jac if callable(jac) else lambda *_: jac, args, _as_matrix)
+
+    def solve(times: ArrayLike | None) -> dict[str, Any]:
+        return _solvers.solve_ivp(
             state.function(fun, args, state.pack),
             *_span("solve_ivp", t_span),
             state.start,
-            method,
+            getattr(method, "__name__", method),
             watched,
-            not is_traced and t_eval is None,
-            t_eval=t_eval,
+            not is_traced and times is None,
+            t_eval=times,
             rtol=state.pack_each(rtol),
             atol=state.pack_each(atol),
             **options,
         )
-        if not grows or fields["failure"] != _TOO_MANY_EVENTS:
-            break
+
+    grows = not is_traced and "max_events" not in options
+    fields = solve(t_eval)
+    while grows and fields["failure"] == _TOO_MANY_EVENTS:
         options["max_events"] = _EVENT_GROWTH * max(map(len, fields["t_events"]))
+        fields = solve(t_eval)
+    fields["sol"] = (
+        _dense(solve, (fields if t_eval is None else solve(None))["t"], state) if is_dense else None
+    )
     fields["reason"] = _core.where(fields["status"] == 1, _TERMINATED, fields.pop("failure"))
     last = fields.pop("last_t")
     if not is_traced:
@@ -236,11 +324,12 @@ def quad(
     epsrel: float = 1.49e-8,
     limit: int = 200,
     points: Any = None,
+    complex_func: bool = False,
 ) -> tuple[Array, Array]:
     """The integral of f(x, *args) from a to b, which may be infinite, and an estimate of its error.
 
-    f takes a number, and may give an array. `points` are the places of its jumps, peaks and
-    singularities. If `limit` intervals do not meet the tolerance, the integral is NaN.
+    f takes a number, and may give an array, real or complex. `points` are the places of its jumps,
+    peaks and singularities. If `limit` intervals do not meet the tolerance, the integral is NaN.
     """
     function = Unknown(a).function(f, args if isinstance(args, tuple) else (args,))
     inner: Any = (

@@ -54,7 +54,7 @@ State Integration::start(const Array& y0, const std::optional<Array>& first_step
       first_step ? stop_gradient(real_like(t0, *first_step)) : guess_first_step(position);
   return with_failures({position,
                         {t0, ones_like(t0), y0, line},
-                        maximum(size, least_step(t0)),
+                        where(isnan(t1 - t0), kNan, maximum(size, least_step(t0))),
                         flag(false),
                         t0 != t1,
                         flag(false),

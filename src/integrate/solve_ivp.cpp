@@ -95,6 +95,21 @@ std::vector<WatchedEvent> watch(const IvpOptions& options, const Packing& packin
   return events;
 }
 
+// The end, in the precision of `y`. A traced NaN, such as the time of an event that did not come,
+// fails only its own solve.
+Array checked_end(const Array& y, const Array& t0, const Array& t1) {
+  constexpr double kMostRounding = 0.01;
+  const Array span = asarray(t1, DType::Float64) - asarray(t0, DType::Float64);
+  const Array is_traced = flag(span.node()->abstract);
+  const Array end = refuse_if(isinf(t0) | (isnan(span) & !is_traced), real_like(y, t1),
+                              "solve_ivp: t_span must start at a finite time, and hold no NaN");
+  if (end.dtype() == DType::Float64) return end;
+  return refuse_if(isfinite(end) & (abs(end - real_like(y, t0) - span) > kMostRounding * abs(span)),
+                   end,
+                   "solve_ivp: times have the precision of the state, and float32 cannot resolve "
+                   "t_span. Count them from its start, or make y0 float64");
+}
+
 // The last state, then the times and the states at them, in rows.
 using Course = std::tuple<State, Array, Array>;
 
@@ -106,20 +121,28 @@ State run_while(const Integration& integration, const State& first,
 
 Course to_the_end(const Integration& integration, const State& first) {
   const State last = run_while(integration, first, [](const State&) { return flag(true); });
-  return {last, stack({first.position.t, last.position.t}),
-          stack({first.position.y, last.position.y})};
+  // A span of length 0 takes no step, but its end still has a derivative.
+  const Array is_empty = integration.t0 == integration.t1;
+  const Array y =
+      where(is_empty, integration.interpolated(first.piece, integration.t1), last.position.y);
+  return {last, stack({first.position.t, where(is_empty, integration.t1, last.position.t)}),
+          stack({first.position.y, y})};
 }
 
 // A loop over the times, around one over steps, stores at no computed place. So the members of a
 // batch can stay in vector lanes. A last round goes on to the end of the span.
 Course through_times(const Integration& integration, const State& first, const Array& times) {
+  // The first time waits for a step too, since the line before it has no second derivative.
+  const auto is_at_start = [&](const State& now) { return now.position.t == integration.t0; };
   const auto visit = [&](const State& before, const Array& t) {
-    const State after = run_while(
-        integration, before, [&](const State& now) { return !integration.has_reached(now, t); });
+    const State after = run_while(integration, before, [&](const State& now) {
+      return ~integration.has_reached(now, t) | is_at_start(now);
+    });
+    const Piece piece = either(is_at_start(after), first.piece, after.piece);
     const Array is_reached = integration.has_reached(after, t);
     return std::pair(
-        after, nan_unless(is_reached, where(is_reached, integration.interpolated(after.piece, t),
-                                            after.position.y)));
+        after, nan_unless(is_reached,
+                          where(is_reached, integration.interpolated(piece, t), after.position.y)));
   };
   const auto [last, rows] = scan(visit, first, concatenate({times, ravel(integration.t1)}));
   return {last, times, rows[Slice{.stop = times.size()}]};
@@ -229,8 +252,7 @@ IvpSolution solve_ivp(const Field& fun, const Array& t0, const Array& t1, const 
   const Array y = as_inexact(y0);
   const Packing packing{y.type(), is_complex(y.dtype()) && options.method == Method::Radau};
   const Arrays start = {real_like(y, t0), packing.packed(y)};
-  const Array end = refuse_if(isnan(t1) | !isfinite(t0), real_like(y, t1),
-                              "solve_ivp: t_span must start at a finite time, and hold no NaN");
+  const Array end = checked_end(y, t0, t1);
   const Array max_step = refuse_if(~(options.max_step > 0) | ~(options.first_step.value_or(1) > 0),
                                    stop_gradient(real_like(y, options.max_step)),
                                    "solve_ivp: first_step and max_step must be positive");

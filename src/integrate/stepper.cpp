@@ -24,7 +24,8 @@ Array checked_times(std::string_view operation, const Array& times, const Array&
     fail(ErrorKind::Value, operation, ": t_eval must be a vector, not ", times.type());
   const Array own = solvers::real_like(t0, times);
   const Array gaps = diff(concatenate({ravel(t0), own, ravel(t1)}));
-  return solvers::refuse_if(!where(t1 < t0, gaps <= 0, gaps >= 0), own,
+  const Array is_sorted = all(where(t1 < t0, gaps <= 0, gaps >= 0));
+  return solvers::refuse_if(!(is_sorted | isnan(t1 - t0)), own,
                             concat(operation, ": t_eval must be sorted, and within t_span"));
 }
 

@@ -82,7 +82,8 @@ std::unique_ptr<Stepper> make_radau(const Equation& equation);
 /// The sum of the first terms with these weights, of which some is not 0.
 Array weighted(std::span<const double> weights, flat::ArraySpan terms);
 
-/// Raises unless `times` is a vector that goes from t0 towards t1 without leaving that span.
+/// Raises unless `times` is a vector that goes from t0 towards t1 without leaving that span. A
+/// span with a NaN is left for the solve to fail on.
 Array checked_times(std::string_view operation, const Array& times, const Array& t0,
                     const Array& t1);
 

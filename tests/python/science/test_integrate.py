@@ -1,6 +1,9 @@
+import pickle
+
 import numpy as np
 import pytest
 import scipy.integrate
+import scipy.sparse
 from derivatives import check_gradient
 from same_bits import assert_same_bits
 
@@ -227,7 +230,7 @@ def test_an_ensemble_runs_in_vector_lanes():
         ({"fun": lambda t, y: y[:1]}, ValueError),
         ({"t_span": (0, np.nan)}, ValueError),
         ({"fun": lambda t, y: 1j * y}, TypeError),
-        ({"dense_output": True}, TypeError),
+        ({"t_span": (1e9, 1e9 + 5), "y0": np.ones(2, np.float32)}, ValueError),
         ({"rtoll": 1}, TypeError),
     ],
 )
@@ -281,6 +284,7 @@ def test_a_path_does_not_depend_on_the_times_that_are_kept():
         (np.exp, -np.inf, 0, 1),
         (lambda x: (1 - x * x) ** -0.5, -1, 1, np.pi),
         (np.log, 0, 1, -1),
+        (lambda x: x**-1.1 / 10, 1, np.inf, 1),
         (lambda x: x**-0.75, 0, 1, 4),
         (lambda x: np.cos(100 * x), 0, 1, np.sin(100) / 100),
         (lambda x: 1.0 if x < 0.3 else 0.0, 0, 1, 0.3),
@@ -337,3 +341,92 @@ def test_derivatives_of_a_solution_that_stands_still(method):
 def test_the_derivative_of_an_integrand_that_is_zero():
     slope = frit.grad(lambda a: quad(lambda x: a * np.sin(20 * x) ** 2, 0, 10)[0])(0.0)
     assert slope == pytest.approx(5 - np.sin(400) / 80)
+
+
+def spring(t, y):
+    return [y[1], -y[0]]
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_runs_without_times(method):
+    def end(y0):
+        return solve_ivp(spring, (0, 2), y0, method, rtol=1e-6).y[0, -1]
+
+    start = np.r_[1.0, 0]
+    assert end(start) == pytest.approx(np.cos(2), 1e-4)
+    np.testing.assert_allclose(frit.grad(end)(start), [np.cos(2), np.sin(2)], 1e-4)
+
+
+@pytest.mark.parametrize("start", [0, 1e-300])
+def test_radau_leaves_a_point_where_the_jacobian_is_unbounded(start):
+    def tanks(t, y):
+        return [1 - np.sqrt(y[0]), np.sqrt(y[0]) - np.sqrt(y[1])]
+
+    for f, y0 in (lambda t, y: 1 - np.sqrt(y), [start]), (tanks, [start] * 2):
+        found = solve_ivp(f, (0, 1), y0, "Radau")
+        assert found.success
+        np.testing.assert_allclose(found.y[:, -1], [0.48761, 0.21757][: len(y0)], 1e-3)
+
+
+def test_derivatives_in_time_at_the_start():
+    assert frit.grad(lambda end: solve_ivp(spring, (0, end), [1, 2]).y[0, -1])(0.0) == 2
+
+    def position(t):
+        return solve_ivp(spring, (0, 2), [1, 2], t_eval=[t], rtol=1e-6).y[0, 0]
+
+    assert frit.hessian(position)(0.0) == pytest.approx(-1, 1e-3)
+
+
+def test_a_traced_span_with_a_nan_fails_alone():
+    def swing(start, end):
+        return solve_ivp(spring, (start, end), [1, 0], t_eval=[end])
+
+    found = frit.vmap(swing)(np.r_[0, np.nan, 0], np.r_[1, 1, np.nan])
+    assert found.success.tolist() == [True, False, False]
+    np.testing.assert_allclose(found.y[:, 0, 0], [np.cos(1), np.nan, np.nan], 1e-3)
+
+
+@pytest.mark.parametrize("method", ["RK45", "DOP853"])
+@pytest.mark.parametrize(("span", "t_eval"), [((0, 10), None), ((3, -4), [1.0])])
+def test_dense_output(method, span, t_eval):
+    own, theirs = (
+        solve(spring, span, [1, 0], method, t_eval, dense_output=True).sol
+        for solve in (solve_ivp, scipy.integrate.solve_ivp)
+    )
+    for t in np.linspace(*span, 9), 0.5:
+        np.testing.assert_allclose(
+            pickle.loads(pickle.dumps(own))(t), theirs(t), atol=1e-9, strict=True
+        )
+    assert (own.t_min, own.t_max) == (theirs.t_min, theirs.t_max)
+    with pytest.raises(frit.TracerError, match="t_eval"):
+        frit.jit(lambda y0: solve_ivp(spring, span, y0, dense_output=True))(np.ones(2))
+
+
+def test_scipys_other_ways_to_state_a_problem():
+    found = solve_ivp(
+        lambda t, y: -y[::-1, :],
+        (0, 1),
+        [1, 1],
+        scipy.integrate.Radau,
+        vectorized=True,
+        jac=scipy.sparse.csr_array([[0.0, -1], [-1, 0]]),
+    )
+    assert found.sol is None and found.y[0, -1] == pytest.approx(np.exp(-1), 1e-3)
+
+
+@pytest.mark.parametrize(
+    ("integral", "slope"),
+    [
+        (lambda b: quad(frit.floor, 0, b), 2),
+        (lambda b: quad(lambda x: x * x / frit.sqrt(b * b - x * x), 0, b), 1.25 * np.pi),
+        (
+            lambda b: quad(lambda x: frit.where(x < 3, 1, 5) * frit.exp(-x), b, np.inf),
+            -np.exp(-2.5),
+        ),
+        (lambda b: quad(lambda x: frit.log(b - x), 0, b), np.log(2.5)),
+        (lambda b: quad(lambda x: (b - x) ** -0.5 + (x > 1), b, 0), -(2.5**-0.5) - 1),
+        (lambda b: quad(lambda x: frit.where(x < b, 1.0, 0), 0, 4, points=[b]), 1),
+    ],
+)
+def test_derivatives_in_a_limit_past_jumps_and_at_singularities(integral, slope):
+    assert frit.grad(lambda b: integral(b)[0])(2.5) == pytest.approx(slope)
