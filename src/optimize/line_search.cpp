@@ -52,13 +52,14 @@ Search search_line(const Recorded& objective, const Box& box, const Point& start
         inner_product(point.gradient,
                       box.is_everything() ? direction : where(x == straight, direction, 0))};
     const Array expected = minimum(inner_product(start.gradient, x - start.x), 0);
-    const Array is_flat = abs(trial.slope) <= -kCurvature * first_slope;
+    const Array is_flat = isfinite(first_slope) & (abs(trial.slope) <= -kCurvature * first_slope);
     // Near the minimum, rounding hides the decrease, and only the slope still tells.
-    const Array is_level = point.value <= start.value + (16 * epsilon(x) * abs(start.value));
+    const Array rounding = 16 * epsilon(x) * abs(start.value);
+    const Array needed = start.value + (kDecrease * expected);
+    const Array is_level = point.value <= start.value + rounding;
     const Array is_lower =
-        point.is_finite() &
-        (((point.value <= start.value + (kDecrease * expected)) & (point.value < start.value)) |
-         (is_level & is_flat));
+        point.is_finite() & (((point.value <= needed) & (point.value < start.value)) |
+                             ((point.value <= needed + rounding) & is_flat));
     const Array is_done = is_lower & (is_flat | (is_bent & (trial.slope > 0)));
     const Array is_best = is_lower & (is_done | (point.value < search.best.value));
     const Array is_short = (is_lower | (is_level & point.is_finite())) & (trial.slope < 0);
