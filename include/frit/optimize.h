@@ -68,6 +68,9 @@ struct LeastSquaresOptions {
   std::optional<Array> max_nfev;
   Loss loss = Loss::Linear;
   Array f_scale = 1.0;
+  /// The usual size of a change of each element. Without one, the Jacobian's columns give it, and
+  /// `gtol` bounds their cosines with the residuals, so that no unit matters.
+  std::optional<Array> x_scale = 1.0;
 };
 
 struct Fit {

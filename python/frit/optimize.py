@@ -6,6 +6,7 @@ function closes over, and in the bounds.
 
 import dataclasses
 import inspect
+import math
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, NamedTuple
 
@@ -84,8 +85,8 @@ class RootResult(OptimizeResult):
 
 
 class RootResults(OptimizeResult):
-    """What brentq gives with full_output: root, converged, iterations, function_calls and
-    message."""
+    """What brentq gives with full_output: root, converged, iterations, function_calls, and
+    message or flag."""
 
     _messages: ClassVar = {
         0: "converged",
@@ -94,12 +95,21 @@ class RootResults(OptimizeResult):
         -3: "the function gave NaN",
     }
 
+    def __missing__(self, name: str) -> Any:
+        return super().__missing__("message" if name == "flag" else name)
+
 
 def _method(operation: str, given: str, known: tuple[str, ...]) -> str:
     for name in known:
         if str(given).lower() == name.lower():
             return name
     raise ValueError(f"{operation}: the method must be {' or '.join(known)}, not {given!r}")
+
+
+def _report(result: OptimizeResult, value: str) -> None:
+    """SciPy's summary. A traced result has no values to print."""
+    if not _solvers.is_tracing():
+        print(f"{result.message} After {result.nfev} evaluations, {value} is {result[value]:.6g}.")
 
 
 def _derivative(
@@ -140,22 +150,27 @@ def minimize(
     jac: Any = None,
     *,
     bounds: Any = None,
+    constraints: Any = (),
     tol: float | None = None,
     options: Mapping[str, Any] | None = None,
 ) -> MinimizeResult:
     """A local minimum of the scalar fun(x, *args), by "BFGS" or "L-BFGS-B".
 
     `bounds` is a Bounds, or a (min, max) for each element, with None for no limit. Bounds always
-    take L-BFGS-B. The options are gtol, maxiter and, for L-BFGS-B, ftol and maxcor. `tol` sets both
-    tolerances.
+    take L-BFGS-B. There are no other `constraints`. The options are disp, gtol, maxiter and, for
+    L-BFGS-B, ftol and maxcor. `tol` sets both tolerances.
     """
+    if constraints:
+        raise ValueError("minimize: takes bounds, but no other constraints")
     unknown = Unknown(x0, 1)
     is_limited = (
         _method("minimize", method or "BFGS", ("BFGS", "L-BFGS-B")) != "BFGS" or bounds is not None
     )
-    settings = {name: value for name, value in (options or {}).items() if name != "disp" or value}
+    settings = dict(options or {})
     require_known(
-        "minimize", settings, ("gtol", "maxiter", "ftol", "maxcor")[: 4 if is_limited else 2]
+        "minimize",
+        settings,
+        ("disp", "gtol", "maxiter", "ftol", "maxcor")[: 5 if is_limited else 3],
     )
     if bounds is not None and not hasattr(bounds, "lb"):
         pairs = list(bounds)
@@ -183,6 +198,8 @@ def minimize(
     result: MinimizeResult = MinimizeResult._of(
         fields | {name: unknown.unpack(fields[name]) for name in ("x", "jac")}
     )
+    if settings.get("disp"):
+        _report(result, "fun")
     return result
 
 
@@ -195,21 +212,28 @@ def least_squares(
     ftol: float | None = 1e-8,
     xtol: float | None = 1e-8,
     gtol: float | None = 1e-8,
+    x_scale: Any = None,
     *,
     loss: str = "linear",
     f_scale: ArrayLike = 1.0,
     max_nfev: int | None = None,
+    verbose: int = 0,
     args: Any = (),
     kwargs: Mapping[str, Any] | None = None,
 ) -> LeastSquaresResult:
     """The x within the bounds (lower, upper) with the least sum of squares of fun(x, *args).
 
-    The methods "trf" and "lm" both name Levenberg and Marquardt's trust region. The loss "soft_l1",
-    "huber", "cauchy" or "arctan" gives less weight to residuals beyond f_scale.
+    The methods "trf", "dogbox" and "lm" all name Levenberg and Marquardt's trust region. x_scale is
+    the usual change of each element, or "jac", which makes the units of x and of the residuals
+    irrelevant and is the default of "lm". The loss "soft_l1", "huber", "cauchy" or "arctan" gives
+    less weight to residuals beyond f_scale.
     """
     if isinstance(jac, tuple):
         jac, args = None, jac
-    _method("least_squares", method, ("trf", "lm"))
+    if _method("least_squares", method, ("trf", "dogbox", "lm")) == "lm" and x_scale is None:
+        x_scale = "jac"
+    if isinstance(x_scale, str) and x_scale != "jac":
+        raise ValueError(f"least_squares: x_scale must be 'jac' or numbers, not {x_scale!r}")
     unknown = Unknown(x0, 1)
     fun, jacobian = _derivative("least_squares", unknown, fun, jac, args, asarray, kwargs or {})
     tolerances = {
@@ -222,6 +246,7 @@ def least_squares(
         loss,
         bounds=_sides(unknown, bounds),
         jac=jacobian,
+        x_scale=x_scale if isinstance(x_scale, str) else unknown.pack_each(x_scale),
         f_scale=f_scale,
         max_nfev=max_nfev,
         **tolerances,
@@ -230,7 +255,33 @@ def least_squares(
     result: LeastSquaresResult = LeastSquaresResult._of(
         fields | {name: unknown.unpack(fields[name]) for name in ("x", "grad", "active_mask")}
     )
+    if verbose:
+        _report(result, "cost")
     return result
+
+
+def _parameter_count(f: Function) -> int:
+    parameters = inspect.signature(f).parameters.values()
+    count = sum(each.kind <= each.POSITIONAL_OR_KEYWORD for each in parameters) - 1
+    if count < 1:
+        raise ValueError("curve_fit: the function does not name its parameters, so pass p0")
+    return count
+
+
+def _weighting(y: Array, sigma: ArrayLike | None, is_missing: Any) -> Callable[[Array], Array]:
+    """What makes the points' errors independent and of size 1. Its argument has a row for each."""
+    spread = asarray(1 if sigma is None else sigma)
+    if y.ndim == 1 and spread.shape == y.shape * 2:
+        is_alone = is_missing | is_missing[:, None]
+        factor = linalg.cholesky(_core.where(is_alone, _core.eye(y.size, dtype=bool), spread))
+        return lambda rows: linalg.solve_triangular(factor, rows, lower=True)
+    if spread.ndim > y.ndim:
+        raise ValueError(
+            "curve_fit: sigma must be a number, one for each point, or their covariance"
+        )
+    return lambda rows: (
+        rows if sigma is None else rows / _core.where(is_missing, 1, spread).reshape(-1, 1)
+    )
 
 
 def curve_fit(
@@ -240,40 +291,68 @@ def curve_fit(
     p0: ArrayLike | None = None,
     sigma: ArrayLike | None = None,
     absolute_sigma: bool = False,
-    *,
+    check_finite: bool | None = None,
     bounds: Any = (-np.inf, np.inf),
+    method: str | None = None,
+    jac: Any = None,
+    *,
+    nan_policy: str | None = None,
     maxfev: int | None = None,
     **options: Any,
 ) -> tuple[Array, Array]:
     """The parameters with which f(xdata, *parameters) best fits ydata, and their covariance.
 
-    `sigma` has each point's standard deviation, and the other options are those of least_squares. A
-    fit that fails raises RuntimeError or, in a traced function, gives NaN.
+    `sigma` has each point's standard deviation, or their covariance. The nan_policy "omit" leaves
+    out the points with a NaN, and the other options are those of least_squares. A fit that fails
+    raises RuntimeError or, in a traced function, gives NaN.
     """
     y, x = asarray(ydata), xdata if isinstance(xdata, dict) else asarray(xdata)
-    if sigma is not None and np.ndim(sigma) > y.ndim:
-        raise ValueError("curve_fit: sigma must be a number, or have one for each point")
+    if nan_policy not in (None, "raise", "omit"):
+        raise ValueError(f"curve_fit: nan_policy must be 'raise' or 'omit', not {nan_policy!r}")
+    is_missing = _core.zeros(y.shape, bool)
+    if nan_policy == "omit":
+        is_missing = _core.isnan(y)
+        for leaf in map(_core.isnan, _core.tree_leaves(x)):
+            is_missing = is_missing | leaf.any(tuple(range(leaf.ndim - y.ndim)))
+    weighted = _weighting(y, sigma, is_missing)
     sides = _sides(Unknown(0.0), bounds)
     if p0 is None:
-        p0 = _core.ones(
-            len(inspect.signature(f).parameters) - 1, np.result_type(y.dtype, np.float32)
-        )
+        p0 = _core.ones(_parameter_count(f), np.result_type(y.dtype, np.float32))
         p0 = p0 if sides is None else _core.clip(p0, *sides)
 
-    def residuals(parameters: Array) -> Any:
-        misfit = inside_trace(f)(x, *parameters) - y
-        return misfit if sigma is None else misfit / asarray(sigma)
+    def counted(values: Any) -> Array:
+        rows = asarray(values).reshape(y.size, -1)
+        return weighted(
+            rows if nan_policy != "omit" else _core.where(is_missing.reshape(-1, 1), 0, rows)
+        )
 
-    fit = least_squares(residuals, asarray(p0), bounds=sides, **{"max_nfev": maxfev, **options})
+    def residuals(parameters: Array) -> Array:
+        model = asarray(inside_trace(f)(x, *parameters))
+        if math.prod(np.broadcast_shapes(model.shape, y.shape)) != y.size:
+            raise ValueError(
+                f"curve_fit: the function gives shape {model.shape}, but ydata has {y.shape}"
+            )
+        return counted(model - y)
+
+    fit = least_squares(
+        residuals,
+        asarray(p0),
+        (lambda parameters: counted(inside_trace(jac)(x, *parameters))) if callable(jac) else jac,
+        sides,
+        method or "lm",
+        **{"max_nfev": maxfev, "x_scale": "jac", **options},
+    )
     if fit.success is False:
         raise RuntimeError(f"curve_fit: Optimal parameters not found. {fit.message}")
-    spare = y.size - fit.x.size
+    spare = (y.size - fit.x.size - is_missing.sum()).astype(fit.x.dtype)
     inverse = (
         linalg.inv(linalg.qr(fit.jac, "r"), check=False)
-        if spare >= 0
+        if y.size >= fit.x.size
         else _core.eye(fit.x.size) * np.nan
     )
-    covariance = inverse @ inverse.T * (1 if absolute_sigma else 2 * fit.cost / max(spare, 0))
+    covariance = (
+        inverse @ inverse.T * (1 if absolute_sigma else 2 * fit.cost / _core.maximum(spare, 0))
+    )
     return _core.where(fit.success, fit.x, np.nan), _core.where(
         _core.isnan(covariance) | ~asarray(fit.success), np.inf, covariance
     )

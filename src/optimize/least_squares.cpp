@@ -1,3 +1,4 @@
+#include "ops/core/operands.h"
 #include "optimize/trust_region.h"
 #include "solvers/implicit.h"
 
@@ -77,9 +78,38 @@ Recorded with_loss(const Recorded& linearised, const LeastSquaresOptions& option
 
 Array is_finite(const Model& model) { return isfinite(model.cost) & all(isfinite(model.gradient)); }
 
-Array is_negligible(const Array& distance, const Array& x, const Array& xtol) {
-  const Array tolerance = maximum(real_like(x, xtol), 4 * epsilon(x));
-  return distance < tolerance * (tolerance + length(x));
+// A `size` of 0 is measured against a small share of `unit`.
+Array is_negligible(const Array& distance, const Array& size, const Array& xtol,
+                    const Array& unit = 1) {
+  const Array tolerance = maximum(real_like(size, xtol), 4 * epsilon(size));
+  return distance < tolerance * ((tolerance * unit) + size);
+}
+
+// A large element of x would hide the moves of a small one, so each also counts by its effect.
+Array is_step_negligible(const Move& move, const LeastSquaresOptions& options) {
+  const Array& x = move.model.x;
+  const Array has_no_effect =
+      is_negligible(length(move.columns * move.step), length(move.columns * x), options.xtol,
+                    sqrt(2 * move.model.cost));
+  return options.x_scale ? has_no_effect & is_negligible(length(move.step), length(x), options.xtol)
+                         : has_no_effect;
+}
+
+Array greatest_slope(const Model& model, const Box& box, const LeastSquaresOptions& options) {
+  const Array slopes = abs(box.where_free(model.x, model.gradient, model.gradient));
+  if (options.x_scale) return max(slopes);
+  return max(where(slopes == 0, 0, slopes / model.column_lengths() / sqrt(2 * model.cost)));
+}
+
+std::optional<Array> checked_scale(const std::optional<Array>& given, const Array& x0) {
+  if (!given) return std::nullopt;
+  if (!ops::broadcasts_to(given->shape(), x0.shape()))
+    fail(ErrorKind::Value, "least_squares: x_scale has shape ", given->shape(), ", but x0 has ",
+         x0.shape());
+  const Array scale = stop_gradient(real_like(as_inexact(x0), *given));
+  return refuse_if(!((scale > 0) & isfinite(scale)),
+                   scale.ndim() == 0 ? scale : ravel(broadcast_to(scale, x0.shape())),
+                   "least_squares: x_scale must be positive and finite");
 }
 
 }  // namespace
@@ -95,18 +125,18 @@ Fit least_squares(const Function& fun, const Array& x0, const LeastSquaresOption
   const Array most = options.max_nfev.value_or(100 * start.size());
   const auto status_of = [&](const Move& move, const Array& evaluations) {
     const Model& model = move.model;
-    const Array slope = max(abs(box.where_free(model.x, model.gradient, model.gradient)));
+    const Array slope = greatest_slope(model, box, options);
     const Array counts = ~move.was_held_back & ~isnan(move.agreement);
     const Array is_level = counts & (move.agreement > 0.25) &
                            (move.decrease < maximum(options.ftol, epsilon(start)) * model.cost);
-    const Array is_still = counts & is_negligible(move.step_length, model.x, options.xtol);
+    const Array is_still = counts & is_step_negligible(move, options);
     const Array otherwise = where(evaluations < most, kRunning, 0);
     return where(!is_finite(model), -1,
                  where((slope < options.gtol) | (slope == 0), 1,
                        where(is_level, 2, where(is_still, 3, otherwise))));
   };
-  const auto [last, status, evaluations] =
-      iterate({robust.detached(), box.detached()}, start, status_of);
+  const auto [last, status, evaluations] = iterate(
+      {robust.detached(), box.detached(), checked_scale(options.x_scale, x0)}, start, status_of);
   const auto gradient_at = [&](const Array& x) {
     const Arrays found = robust.results({&x, 1});
     return sum(found[1] * expand_dims(found[0], 1), 0);
@@ -116,7 +146,8 @@ Fit least_squares(const Function& fun, const Array& x0, const LeastSquaresOption
   return {reshape(x, x0.shape()),
           plain(x),
           robust.results({&x, 1})[1],
-          squared_length(robust(x)) / 2,
+          box.least_value(x, status > 0, active,
+                          [&](const Array& at) { return squared_length(robust(at)) / 2; }),
           reshape(gradient_at(x), x0.shape()),
           reshape(active, x0.shape()),
           status,
@@ -137,19 +168,23 @@ Root root(const Function& fun, const Array& x0, const LeastSquaresOptions& optio
     const Array norm = sqrt(2 * model.cost);
     // What rounding x would explain. A singular root is known by nothing else.
     const Array noise = 16 * epsilon(start) * length(sum(abs(model.triangle * model.x), 1));
-    const Array is_near = is_negligible(length(model.full_step()), model.x, options.xtol) &
-                          (length(model.projection) > norm / 2);
-    const Array is_stuck = ~is_finite(model) | all(model.gradient == 0) |
-                           (~move.was_held_back & is_negligible(move.radius, model.x, 0));
+    const Array step = model.full_step();
+    const Array has_no_room = ~move.was_held_back & is_negligible(move.radius, length(model.x), 0);
+    // A large element would hide the step of a small one, so each must settle if it can.
+    const Array is_near =
+        is_negligible(length(step), length(model.x), options.xtol) &
+        (all(is_negligible(abs(step), abs(model.x), options.xtol)) | has_no_room) &
+        (length(model.projection) > norm / 2);
+    const Array is_stuck = ~is_finite(model) | all(model.gradient == 0) | has_no_room;
     return where(is_finite(model) & (is_near | (norm <= noise)), 1,
                  where(is_stuck, 4, where(evaluations < most, kRunning, 2)));
   };
   const auto [last, status, evaluations] =
-      iterate({linearised.detached(), Box("root", {}, x0)}, start, status_of);
+      iterate({linearised.detached(), Box("root", {}, x0), 1.0}, start, status_of);
   // The step that was found to be short enough is still worth taking.
   const Array polished = last.model.x + last.model.full_step();
-  const Array is_short =
-      (status == 1) & is_negligible(length(polished - last.model.x), polished, options.xtol);
+  const Array is_short = (status == 1) & is_negligible(length(polished - last.model.x),
+                                                       length(polished), options.xtol);
   const Array x =
       differentiated_at(where(is_short, polished, last.model.x), status == 1, linearised);
   return {reshape(x, x0.shape()), reshape(linearised(x), x0.shape()), status, status == 1,

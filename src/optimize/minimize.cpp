@@ -177,13 +177,13 @@ Minimum minimize(const Function& fun, const Array& x0, const MinimizeOptions& op
                             options.maxiter.value_or(is_limited ? 15000 : 200 * start.size())};
   const Descent last = as_one_program([&] { return minimiser.run(start); });
   const Array success = last.status == +Converged;
-  const Array x =
-      box.differentiated(last.point.x, success, box.active(last.point.x, last.point.gradient),
-                         [&](const Array& at) { return objective.results({&at, 1})[1]; });
-  const Arrays there = objective.results({&x, 1});
+  const Array active = box.active(last.point.x, last.point.gradient);
+  const Array x = box.differentiated(last.point.x, success, active, [&](const Array& at) {
+    return objective.results({&at, 1})[1];
+  });
   return {reshape(x, x0.shape()),
-          there[0],
-          reshape(there[1], x0.shape()),
+          box.least_value(x, success, active, value),
+          reshape(objective.results({&x, 1})[1], x0.shape()),
           is_limited ? std::nullopt : std::optional(last.curvature.steps),
           last.status,
           success,

@@ -28,6 +28,29 @@ AdjointSolver adjoint_solver(const Array& x, bool is_minimum) {
   };
 }
 
+// `value(x)`, where `value` is level.
+Array at_level_point(const Recorded& value, const Array& x, const Array& is_found) {
+  constexpr std::size_t kFirstParameter = 2;
+  const auto plain = [&](ArraySpan given) {
+    return Arrays{value.with_parameters(given.subspan(kFirstParameter))(given[0])};
+  };
+  const auto rule = [&](ArraySpan primals, ArraySpan tangents) {
+    const ArraySpan parameters = primals.subspan(kFirstParameter);
+    const auto at_x = [&](ArraySpan moved) {
+      return flat::Outputs{{value.with_parameters(moved)(primals[0])}};
+    };
+    const Array slope =
+        flat::jvp({"solver", at_x, {parameters.begin(), parameters.end()}, leaf_name},
+                  tangents.subspan(kFirstParameter))
+            .tangents[0];
+    return Arrays{at_level_point(value.with_parameters(parameters), primals[0], primals[1]),
+                  nan_unless(primals[1], slope)};
+  };
+  Arrays arguments = value.parameters();
+  arguments.insert(arguments.begin(), {x, is_found});
+  return flat::custom_jvp({plain, rule, leaf_name}, arguments)[0];
+}
+
 }  // namespace
 
 Box::Box(std::string_view operation, const std::optional<Bounds>& bounds, const Array& x0) {
@@ -65,16 +88,34 @@ Array Box::where_free(const Array& x, const Array& gradient, const Array& values
   return bounds_ ? where(active(x, gradient) == 0, values, 0) : values;
 }
 
+Array Box::held(const Array& x, const Array& active) const {
+  return bounds_ ? where(active == 0, x, where(active < 0, bounds_->lower, bounds_->upper)) : x;
+}
+
 // Holding the active elements at their bounds keeps the condition's derivative symmetric.
 Array Box::differentiated(const Array& x, const Array& is_found, const Array& active,
                           solvers::Function gradient) const {
   if (graph::Trace::current() == nullptr) return x;
   const Recorded condition(x, [&](const Array& at) {
     if (!bounds_) return gradient(at);
-    const Array held = where(active == 0, at, where(active < 0, bounds_->lower, bounds_->upper));
-    return where(active == 0, gradient(held), at - held);
+    const Array inside = held(at, active);
+    return where(active == 0, gradient(inside), at - inside);
   });
   return differentiated_at(x, is_found, condition, adjoint_solver(x, true));
+}
+
+Array Box::least_value(const Array& x, const Array& is_found, const Array& active,
+                       solvers::Function value) const {
+  if (graph::Trace::current() == nullptr) return value(x);
+  const Recorded on_box(x, [&](const Array& at) { return value(held(at, active)); });
+  if (on_box.parameters().empty()) return value(x);
+  try {
+    return at_level_point(on_box, x, is_found);
+  } catch (const Error& error) {
+    // A function with no derivative is refused only when someone asks for one.
+    if (error.kind() != ErrorKind::Tracer) throw;
+    return value(x);
+  }
 }
 
 Array as_start(std::string_view operation, const Array& x0) {
@@ -100,8 +141,16 @@ Array custom_root(const optimize::Function& f, const Array& x0,
                      {start.dtype(), value.size() == x.size() ? value.shape() : x.shape()});
   });
   const Array root = Recorded(start, find).detached()(start);
-  return differentiated_at(root, all(isfinite(root)), residual,
-                           optimize::adjoint_solver(root, false));
+  const auto differentiated = [&](const Array& x, const Recorded& equation) {
+    return differentiated_at(x, all(isfinite(x)), equation, optimize::adjoint_solver(x, false));
+  };
+  if (!is_complex(root.dtype())) return differentiated(root, residual);
+  // A function that is not holomorphic has a Jacobian only in the two parts.
+  const auto parts_of = [](const Array& z) { return stack({real(z), imag(z)}); };
+  const auto whole = [](const Array& parts) { return make_complex(parts[0], parts[1]); };
+  const Array parts = parts_of(root);
+  return whole(differentiated(
+      parts, Recorded(parts, [&](const Array& x) { return parts_of(residual(whole(x))); })));
 }
 
 }  // namespace frit

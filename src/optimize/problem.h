@@ -23,8 +23,14 @@ class Box {
   /// The minimum `x`, differentiated by the condition that the gradient is 0 along the free axes.
   Array differentiated(const Array& x, const Array& is_found, const Array& active,
                        solvers::Function gradient) const;
+  /// The `value` at that minimum. Its first derivative does not need that of `x`, which a minimum
+  /// that is not unique lacks.
+  Array least_value(const Array& x, const Array& is_found, const Array& active,
+                    solvers::Function value) const;
 
  private:
+  Array held(const Array& x, const Array& active) const;
+
   std::optional<Bounds> bounds_;
 };
 

@@ -84,6 +84,12 @@ Array step_within(const Model& model, const Array& gradient, const Array& radius
 
 Array Model::full_step() const { return -divided(triangle, projection); }
 
+Array Model::column_lengths() const { return sqrt(sum(square(triangle), 0)); }
+
+Array TrustRegion::free_columns(const Model& model) const {
+  return box.where_free(model.x, model.gradient, model.column_lengths());
+}
+
 // An element that a bound holds has a row of its own, which keeps it from moving.
 Model TrustRegion::model_at(const Array& x) const {
   const Arrays found = linearised.results({&x, 1});
@@ -98,15 +104,22 @@ Model TrustRegion::model_at(const Array& x) const {
 }
 
 Move TrustRegion::first(const Array& x) const {
-  const Array norm = length(x);
+  const Model model = model_at(x);
+  const Array columns = free_columns(model);
+  const Array norm =
+      x_scale ? length(x / *x_scale) : maximum(length(columns * x), sqrt(2 * model.cost));
   const Array unknown = real_like(x, kNan);
-  return {model_at(x), where(norm == 0, 1, norm), unknown, unknown, unknown, flag(true)};
+  return {model, where(norm == 0, 1, norm), columns, zeros_like(x), unknown, unknown, flag(true)};
 }
 
 Move TrustRegion::next(const Move& last) const {
   const Model& model = last.model;
   const Array gradient = box.where_free(model.x, model.gradient, model.gradient);
-  const Array wanted = step_within(model, gradient, last.radius);
+  const Array unit = x_scale ? *x_scale : where(last.columns == 0, 1, 1 / last.columns);
+  Model scaled = model;
+  scaled.triangle = model.triangle * unit;
+  const Array in_units = step_within(scaled, gradient * unit, last.radius);
+  const Array wanted = in_units * unit;
   const Model trial = model_at(box.nearest(model.x + wanted));
   const Array step = box.is_everything() ? wanted : trial.x - model.x;
   const Array expected =
@@ -114,14 +127,16 @@ Move TrustRegion::next(const Move& last) const {
   const Array decrease = model.cost - trial.cost;
   const Array is_usable = isfinite(trial.cost) & all(isfinite(trial.gradient));
   const Array agreement = where(is_usable, where(expected > 0, decrease / expected, 0), kNan);
-  const Array norm = length(wanted);
+  const Array norm = length(in_units);
   const Array grows = (agreement > 0.75) & (norm > 0.95 * last.radius);
   const Array is_better = is_usable & (decrease > 0);
+  const Model best = either(is_better, trial, model);
   return {
-      either(is_better, trial, model),
+      best,
       where(agreement >= 0.25, where(grows, 2 * last.radius, last.radius),
             where(norm < last.radius, norm, last.radius) / 4),
-      norm,
+      maximum(last.columns, free_columns(best)),
+      wanted,
       decrease,
       agreement,
       grows | (box.is_everything() ? flag(false) : is_better & any(trial.x != model.x + wanted))};

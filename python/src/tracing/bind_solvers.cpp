@@ -91,6 +91,11 @@ optimize::LeastSquaresOptions fitting_options(const Options& given) {
   given.read("gtol", options.gtol);
   given.read("max_nfev", options.max_nfev);
   given.read("f_scale", options.f_scale);
+  if (nb::isinstance<nb::str>(given["x_scale"])) {
+    options.x_scale.reset();
+  } else {
+    given.read("x_scale", options.x_scale);
+  }
   return options;
 }
 

@@ -16,7 +16,7 @@ def rosenbrock(x, a=1.0):
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize("method", ["least_squares", "BFGS", "L-BFGS-B"])
+@pytest.mark.parametrize("method", ["trf", "lm", "BFGS", "L-BFGS-B"])
 def test_it_solves_as_many_hard_problems_as_scipy(method):
     frit.set_engine("reference")
 
@@ -28,8 +28,8 @@ def test_it_solves_as_many_hard_problems_as_scipy(method):
 
             start = np.asarray(start, float)
             found = (
-                library.least_squares(f, start)
-                if method == "least_squares"
+                library.least_squares(f, start, method=method)
+                if method.islower()
                 else library.minimize(cost, start, method=method)
             )
             if cost(found.x) <= least * (1 + 1e-4) + 1e-7:
@@ -284,6 +284,9 @@ def test_results_are_pickled():
         (lambda: minimize(rosenbrock, [0, 0], options={"eps": 1}), TypeError),
         (lambda: minimize(rosenbrock, [1j]), TypeError),
         (lambda: least_squares(frit.sin, [2], bounds=(0, 1)), ValueError),
+        (lambda: least_squares(frit.sin, [2], x_scale=0), ValueError),
+        (lambda: minimize(rosenbrock, [0, 0], constraints={"type": "eq"}), ValueError),
+        (lambda: optimize.curve_fit(lambda t, a: a * t, [1, 2], [[1], [2]]), ValueError),
         (lambda: root(lambda x: x[:1], [0, 0]), ValueError),
         (lambda: brentq(frit.sin, [0, 1], 2), ValueError),
     ],
@@ -291,3 +294,102 @@ def test_results_are_pickled():
 def test_bad_arguments(call, error):
     with pytest.raises(error):
         call()
+
+
+def test_a_corner_as_high_as_the_start_is_no_minimum():
+    found = minimize(rosenbrock, [0.5, 0.5], bounds=[(0, 0.5)] * 2)
+    np.testing.assert_allclose(found.x, [0.5, 0.25], 1e-5)
+
+
+def test_a_descent_that_overflows_is_no_success():
+    assert not minimize(lambda x: -frit.exp(x[0]), [0], method="L-BFGS-B").success
+
+
+def decay(t, a, b):
+    return a * np.exp(-b * t)
+
+
+TIMES = np.linspace(0, 4, 12)
+SEEN = decay(TIMES, 3, 0.7) + 0.01 * sample(12)
+
+
+@pytest.mark.parametrize(("second", "volt"), [(1e-9, 1e-20), (1e9, 1e9)])
+def test_units_do_not_change_a_fit(second, volt):
+    units = np.r_[volt, 1 / second]
+    expected = optimize.curve_fit(decay, TIMES, SEEN)[0]
+    found = optimize.curve_fit(decay, TIMES * second, SEEN * volt, units)[0]
+    np.testing.assert_allclose(found / units, expected, 1e-7)
+    fit = least_squares(
+        lambda p: decay(TIMES * second, *p) / volt - SEEN, units, x_scale=units, gtol=None
+    )
+    np.testing.assert_allclose(fit.x / units, expected, 1e-6)
+
+
+def test_a_large_unknown_does_not_hide_a_small_one():
+    def equations(x):
+        return [x[0] / 1e9 - 1, x[1] ** 2 - 2]
+
+    for solve in root, least_squares:
+        np.testing.assert_allclose(solve(equations, [1e9, 1]).x, [1e9, 2**0.5], 1e-7)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"sigma": np.eye(12) + 0.1, "absolute_sigma": True},
+        {
+            "jac": lambda t, a, b: np.stack([decay(t, 1, b), -t * decay(t, a, b)], 1),
+            "sigma": 1 + TIMES,
+        },
+        {"ydata": np.where(TIMES > 3, np.nan, SEEN), "nan_policy": "omit", "sigma": 1 + TIMES},
+        {"f": lambda t, a, b, *, c=0: decay(t, a, b), "check_finite": False, "method": "dogbox"},
+    ],
+)
+def test_curve_fit_takes_scipys_options(options):
+    own, theirs = (
+        each.curve_fit(**{"f": decay, "xdata": TIMES, "ydata": SEEN, **options})
+        for each in (optimize, scipy.optimize)
+    )
+    for found, expected in zip(own, theirs, strict=True):
+        np.testing.assert_allclose(found, expected, 1e-4)
+
+
+def test_summaries(capsys):
+    minimize(rosenbrock, [0, 0], options={"disp": True})
+    least_squares(frit.sin, [1], verbose=1)
+    assert capsys.readouterr().out.count("evaluations") == 2
+    assert brentq(frit.sin, 3, 4, full_output=True)[1].flag == "converged"
+
+
+def test_the_least_value_has_a_derivative_where_the_minimum_is_not_unique():
+    def valley(a):
+        return minimize(lambda x: (x.sum() - a) ** 2 + a * a, [0, 0]).fun
+
+    def misfit(a):
+        return least_squares(lambda x: [x.sum() - a, x.sum() + a], [0, 0]).cost
+
+    for f in valley, misfit:
+        assert frit.grad(f)(1.5) == pytest.approx(3, 1e-5)
+    check_gradient(
+        lambda a: (
+            minimize(
+                lambda x: frit.sum(frit.exp(x) - a * x),
+                [0, 0],
+                bounds=Bounds(a / 2 - 0.6),
+                tol=1e-15,
+            ).fun
+        ),
+        np.r_[1.5, 4.0],
+        step=1e-3,
+        tolerance=2e-5,
+    )
+    assert np.isnan(frit.grad(lambda a: minimize(lambda x: a * x[0], [0]).fun)(1.0))
+
+
+def test_a_complex_root_of_a_function_that_is_not_holomorphic():
+    def height(a):
+        return frit.custom_root(
+            lambda z: z + z.conj() / 2 - a * (1 + 1j), 1j, lambda f, z: a * (1 / 1.5 + 2j)
+        ).imag
+
+    assert frit.grad(height)(1.0) == pytest.approx(2)
