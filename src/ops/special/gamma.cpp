@@ -49,6 +49,26 @@ Array gamma_without_reflection(const Array& x) {
   return where(whole > constant(kMostFactors), far, product / reciprocal_gamma_near_one(x - whole));
 }
 
+Array gamma_of_real(const Array& x) {
+  const Array reflects = x < constant(-0.5);
+  const Array direct = gamma_without_reflection(where(reflects, -x, x));
+  const Array reflected =
+      where(x == rint(x), constant(kNan), constant(-std::numbers::pi) / (x * sin_pi(x)) / direct);
+  return where(reflects, reflected, direct);
+}
+
+// `value`, differentiated through the logarithm of its size. The derivative in one factor of a
+// product can overflow or vanish long before the product does.
+Array with_logarithm(const Array& value, const Array& logarithm) {
+  const Array fixed = ops::without_derivative(logarithm);
+  return where(isfinite(fixed), ops::without_derivative(value) * exp(logarithm - fixed), value);
+}
+
+// At 0, only the upper tail has a derivative in x.
+Array lower_tail(const Tails& tails, const Array& x) {
+  return where(x == constant(0), constant(0) - expm1(tails.above), exp(tails.below));
+}
+
 Array gamma_sign(const Array& x) { return where(x > constant(0), constant(1), sign(sin_pi(x))); }
 
 Array tail_of_gamma(std::string_view operation, const Array& a, const Array& x, bool is_upper) {
@@ -60,7 +80,7 @@ Array tail_of_gamma(std::string_view operation, const Array& a, const Array& x, 
   const Array at_zero =
       where(point > constant(0), constant(is_upper ? 0.0 : 1.0), full({}, kNan, point.dtype()));
   const Array value =
-      where(shape == constant(0), at_zero, exp(is_upper ? tails.above : tails.below));
+      where(shape == constant(0), at_zero, is_upper ? exp(tails.above) : lower_tail(tails, point));
   return composition.finish(
       where((shape >= constant(0)) & (point >= constant(0)), value, constant(kNan)));
 }
@@ -76,11 +96,8 @@ Array sin_pi(const Array& x) {
 Array gamma(const Array& x) {
   const ops::Composition composition;
   const Array y = as_real("gamma", x);
-  const Array reflects = y < constant(-0.5);
-  const Array direct = gamma_without_reflection(where(reflects, -y, y));
-  const Array reflected =
-      where(y == rint(y), constant(kNan), constant(-std::numbers::pi) / (y * sin_pi(y)) / direct);
-  return composition.finish(where(reflects, reflected, direct));
+  const Array value = gamma_of_real(y);
+  return composition.finish(y.node()->trace == 0 ? value : with_logarithm(value, gammaln(y)));
 }
 
 Array factorial(const Array& n) {
@@ -93,12 +110,13 @@ Array beta(const Array& a, const Array& b) {
   const ops::Composition composition;
   const auto [first, second] = as_real("beta", a, b);
   const Array total = first + second;
-  const Array direct = gamma(first) / gamma(total) * gamma(second);
+  const Array direct = gamma_of_real(first) / gamma_of_real(total) * gamma_of_real(second);
   const Array signs = gamma_sign(first) * gamma_sign(second) * gamma_sign(total);
+  const Array logarithm = betaln(first, second);
   const Array by_logarithm =
-      where(signs < constant(0), constant(-1), ones_like(total)) * exp(betaln(first, second));
-  return composition.finish(
-      where(isfinite(direct) & (direct != constant(0)), direct, by_logarithm));
+      where(signs < constant(0), constant(-1), ones_like(total)) * exp(logarithm);
+  return composition.finish(with_logarithm(
+      where(isfinite(direct) & (direct != constant(0)), direct, by_logarithm), logarithm));
 }
 
 Array comb(const Array& n, const Array& k) {
@@ -106,11 +124,11 @@ Array comb(const Array& n, const Array& k) {
   const bool are_integers = !is_inexact(ops::promote(n, k));
   const auto [all, some] = as_real("comb", are_integers ? asarray(n, DType::Float64) : n, k);
   const Array one = constant(1);
-  const Array ways = reciprocal((all + one) * beta(all - some + one, some + one));
-  // Rounding mends a count, and leaves its derivative.
-  const Array is_count = (all == rint(all)) & (some == rint(some)) & isfinite(ways);
+  const Array others = all - some + one;
+  const Array ways = reciprocal((all + one) * beta(others, some + one));
+  const Array is_count = (all == rint(all)) & (some == rint(some));
   const Array rounded =
-      ways + where(is_count, ops::without_derivative(rint(ways) - ways), constant(0));
+      with_logarithm(where(is_count, rint(ways), ways), -log1p(all) - betaln(others, some + one));
   return composition.finish(where((some < constant(0)) | (some > all), constant(0), rounded));
 }
 
@@ -123,8 +141,8 @@ Array betainc(const Array& a, const Array& b, const Array& x) {
   const std::vector<Array> all =
       broadcast_arrays({asarray(a, dtype), asarray(b, dtype), asarray(x, dtype)});
   const Array& point = all[2];
-  const Array value = exp(
-      beta_tails(all[0], all[1], {point, constant(1) - point, log(point), log1p(-point)}).below);
+  const Array value = lower_tail(
+      beta_tails(all[0], all[1], {point, constant(1) - point, log(point), log1p(-point)}), point);
   const Array is_valid = (all[0] > constant(0)) & (all[1] > constant(0)) & (point >= constant(0)) &
                          (point <= constant(1));
   return composition.finish(where(is_valid, value, constant(kNan)));

@@ -1,9 +1,12 @@
+import math
+
 import mpmath
 import numpy as np
 import pytest
 import scipy.special
 from derivatives import check_gradient, sample
 
+import frit
 from frit import special
 
 
@@ -145,3 +148,30 @@ def test_derivatives(name):
 )
 def test_derivatives_in_two_operands(f):
     check_gradient(f, np.r_[3.0, 4.5], np.r_[1.0, 2.2], order=1)
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "log_slope"),
+    [
+        ("gamma", (170.0,), scipy.special.psi(170)),
+        ("gamma", (-150.5,), scipy.special.psi(-150.5)),
+        ("factorial", (np.float32(30),), scipy.special.psi(31)),
+        ("beta", (70.0, 100.0), scipy.special.psi(70) - scipy.special.psi(170)),
+        ("comb", (700.0, 280.0), scipy.special.psi(701) - scipy.special.psi(421)),
+    ],
+)
+def test_derivatives_of_huge_and_tiny_values(name, arguments, log_slope):
+    value, slope = frit.value_and_grad(getattr(special, name))(*arguments)
+    assert slope / value == pytest.approx(log_slope, 1e-5)
+
+
+def test_the_slopes_of_incomplete_functions_at_zero():
+    shapes, zeros = np.r_[1.0, 2, 500], np.zeros(3)
+    assert frit.vmap(frit.grad(special.gammainc, 1))(shapes, zeros).tolist() == [1, 0, 0]
+    slopes = frit.vmap(frit.grad(lambda a, x: special.betainc(a, 2, x), 1))(shapes, zeros)
+    np.testing.assert_allclose(slopes, [2, 0, 0])
+
+
+def test_counts_of_several():
+    assert special.factorial([3, 25], exact=True).tolist() == [6, math.factorial(25)]
+    assert special.comb([5, 6], [2, 3], repetition=True).tolist() == [15, 56]
