@@ -25,12 +25,15 @@ __all__ = [
 ]
 
 
-def _into(output: Any, x: Array, compute: Callable[[Array], Array]) -> Any:
+def _into(output: Any, x: Array, compute: Callable[[Array], Array], rounds: bool = False) -> Any:
     if output is None:
         return compute(x)
     is_array = isinstance(output, Array | np.ndarray)
     dtype = output.dtype if is_array else np.dtype(output)
-    result = compute(x.astype(np.result_type(x.dtype, dtype))).astype(dtype)
+    result = compute(x.astype(np.result_type(x.dtype, dtype)))
+    if rounds and dtype.kind in "iu" and result.dtype.kind == "f":
+        result = result + _core.copysign(0.5, result)
+    result = result.astype(dtype)
     if not is_array:
         return result
     if output.shape != result.shape:
@@ -50,6 +53,14 @@ def _each(value: Any, x: Array, axes: Any, otherwise: Any) -> list[Any]:
     return [by_axis.get(axis, otherwise) for axis in range(x.ndim)]
 
 
+def _spread(window: Array, x: Array, axes: Any) -> Array:
+    """A window along `axes`, with a length of 1 along the others."""
+    if axes is None:
+        return window
+    shape = _each(window.shape, x, axes, 1)
+    return window.transpose(np.argsort(normalize_axis_tuple(axes, x.ndim)).tolist()).reshape(shape)
+
+
 def _border(x: Array, mode: Any, cval: ArrayLike, origin: Any, axes: Any = None) -> tuple[Any, ...]:
     return _each(mode, x, axes, "reflect"), cval, _each(origin, x, axes, 0)
 
@@ -61,12 +72,16 @@ def correlate(
     mode: Any = "reflect",
     cval: ArrayLike = 0.0,
     origin: Any = 0,
+    *,
+    axes: Any = None,
 ) -> Any:
     """At each element, the sum of its neighbours times the weights."""
     return _into(
         output,
         asarray(input),
-        lambda x: _ndimage.correlate(x, weights, *_border(x, mode, cval, origin)),
+        lambda x: _ndimage.correlate(
+            x, _spread(asarray(weights), x, axes), *_border(x, mode, cval, origin, axes)
+        ),
     )
 
 
@@ -77,12 +92,16 @@ def convolve(
     mode: Any = "reflect",
     cval: ArrayLike = 0.0,
     origin: Any = 0,
+    *,
+    axes: Any = None,
 ) -> Any:
     """The same as correlate, with the weights reversed."""
     return _into(
         output,
         asarray(input),
-        lambda x: _ndimage.convolve(x, weights, *_border(x, mode, cval, origin)),
+        lambda x: _ndimage.convolve(
+            x, _spread(asarray(weights), x, axes), *_border(x, mode, cval, origin, axes)
+        ),
     )
 
 
@@ -136,13 +155,7 @@ def _footprint(x: Array, size: Any, footprint: ArrayLike | None, axes: Any) -> A
         raise ValueError("ndimage: give either size or footprint")
     if footprint is None:
         return _core.ones(_each(size, x, axes, 1), bool)
-    mask = asarray(footprint, bool)
-    shape = _each(mask.shape, x, axes, 1)
-    return (
-        mask
-        if axes is None
-        else mask.transpose(np.argsort(normalize_axis_tuple(axes, x.ndim)).tolist())
-    ).reshape(shape)
+    return _spread(asarray(footprint, bool), x, axes)
 
 
 def maximum_filter(
@@ -202,4 +215,5 @@ def map_coordinates(
         output,
         asarray(input),
         lambda x: _ndimage.map_coordinates(x, coordinates, order, mode, cval, bool(prefilter)),
+        rounds=True,
     )

@@ -131,7 +131,8 @@ Array convolve(const Array& x, const Array& y, Overlap mode, Method method) {
       (method == Method::Auto && !prefers_transform(first, second, mode)))
     return composition.finish(directly(first, second, mode));
   Array result = fftconvolve(first, second, mode);
-  if (!is_inexact(dtype)) result = rint(result);
+  // A narrow integer wraps around, as in the direct sum.
+  if (!is_inexact(dtype)) result = rint(result).astype(item_size(dtype) < 8 ? DType::Int64 : dtype);
   return composition.finish(result.astype(dtype));
 }
 

@@ -20,6 +20,8 @@ using ops::constant;
 
 // A longer window would take hours, and its border gigabytes.
 constexpr double kLongestRadius = 1 << 24;
+// A narrower Gaussian leaves its axis as it is.
+constexpr double kLeastSigma = 1e-15;
 
 template <class List>
 List for_each_axis(std::string_view operation, std::string_view role, const List& list, int rank) {
@@ -88,6 +90,7 @@ class Filter {
     if (divisor != 1)
       sums = is_inexact(x.dtype()) ? sums * constant(1 / static_cast<double>(divisor))
                                    : sums / constant(divisor);
+    if (x.dtype() == DType::Bool && !is_complex(working)) sums = trunc(sums);
     return is_complex(working) ? sums : sums.astype(x.dtype());
   }
 
@@ -132,7 +135,7 @@ Array gaussian_weights(const Array& sigma, std::int64_t order, std::int64_t radi
   Array lower = zeros_like(weights);
   for (std::int64_t k = 0; k < order; ++k)
     lower = std::exchange(weights, precision * ((x * weights) - (constant(k) * lower)));
-  return weights;
+  return where(abs(sigma) <= constant(kLeastSigma), x == constant(0), weights);
 }
 
 Array extreme_filter(std::string_view operation, Array x, const Array& footprint,
@@ -208,7 +211,7 @@ Array gaussian_filter(const Array& x, const Array& sigma, const Dims& orders, co
       fail(ErrorKind::Value,
            "gaussian_filter: sigma, order and radius must not be negative, and the radius at most "
            "2**24");
-    if (widths[axis] <= 1e-15 || (radius == 0 && order[axis] == 0)) continue;
+    if (widths[axis] <= kLeastSigma || (radius == 0 && order[axis] == 0)) continue;
     const Array weights =
         gaussian_weights(sigmas[axis], order[axis], static_cast<std::int64_t>(radius));
     result =

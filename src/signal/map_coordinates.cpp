@@ -112,7 +112,10 @@ std::vector<Neighbour> neighbours_of(Array coordinate, std::int64_t length, int 
     coordinate = where(coordinate > last, coordinate % last,
                        where(coordinate < constant(0), last - ((-coordinate) % last), coordinate));
   if (order % 2 == 0) coordinate += constant(0.5);
-  const Array knot = floor(coordinate);
+  Array knot = floor(coordinate);
+  // Where the array ends, the slope is that from inside, and not the mirror image's.
+  if (order == 1 && length > 1 && mode != extension(mode))
+    knot = where(coordinate == last, knot - constant(1), knot);
   constexpr double kFarthest = 1e18;
   const Array first = clip(knot, constant(-kFarthest), constant(kFarthest)).astype(DType::Int64) -
                       constant(order / 2);
@@ -160,7 +163,7 @@ Array map_coordinates(const Array& x, const Array& coordinates, int order, Mode 
   }
   Array result = spline.sum_from(0, {}, false);
   if (mode == Mode::Constant) result = where(is_outside, spline.cval, result);
-  if (is_integer(x.dtype())) result += copysign(constant(0.5), result);
+  if (!is_inexact(x.dtype())) result = trunc(result + copysign(constant(0.5), result));
   return composition.finish(result.astype(x.dtype()));
 }
 

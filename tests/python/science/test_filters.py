@@ -202,3 +202,30 @@ def test_gradients_in_both_operands(f, shapes):
 def test_bad_arguments(call):
     with pytest.raises(ValueError):
         frit.eval(call(np.ones((4, 4))))
+
+
+def test_the_slope_at_the_last_element_is_that_from_inside():
+    ramp = np.arange(4.0)
+    slopes = frit.grad(lambda at: ndimage.map_coordinates(2 * ramp, at[None], order=1).sum())(ramp)
+    assert slopes.tolist() == [2] * 4
+
+
+def test_a_traced_sigma_of_zero_leaves_its_axis():
+    image = sample(4, 5)
+    blur = frit.jit(lambda sigma: ndimage.gaussian_filter(image, (sigma, 0), 1, radius=3))
+    assert_close(blur(np.array(1.0)), scipy.ndimage.gaussian_filter(image, (1, 0), 1, radius=3))
+    check_gradient(blur, np.array(1.0), order=1)
+
+
+def test_results_that_are_integers_or_masks():
+    image, small = 9 * sample(5, 6), np.arange(100, 112, dtype=np.uint8)
+    agree(ndimage, "map_coordinates", image, 3 * abs(sample(2, 9)), output=np.int32, order=1)
+    agree(ndimage, "uniform_filter", image > -4, 2)
+    assert_close(signal.convolve(small, small, method="fft"), np.convolve(small, small))
+
+
+def test_weights_along_some_axes():
+    image, weights = sample(4, 5, 6), sample(2, 3, seed=1)
+    for name in "correlate", "convolve":
+        expected = getattr(scipy.ndimage, name)(image, weights.T[:, None, :])
+        assert_close(getattr(ndimage, name)(image, weights, axes=(2, 0)), expected)
