@@ -41,22 +41,22 @@ class _Arguments:
         return tree_map(lambda x: convert(next(rest)) if x is _Arguments else x, self.skeleton)
 
 
-def pure_callback(f: Callable[..., Any], like: Any, *args: Any, **kwargs: Any) -> Any:
+def pure_callback(
+    f: Callable[..., Any], like: Any, *args: Any, vmap_method: str | None = None, **kwargs: Any
+) -> Any:
     """f(*args, **kwargs) on NumPy arrays, when the compiled code gets there.
 
     `like` is a tree of arrays, or of anything with a shape and a dtype, that matches the result.
     `f` must have no effect: it runs only if its result is needed, and may run again. Under vmap it
-    runs for each member. It has no derivative but one that custom_vjp or custom_jvp gives it.
+    runs for each member, whatever the `vmap_method`. It has no derivative but one that custom_vjp
+    or custom_jvp gives it.
     """
     types = tree_map(_type_of, like)
     arguments, arrays = _Arguments.of((args, kwargs))
 
     def call(*values: Array) -> list[Any]:
         own, named = arguments.around(values, np.array)
-        result = f(*own, **named)
-        if isinstance(types, ShapeDtypeStruct):
-            return [_converted(types, result)]
-        return tree_leaves(tree_map(_converted, types, result))
+        return _results(types, f(*own, **named))
 
     listed = [(each.dtype, each.shape) for each in tree_leaves(types)]
     results = iter(_core._pure_callback(call, listed, arrays))
@@ -68,7 +68,20 @@ def _type_of(model: Any) -> ShapeDtypeStruct:
     return ShapeDtypeStruct(model.shape, model.dtype)
 
 
+def _results(types: Any, result: Any) -> list[Array]:
+    """Any sequence serves for another, since NumPy and SciPy return named tuples."""
+    if isinstance(types, ShapeDtypeStruct):
+        return [_converted(types, result)]
+    if all(isinstance(each, list | tuple) for each in (types, result)) and len(types) == len(
+        result
+    ):
+        return [leaf for pair in zip(types, result, strict=True) for leaf in _results(*pair)]
+    return tree_leaves(tree_map(_converted, types, result))
+
+
 def _converted(wanted: ShapeDtypeStruct, result: Any) -> Array:
+    if result is None:
+        raise TypeError(f"pure_callback: the function returns None, but `like` has {wanted}")
     array = asarray(result)
     fits = np.can_cast(array.dtype, wanted.dtype, "same_kind")
     return array.astype(wanted.dtype) if fits else array

@@ -1,7 +1,8 @@
 """Fourier and cosine transforms of any length, as in numpy.fft and scipy.fft.
 
 `n`, or `s`, cuts the axes or pads them with zeros. `norm` says which direction divides by the
-length: "backward", "forward", or "ortho" for both by its root. frit chooses its own `workers`.
+length: "backward", "forward", or "ortho" for both by its root. frit chooses its own `workers`, and
+never overwrites its input.
 """
 
 from collections.abc import Callable
@@ -61,6 +62,7 @@ def _along_one(name: str, doc: str) -> Callable[..., Array]:
         norm: str | None = None,
         out: Any = None,
         *,
+        overwrite_x: bool = False,
         workers: int | None = None,
     ) -> Any:
         result = own(a, n, axis, norm)
@@ -79,6 +81,7 @@ def _along_several(name: str, default: tuple[int, int] | None = None) -> Callabl
         norm: str | None = None,
         out: Any = None,
         *,
+        overwrite_x: bool = False,
         workers: int | None = None,
     ) -> Any:
         result = own(a, s, axes, norm)
@@ -108,28 +111,52 @@ ihfftn = _along_several("ihfftn")
 
 
 def dct(
-    x: ArrayLike, type: int = 2, n: int | None = None, axis: int = -1, norm: str | None = None
+    x: ArrayLike,
+    type: int = 2,
+    n: int | None = None,
+    axis: int = -1,
+    norm: str | None = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
 ) -> Array:
     """The discrete cosine transform, of type 1, 2, 3 or 4."""
     return dctn(x, type, n, axis, norm)
 
 
 def idct(
-    x: ArrayLike, type: int = 2, n: int | None = None, axis: int = -1, norm: str | None = None
+    x: ArrayLike,
+    type: int = 2,
+    n: int | None = None,
+    axis: int = -1,
+    norm: str | None = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
 ) -> Array:
     """The inverse of dct."""
     return idctn(x, type, n, axis, norm)
 
 
 def dctn(
-    x: ArrayLike, type: int = 2, s: Any = None, axes: Any = None, norm: str | None = None
+    x: ArrayLike,
+    type: int = 2,
+    s: Any = None,
+    axes: Any = None,
+    norm: str | None = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
 ) -> Array:
     """dct along several axes."""
     return _fft.dctn(x, type, s, axes, norm)
 
 
 def idctn(
-    x: ArrayLike, type: int = 2, s: Any = None, axes: Any = None, norm: str | None = None
+    x: ArrayLike,
+    type: int = 2,
+    s: Any = None,
+    axes: Any = None,
+    norm: str | None = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
 ) -> Array:
     """The inverse of dctn."""
     return _fft.idctn(x, type, s, axes, norm)

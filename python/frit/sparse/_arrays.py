@@ -55,9 +55,9 @@ def _parse(
         raise ValueError("sparse: an array with no entries needs its shape")
     if shape is None:
         shape = (
-            (second.size - 1, first.max() + 1)
+            (second.size - 1, int(first.max()) + 1)
             if is_compressed
-            else (first.max() + 1, second.max() + 1)
+            else (int(first.max()) + 1, int(second.max()) + 1)
         )
     shape = tuple(map(operator.index, shape))
     build = _solvers.csr_array if is_compressed else _solvers.coo_array
@@ -137,6 +137,8 @@ class _Sparse:
         """The complex conjugate."""
         return self.with_data(self.data.conj())
 
+    conjugate = conj
+
     def tocoo(self) -> coo_array:
         """The matrix with a row and a column for each value."""
         return (
@@ -177,6 +179,16 @@ class _Sparse:
             self.data.sum() if axis is None else _solvers.sum(self.tocoo()._parts, self.shape, axis)
         )
 
+    def mean(self, axis: int | None = None) -> Array:
+        """The mean, zeros included, of all the elements or along an axis."""
+        return self.sum(axis) / (
+            self.shape[0] * self.shape[1] if axis is None else self.shape[axis]
+        )
+
+    def trace(self, offset: int = 0) -> Array:
+        """The sum of a diagonal."""
+        return self.diagonal(offset).sum()
+
     def __matmul__(self, other: ArrayLike) -> Array:
         if issparse(other):
             raise TypeError(
@@ -194,6 +206,10 @@ class _Sparse:
         return (self.T @ asarray(other).T).T
 
     def _at_entries(self, other: ArrayLike) -> Array:
+        if issparse(other):
+            raise TypeError(
+                "sparse: * and / take a number or a dense array. Use toarray or to_scipy"
+            )
         dense = asarray(other)
         if dense.ndim == 0:
             return other  # type: ignore[return-value]
@@ -206,6 +222,10 @@ class _Sparse:
 
     __rmul__ = __mul__
 
+    def multiply(self, other: ArrayLike) -> Self:
+        """The same as self * other."""
+        return self * other
+
     def __truediv__(self, other: ArrayLike) -> Self:
         return self.with_data(self.data / self._at_entries(other))
 
@@ -213,6 +233,9 @@ class _Sparse:
         return self.with_data(-self.data)
 
     def __add__(self, other: Any) -> Any:
+        # Python's sum starts from 0.
+        if type(other) is int and other == 0:
+            return self.with_data(self.data.copy())
         if np.shape(other) != self.shape:
             raise ValueError(f"sparse: cannot add shapes {self.shape} and {np.shape(other)}")
         if not issparse(other):

@@ -47,6 +47,8 @@ def _operator(name: str, given: Any, unknown: Unknown) -> Callable[..., Any] | N
 def _solve(name: str, A: Any, b: Any, x0: Any, M: Any, **options: Any) -> tuple[Any, Any]:
     unknown = Unknown(b)
     start = None if x0 is None else unknown.pack(x0)
+    if start is not None and not callable(A) and start.size == unknown.start.size:
+        start = start.reshape(unknown.start.shape)
     x, info = getattr(_solvers, name)(
         _operator(name, A, unknown),
         unknown.start,

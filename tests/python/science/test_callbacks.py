@@ -109,3 +109,10 @@ def test_no_cache_keeps_the_function():
     del double
     gc.collect()
     assert seen() is None
+
+
+def test_a_callback_may_return_any_sequence_and_takes_jaxs_options():
+    def spectrum(a):
+        return frit.pure_callback(np.linalg.eigh, (a[0], a), a, vmap_method="sequential")[0]
+
+    assert frit.vmap(spectrum)(np.diag([2.0, 1])[None]).tolist() == [[1, 2]]

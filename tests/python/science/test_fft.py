@@ -137,3 +137,9 @@ def test_frequencies_and_shifts(n):
 def test_bad_arguments(call, error):
     with pytest.raises(error):
         call()
+
+
+def test_scipys_hints_change_nothing():
+    x = np.arange(6.0).reshape(2, 3)
+    for f in frit.fft.fft, frit.fft.rfft2, frit.fft.dct, frit.fft.idctn:
+        np.testing.assert_array_equal(f(x, overwrite_x=True, workers=2), f(x))

@@ -170,3 +170,15 @@ def test_solvers_say_when_they_fail(name):
     assert info.tolist() == [0, -1] and np.isfinite(x[0]).all()
     with pytest.raises(ValueError, match="square"):
         solve(DENSE, b)
+
+
+def test_more_of_scipys_spellings():
+    dense = np.array([[4.0, 1], [0, 3]])
+    a = frit.sparse.csr_array(dense)
+    np.testing.assert_array_equal(sum([a, a.multiply(2)]).conjugate().toarray(), 3 * dense)
+    assert (a.mean(), a.mean(0).tolist(), a.trace()) == (2, [2, 2], 7)
+    assert frit.sparse.coo_array(([1.0], np.uint8([[255], [0]]))).shape == (256, 1)
+    x, _ = frit.sparse.linalg.gmres(a, np.c_[[5, 3]], np.zeros(2))
+    np.testing.assert_allclose(x, [1, 1])
+    with pytest.raises(TypeError, match="dense"):
+        a * a
