@@ -11,7 +11,7 @@ from frit import _core
 from frit._core import Array
 
 # Under the package `nvidia`. CUDA 13's wheels share one folder, and CUDA 12's have one each.
-_WHEEL_FOLDERS = ("cu13", "cuda_nvrtc", "cublas", "cusolver")
+_WHEEL_FOLDERS = ("cu13", "cuda_nvrtc", "cublas", "cusolver", "cufft")
 _LEGACY_STREAM = 1
 _NO_STREAM = -1
 

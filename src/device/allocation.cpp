@@ -24,9 +24,14 @@ constexpr std::size_t kMaxIdleBlocks = 1024;
 // Idle blocks may raise the peak by this much. Freeing one waits for the device, so it is generous.
 constexpr std::int64_t kPeakAllowance = 256 << 20;
 
+// Up to this size, blocks are pieces of the driver's larger allocations, where it offers those.
+// They come and go in a queue's order, without a wait.
+constexpr std::int64_t kLargestPiece = 1 << 20;
+
 struct Block {
   std::unique_ptr<Memory> memory;
   std::int64_t bytes = 0;
+  bool is_piece = false;
   LastUses uses;
 };
 
@@ -61,8 +66,14 @@ std::map<const Driver*, Pool>& pools() {
   return instance;
 }
 
-void free_blocks(Blocks blocks) noexcept {
-  for (Block& block : blocks) block.uses.wait();
+// A driver takes pieces back from its own pool only at a wait.
+enum class Urgency : std::uint8_t { Eventually, Now };
+
+void free_blocks(Blocks blocks, Urgency urgency = Urgency::Eventually) noexcept {
+  for (Block& block : blocks) {
+    if (block.is_piece) block.uses.free(*block.memory);
+    if (!block.is_piece || urgency == Urgency::Now) block.uses.wait();
+  }
 }
 
 // Sixteen sizes per doubling, so that nearly equal requests share blocks.
@@ -97,23 +108,29 @@ Blocks take_all_idle(const Driver& driver) {
   return pools()[&driver].trim_to(0);
 }
 
-std::unique_ptr<Memory> grow(Driver& driver, std::int64_t bytes) {
+Block grow(Driver& driver, std::int64_t bytes) {
   free_blocks(take_surplus(driver, bytes));
+  if (bytes <= kLargestPiece) {
+    const std::shared_ptr<Queue> queue = current_queue(driver);
+    if (Block piece{queue->allocate(bytes), bytes, /*is_piece=*/true}; piece.memory) {
+      piece.uses.add(queue);
+      return piece;
+    }
+  }
   try {
-    return driver.allocate(bytes);
+    return {driver.allocate(bytes), bytes};
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::Memory) throw;
   }
-  free_blocks(take_all_idle(driver));
-  return driver.allocate(bytes);
+  free_blocks(take_all_idle(driver), Urgency::Now);
+  return {driver.allocate(bytes), bytes};
 }
 
 class PooledAllocation final : public Allocation {
  public:
   PooledAllocation(Driver& driver, std::int64_t bytes)
       : driver_(driver), bytes_(bytes), held_(take_idle(driver, block_size(bytes))) {
-    if (held_.empty())
-      held_.push_back({.memory = grow(driver, block_size(bytes)), .bytes = block_size(bytes)});
+    if (held_.empty()) held_.push_back(grow(driver, block_size(bytes)));
     const auto lock = hold(Lock::DevicePool);
     Pool& pool = pools()[&driver];
     pool.bytes_in_use += held_.front().bytes;
@@ -191,7 +208,7 @@ void clear_device_pools() {
       pool.peak_in_use = 0;
     }
   }
-  free_blocks(std::move(idle));
+  free_blocks(std::move(idle), Urgency::Now);
 }
 
 Storage to_device(const Storage& host, std::int64_t bytes, Driver& driver) {

@@ -34,12 +34,18 @@ struct DriverInfo {
   std::string toolchain;
 };
 
+class Queue;
+
 /// An allocation, freed by its destructor.
 class Memory {
  public:
   virtual ~Memory() = default;
   /// A CUdeviceptr or a cl_mem.
   virtual std::uintptr_t handle() const = 0;
+  /// Its bytes from `offset` on, for as long as it lives. Null if kernels take no such pointers.
+  virtual std::unique_ptr<Memory> part(std::int64_t /*offset*/) const { return nullptr; }
+  /// Only for what `Queue::allocate` gave: frees it after the queue's work, without waiting.
+  virtual void free_after(Queue& /*queue*/) {}
 };
 
 /// A byte in device memory.
@@ -92,6 +98,16 @@ struct DeviceView {
   Dims strides;
 };
 
+/// Launches that are queued together, again and again, for less than they cost one by one.
+class LaunchGraph {
+ public:
+  virtual ~LaunchGraph() = default;
+  /// It runs after the one before. All are added before the first replay.
+  virtual void add(const Kernel& kernel, const LaunchShape& shape,
+                   std::span<const KernelArgument> arguments) = 0;
+  virtual void replay() = 0;
+};
+
 /// Work that runs in order: a stream, or a command queue.
 class Queue {
  public:
@@ -108,6 +124,12 @@ class Queue {
   /// that has to run on the host instead.
   virtual bool run_library(const graph::Operation& operation, std::span<const DeviceView> operands,
                            std::span<const Address> results) = 0;
+
+  /// A piece of a larger allocation, which work on this queue may use from now on. Null if the
+  /// device cannot allocate in a queue's order.
+  virtual std::unique_ptr<Memory> allocate(std::int64_t /*bytes*/) { return nullptr; }
+  /// An empty graph for this queue, which outlives it. Null if the device has no graphs.
+  virtual std::unique_ptr<LaunchGraph> make_graph() { return nullptr; }
 
   virtual std::shared_ptr<Event> record() = 0;
   /// Later work on this queue waits for an event of the same device.

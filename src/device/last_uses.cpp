@@ -38,6 +38,18 @@ void LastUses::settle() noexcept {
   for (Use& use : uses_) use.is_settled = true;
 }
 
+void LastUses::free(Memory& memory) noexcept {
+  try {
+    Queue& last = *uses_.back().queue;
+    for (const Use& use : uses_) {
+      if (use.queue.get() != &last) last.wait_for(*use.queue->record());
+    }
+    memory.free_after(last);
+  } catch (const Error&) {
+    return;  // Its destructor tries again.
+  }
+}
+
 void LastUses::wait() noexcept {
   for (const Use& use : uses_) {
     try {

@@ -14,8 +14,10 @@ class LastUses {
  public:
   /// Makes `queue` wait for the others, and remembers it. Any thread may call this.
   void add(const std::shared_ptr<Queue>& queue);
-  /// Says that all the work has been queued. Only for the memory's last owner, as is `wait`.
+  /// Says that all the work has been queued. Only for the memory's last owner, as are the next two.
   void settle() noexcept;
+  /// Frees memory from `Queue::allocate` after these uses, without waiting for them.
+  void free(Memory& memory) noexcept;
   /// Returns when no queue uses the memory any more.
   void wait() noexcept;
 

@@ -81,9 +81,12 @@ class Described:
         self.__cuda_array_interface__ = other.WithInterface(HOST).__cuda_array_interface__ | changes
 
 
+def test_floats_of_16_bits_are_taken_in(gpu):
+    halves = HOST.astype(np.float16)
+    assert (frit.from_dlpack(other.WithDLPack(halves)) + 1).tolist() == (halves + 1).tolist()
+
+
 def test_what_cannot_be_taken_in_is_refused(gpu):
-    with pytest.raises(TypeError, match="16-bit"):
-        frit.from_dlpack(other.WithDLPack(HOST.astype(np.float16)))
     for changes, error, message in [
         ({"data": (HOST.ctypes.data, False)}, ValueError, "not on a CUDA device"),
         ({"data": (2, False)}, ValueError, "not aligned"),

@@ -78,7 +78,7 @@ def test_square_systems(gpu, dtype, shape):
         assert_close(result, wanted)
 
 
-@pytest.mark.parametrize("shape", [(40, 40), (3, 24, 24)])
+@pytest.mark.parametrize("shape", [(40, 40), (3, 24, 24), (3, 40, 40)])
 def test_symmetric_eigenvalues(gpu, dtype, shape):
     a = positive_definite(shape, dtype)
     values, vectors = map(np.asarray, linalg.eigh(frit.asarray(np.tril(a), device=gpu)))
@@ -87,7 +87,7 @@ def test_symmetric_eigenvalues(gpu, dtype, shape):
     assert_orthonormal(vectors)
 
 
-@pytest.mark.parametrize("shape", [(50, 35), (10, 20), (3, 12, 20)])
+@pytest.mark.parametrize("shape", [(50, 35), (10, 20), (3, 12, 20), (5, 35, 50)])
 def test_singular_values_and_qr(gpu, dtype, shape):
     a = normals(shape, dtype)
     count = min(shape[-2:])
@@ -98,6 +98,23 @@ def test_singular_values_and_qr(gpu, dtype, shape):
     assert_close(u[..., :count] * values[..., None, :] @ vh[..., :count, :], a)
     assert_close(q @ r, a)
     assert_array_equal(r, np.triu(r))
+    for basis in (u, vh, q):
+        assert_orthonormal(basis)
+
+
+def test_a_batch_of_singular_and_badly_scaled_matrices(gpu, dtype):
+    a = normals((5, 40, 34), dtype)
+    a[0] = 0
+    a[1] = a[1, :, :2] @ a[1, :2]
+    a[2] *= np.logspace(0, -20, 34, dtype=dtype)
+    scales = np.array([1, 1, 1, np.finfo(dtype).max / 1e3, np.finfo(dtype).tiny * 1e9], dtype)
+    scaled = frit.asarray(a * scales[:, None, None], device=gpu)
+    u, values, vh = map(np.asarray, linalg.svd(scaled, full_matrices=False))
+    q, r = map(np.asarray, linalg.qr(scaled))
+    for i, scale in enumerate(scales):
+        assert_close(values[i] / scale, np.linalg.svdvals(a[i].astype(np.float64)))
+        assert_close(u[i] * (values[i] / scale) @ vh[i], a[i])
+        assert_close(q[i] @ (r[i] / scale), a[i])
     for basis in (u, vh, q):
         assert_orthonormal(basis)
 

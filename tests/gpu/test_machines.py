@@ -61,6 +61,16 @@ def test_nvidias_wheels_are_found(tmp_path, version, library):
     assert str(wheel.resolve()) in loaded
 
 
+@needs_stand_in
+def test_a_gpu_that_is_newer_than_the_compiler_runs_ptx():
+    script = """
+        import frit
+        x = frit.asarray([1.0, 2.0], device="cuda:0")
+        print(x.device.name, frit.jit(lambda x: x * x + 1)(x).tolist(), frit.stats()["compiles"])
+    """
+    assert run_script(script, STAND_IN_SM=990) == "Stand-in sm_990 [2.0, 5.0] 1\n"
+
+
 def test_importing_frit_and_working_on_the_cpu_loads_no_driver():
     loaded = run_script("""
         import frit

@@ -20,10 +20,13 @@ HEADERS = {
     "nvrtc_api.h": ("NvrtcApi", "nvrtc.h"),
     "cublas_api.h": ("CublasApi", "cublas_v2.h"),
     "cusolver_api.h": ("CusolverApi", "cusolverDn.h"),
+    "cufft_api.h": ("CufftApi", "cufft.h"),
 }
 
 FUNCTION = re.compile(r'(\w+)\{\s*library,\s*"([\w?]+)"')
-CONSTANT = re.compile(r"(?:^// (CU\w+)\n)?^inline constexpr \w+ (\w+) = \d+;(?: +// (\w+))?", re.M)
+CONSTANT = re.compile(
+    r"(?:^// (CU\w+)\n)?^inline constexpr \w+ (\w+) = -?\w+;(?: +// (\w+))?", re.M
+)
 
 # An int may stand for an enum, and void* for any pointer to an object.
 COMPARISON = """
@@ -72,6 +75,16 @@ def complaints(text, header):
 @pytest.mark.parametrize("header", HEADERS)
 def test_the_declarations_match(header):
     assert complaints((OWN / header).read_text(), header) == ""
+
+
+def test_a_kernel_node_has_the_drivers_layout():
+    fields = {"function": "func", "grid": "gridDimX", "block": "blockDimX", "extra": "extra"}
+    fields |= {"shared_bytes": "sharedMemBytes", "parameters": "kernelParams"}
+    fields |= {"kernel": "kern", "context": "ctx"}
+    own, real = "frit::cuda::KernelNode", "CUDA_KERNEL_NODE_PARAMS"
+    checks = [f"offsetof({own}, {a}) == offsetof({real}, {b})" for a, b in fields.items()]
+    layout = f"static_assert({' && '.join(checks)} && sizeof({own}) == sizeof({real}));"
+    assert complaints((OWN / "driver_api.h").read_text() + layout, "driver_api.h") == ""
 
 
 def test_a_wrong_constant_type_and_version_are_each_found():

@@ -83,10 +83,31 @@ struct Caller<kKernel> {
     Caller{0, *static_cast<Parameters*>(*values++)...};
   }
   static constexpr ParameterKind kKinds[] = {kKind<Parameters>..., ParameterKind::Value};
-  static constexpr Entry kEntry = {sizeof...(Parameters), kKinds, run, spoil_shared};
+  static constexpr int kBytes[] = {sizeof(Parameters)..., 0};
+  static constexpr Entry kEntry = {sizeof...(Parameters), kKinds, kBytes, run, spoil_shared};
 };
 
 }  // namespace stand_in
+
+// To count sectors, the host's compiler is asked for ThreadSanitizer's call before each access.
+#define STAND_IN_HOOK(name, bytes, ...)                                                        \
+  extern "C" [[gnu::no_sanitize("thread")]] void name(void* address __VA_ARGS__) {             \
+    if (stand_in::state) stand_in::state->access(__builtin_return_address(0), address, bytes); \
+  }
+#define STAND_IN_HOOKS(bytes) \
+  STAND_IN_HOOK(__tsan_read##bytes, bytes) STAND_IN_HOOK(__tsan_write##bytes, bytes)
+#ifdef STAND_IN_COUNTS_SECTORS
+STAND_IN_HOOKS(1)
+STAND_IN_HOOKS(2)
+STAND_IN_HOOKS(4)
+STAND_IN_HOOKS(8)
+STAND_IN_HOOKS(16)
+STAND_IN_HOOK(__tsan_read_range, bytes, , size_t bytes)
+STAND_IN_HOOK(__tsan_write_range, bytes, , size_t bytes)
+extern "C" [[gnu::no_sanitize("thread")]] void __tsan_init() {}
+extern "C" [[gnu::no_sanitize("thread")]] void __tsan_func_entry(void*) {}
+extern "C" [[gnu::no_sanitize("thread")]] void __tsan_func_exit(void*) {}
+#endif
 
 #define STAND_IN_ENTRY(symbol, ...)                                        \
   extern "C" [[gnu::visibility("default")]] const stand_in::Entry symbol = \

@@ -11,7 +11,7 @@ constexpr Library kCusolver = Library::Cusolver;
 constexpr int kLargestJacobiSide = 32;
 
 // Enough for LAPACK, and different for each shape and routine, so that a mix-up shows.
-enum Routine { kGetrf, kPotrf, kGeqrf, kOrgqr, kSyevd, kGesvd };
+enum Routine { kGetrf, kPotrf, kGeqrf, kOrgqr, kSyevd, kGesvd, kAny };
 int workspace_length(Routine routine, int m, int n, int members = 1) {
   return members * (((5 + routine) * (m + n)) + 64);
 }
@@ -91,6 +91,27 @@ int destroy_settings(void* handle) {
 void require_jacobi(void* handle, Routine routine, int m, int n) {
   require(settings().at(handle) == routine, CUDA_ERROR_INVALID_VALUE, "another routine's settings");
   require(std::max(m, n) <= kLargestJacobiSide, CUDA_ERROR_INVALID_VALUE, "more than 32 x 32");
+}
+
+bool fails_to_converge = false;
+
+// What a batched method that has given up leaves of its last member.
+template <class T>
+void give_up_if_told(T* a, T* values, int* info) {
+  if (!fails_to_converge) return;
+  *a = *values = NAN;
+  *info = 1;
+}
+
+constexpr std::size_t kHostWorkspaceBytes = 24;
+
+template <class T>
+void syev_batched(LibraryCall& call, int mode, int fill, long n, T* a, long lda, T* values,
+                  int* info, long members) {
+  for (long i = 0; i < members; ++i)
+    syev(call, mode, fill, static_cast<int>(n), a + (i * lda * n), static_cast<int>(lda),
+         values + (i * n), info + i);
+  give_up_if_told(a + ((members - 1) * lda * n), values + ((members - 1) * n), info + members - 1);
 }
 
 }  // namespace
@@ -175,8 +196,7 @@ void require_jacobi(void* handle, Routine routine, int m, int n) {
     return run(__func__, handle, [&](LibraryCall& call) {                                          \
       require_jacobi(jacobi, kSyevd, n, n);                                                        \
       call.workspace(space, length, workspace_length(kSyevd, n, n, members));                      \
-      for (long i = 0; i < members; ++i)                                                           \
-        syev(call, mode, fill, n, a + (i * lda * n), lda, values + (i * n), info + i);             \
+      syev_batched(call, mode, fill, n, a, lda, values, info, members);                            \
     });                                                                                            \
   }                                                                                                \
   int cusolverDn##P##gesvd_bufferSize(void* handle, int m, int n, int* length) {                   \
@@ -208,6 +228,8 @@ void require_jacobi(void* handle, Routine routine, int m, int n) {
         gesvd(call, job, job, m, n, a + (i * lda * n), lda, values + (i * std::min(m, n)),         \
               call.matrix(u + (i * ldu * m), m, m, ldu), ldu, right, ldv, info + i);               \
         transpose_square(right, n, ldv);                                                           \
+        if (i + 1 == members)                                                                      \
+          give_up_if_told(a + (i * lda * n), values + (i * std::min(m, n)), info + i);             \
       }                                                                                            \
     });                                                                                            \
   }
@@ -225,6 +247,39 @@ int cusolverDnCreateSyevjInfo(void** handle) { return create_settings(handle, kS
 int cusolverDnDestroySyevjInfo(void* handle) { return destroy_settings(handle); }
 int cusolverDnCreateGesvdjInfo(void** handle) { return create_settings(handle, kGesvd); }
 int cusolverDnDestroyGesvdjInfo(void* handle) { return destroy_settings(handle); }
+
+int cusolverDnCreateParams(void** handle) { return create_settings(handle, kAny); }
+int cusolverDnDestroyParams(void* handle) { return destroy_settings(handle); }
+
+int cusolverDnXsyevBatched_bufferSize(void* handle, void*, int, int, long n, int, const void*, long,
+                                      int, const void*, int, std::size_t* on_device,
+                                      std::size_t* on_host, long members) {
+  return run(__func__, handle, [&](LibraryCall&) {
+    *on_device = members * n * 3;
+    *on_host = kHostWorkspaceBytes;
+  });
+}
+
+int cusolverDnXsyevBatched(void* handle, void* parameters, int mode, int fill, long n, int type,
+                           void* a, long lda, int values_type, void* values, int compute_type,
+                           char* space, std::size_t bytes, char* host_space, std::size_t host_bytes,
+                           int* info, long members) {
+  return run(__func__, handle, [&](LibraryCall& call) {
+    require(settings().at(parameters) == kAny && type == values_type && type == compute_type &&
+                host_bytes >= kHostWorkspaceBytes,
+            CUDA_ERROR_INVALID_VALUE, "bad parameters, types or workspace");
+    std::fill_n(host_space, kHostWorkspaceBytes, -1);
+    call.workspace(space, static_cast<int>(bytes), static_cast<int>(members * n * 3));
+    if (letter(type, "SD") == 'S')
+      return syev_batched(call, mode, fill, n, static_cast<float*>(a), lda,
+                          static_cast<float*>(values), info, members);
+    syev_batched(call, mode, fill, n, static_cast<double*>(a), lda, static_cast<double*>(values),
+                 info, members);
+  });
+}
+
+/// Makes the batched iterative methods fail from now on, or work again.
+void stand_in_fail_to_converge(bool fails) { fails_to_converge = fails; }
 
 CUSOLVER_FUNCTIONS(S, float)
 CUSOLVER_FUNCTIONS(D, double)

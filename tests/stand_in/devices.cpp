@@ -1,8 +1,8 @@
 // Devices and their primary contexts. These variables describe the machine:
 //
-//   STAND_IN_GPUS     how many GPUs it has: 2. They are sm_90, sm_75, sm_90 and so on
-//   STAND_IN_BYTES    the memory of each: 2^30
-//   STAND_IN_VERSION  what cuDriverGetVersion says: 13000
+//   STAND_IN_GPUS     how many GPUs it has: 2. They are sm_90, sm_75 without memory pools, and so
+//   on STAND_IN_SM       the architecture in place of sm_90: 90 STAND_IN_BYTES    the memory of
+//   each: 2^30 STAND_IN_VERSION  what cuDriverGetVersion says: 13000
 
 #include <cstdio>
 #include <cstdlib>
@@ -48,6 +48,7 @@ int attribute_of(const Device& device, CUdevice_attribute attribute) {
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return device.architecture / 10;
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return device.architecture % 10;
     case CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES: return 0;
+    case CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED: return device.index % 2 == 0 ? 1 : 0;
     default: throw Rejection{CUDA_ERROR_INVALID_VALUE, "the stand-in lacks this attribute"};
   }
 }
@@ -71,7 +72,8 @@ CUresult cuInit(unsigned flags) {
     if (!all.empty()) return;
     const auto bytes = static_cast<std::size_t>(setting("STAND_IN_BYTES", 1 << 30));
     for (int index = 0; index < setting("STAND_IN_GPUS", 2); ++index)
-      all.push_back({index, index % 2 == 0 ? 90 : 75, bytes});
+      all.push_back(
+          {index, static_cast<int>(index % 2 == 0 ? setting("STAND_IN_SM", 90) : 75), bytes});
     if (all.empty()) throw Answer{CUDA_ERROR_NO_DEVICE};
   });
 }

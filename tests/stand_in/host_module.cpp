@@ -12,6 +12,7 @@
 #include "limits_of_device.h"
 #include "machine.h"
 #include "paths.h"
+#include "sectors.h"
 
 namespace stand_in {
 namespace {
@@ -86,7 +87,8 @@ void* compile_and_load(const string& source, bool contracts) {
       " -fvisibility=hidden -fno-exceptions -fno-strict-aliasing -fsigned-char" +
       " -fsanitize=alignment,bounds -fsanitize-undefined-trap-on-error" +
       (contracts ? " -O2 -march=native -ffp-contract=fast" : " -O0 -ffp-contract=off") +
-      " -include '" + kPrelude + "' - -lm -lc -o '" + library + "'";
+      (counts_sectors() ? " -fsanitize=thread -DSTAND_IN_COUNTS_SECTORS" : "") + " -include '" +
+      kPrelude + "' - -lm -lc -o '" + library + "'";
   FILE* const compiler = popen(command.c_str(), "we");  // NOLINT(bugprone-command-processor)
   require(compiler != nullptr, CUDA_ERROR_INVALID_IMAGE, "the host's compiler did not start");
   std::fputs(source.c_str(), compiler);
@@ -107,9 +109,10 @@ std::map<string, HostKernel> load_on_host(string_view image, int architecture) {
           "not a cubin");
   const string_view log = image.substr(0, split);
   const string_view source = image.substr(split + kSourceStart.size());
-  const int target = number_in(between(log, "--gpu-architecture=sm_", "\n"));
-  require(target / 10 == architecture / 10 && target <= architecture, CUDA_ERROR_NO_BINARY_FOR_GPU,
-          "a cubin for another architecture");
+  const int cubin = number_in(between(log, "--gpu-architecture=sm_", "\n"));
+  const int ptx = number_in(between(log, "--gpu-architecture=compute_", "\n"));
+  require(std::max(cubin, ptx) <= architecture && (ptx > 0 || cubin / 10 == architecture / 10),
+          CUDA_ERROR_NO_BINARY_FOR_GPU, "a cubin for another architecture");
 
   constexpr string_view kEntry = "Compiling entry function '";
   std::map<string, HostKernel> kernels;

@@ -27,6 +27,8 @@ struct ThreadState {
   int (*barrier)(int line, bool vote);
   Exchanged (*exchange)(unsigned mask, unsigned long long value, int source_lane);
   void (*trap)();
+  /// Notes a load or a store. `site` tells the instruction.
+  void (*access)(const void* site, const void* address, int bytes);
 };
 
 enum class ParameterKind { Value, ConstPointer, Pointer };
@@ -34,6 +36,7 @@ enum class ParameterKind { Value, ConstPointer, Pointer };
 struct Entry {
   int parameter_count;
   const ParameterKind* parameters;
+  const int* parameter_bytes;
   void (*run)(const ThreadState* state, void** arguments);
   /// Fills the block's shared memory with NaNs.
   void (*spoil_shared)(int dynamic_bytes);

@@ -69,6 +69,31 @@ CUresult status_of(Outcome outcome) {
   return CUDA_ERROR_LAUNCH_FAILED;
 }
 
+void run(CUfunction handle, Launch launch, CUstream stream) {
+  const Function& function = function_at(handle);
+  launch.entry = function.kernel.entry;
+  check_size(function, launch);
+  Work work(stream);
+  use_arguments(work, *launch.entry, launch.arguments);
+  std::vector<Clock::Time>& launches = module_at(function.module).launches;
+  std::erase_if(launches, [&](Clock::Time time) { return time.stream == work.time().stream; });
+  launches.push_back(work.time());
+  // As on a GPU, the launch itself succeeds, and later calls report the fault.
+  current_device().fault = status_of(run_grid(launch));
+}
+
+// A graph copies its launches' arguments. The stand-in takes only chains.
+struct Node {
+  CUDA_KERNEL_NODE_PARAMS launch;
+  std::vector<std::string> arguments;
+};
+
+struct Graph {
+  std::vector<Node> nodes;
+};
+
+struct Instance : Graph {};
+
 }  // namespace
 
 extern "C" {
@@ -125,20 +150,66 @@ CUresult cuLaunchKernel(CUfunction handle, unsigned grid_x, unsigned grid_y, uns
                         unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                         CUstream stream, void** arguments, void**) {
   return enter(__func__, [&] {
-    const Function& function = function_at(handle);
-    const Launch launch{function.kernel.entry,
-                        {grid_x, grid_y, grid_z},
-                        {block_x, block_y, block_z},
-                        shared_bytes,
-                        arguments};
-    check_size(function, launch);
-    Work work(stream);
-    use_arguments(work, *launch.entry, arguments);
-    std::vector<Clock::Time>& launches = module_at(function.module).launches;
-    std::erase_if(launches, [&](Clock::Time time) { return time.stream == work.time().stream; });
-    launches.push_back(work.time());
-    // As on a GPU, the launch itself succeeds, and later calls report the fault.
-    current_device().fault = status_of(run_grid(launch));
+    run(handle,
+        {nullptr, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes, arguments},
+        stream);
+  });
+}
+
+CUresult cuGraphCreate(CUgraph* graph, unsigned flags) {
+  return enter(__func__, [&] {
+    require(flags == 0, CUDA_ERROR_INVALID_VALUE, "the flags must be 0");
+    global<Handles<Graph>>().add(graph, {});
+  });
+}
+
+CUresult cuGraphDestroy(CUgraph graph) {
+  return enter(__func__, [&] { global<Handles<Graph>>().remove(graph); });
+}
+
+CUresult cuGraphAddKernelNode(CUgraphNode* added, CUgraph graph, const CUgraphNode* before,
+                              std::size_t count, const CUDA_KERNEL_NODE_PARAMS* launch) {
+  return enter(__func__, [&] {
+    std::vector<Node>& nodes = global<Handles<Graph>>().at(graph).nodes;
+    require(nodes.empty() ? count == 0
+                          : count == 1 && *before == reinterpret_cast<CUgraphNode>(nodes.size()),
+            CUDA_ERROR_INVALID_VALUE, "a node that does not follow the one before");
+    require(launch->extra == nullptr && launch->kern == nullptr && launch->ctx == nullptr,
+            CUDA_ERROR_INVALID_VALUE, "the stand-in lacks these fields");
+    const Entry& entry = *function_at(launch->func).kernel.entry;
+    Node& node = nodes.emplace_back(Node{*launch});
+    for (int i = 0; i < entry.parameter_count; ++i)
+      node.arguments.emplace_back(static_cast<const char*>(launch->kernelParams[i]),
+                                  entry.parameter_bytes[i]);
+    *added = reinterpret_cast<CUgraphNode>(nodes.size());
+  });
+}
+
+CUresult cuGraphInstantiateWithFlags(CUgraphExec* instance, CUgraph graph,
+                                     unsigned long long flags) {
+  return enter(__func__, [&] {
+    require(flags == 0, CUDA_ERROR_INVALID_VALUE, "the stand-in lacks these flags");
+    global<Handles<Instance>>().add(instance, {global<Handles<Graph>>().at(graph)});
+  });
+}
+
+CUresult cuGraphExecDestroy(CUgraphExec instance) {
+  return enter(__func__, [&] { global<Handles<Instance>>().remove(instance); });
+}
+
+CUresult cuGraphLaunch(CUgraphExec instance, CUstream stream) {
+  return enter(__func__, [&] {
+    for (auto& [launch, values] : global<Handles<Instance>>().at(instance).nodes) {
+      std::vector<void*> arguments;
+      for (std::string& value : values) arguments.push_back(value.data());
+      run(launch.func,
+          {nullptr,
+           {launch.gridDimX, launch.gridDimY, launch.gridDimZ},
+           {launch.blockDimX, launch.blockDimY, launch.blockDimZ},
+           launch.sharedMemBytes,
+           arguments.data()},
+          stream);
+    }
   });
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <mutex>
 
+#include "pinned.h"
+
 namespace stand_in {
 namespace {
 
@@ -10,6 +12,7 @@ struct Log {
   std::mutex mutex;
   std::string rejections;
   std::string taken;
+  std::map<std::string, long long> calls;
 };
 
 thread_local Rejection& last_rejection = *new Rejection{CUDA_SUCCESS, ""};
@@ -22,8 +25,10 @@ void require(bool condition, CUresult status, const char* reason) {
 
 CUresult enter(const char* function, const std::function<void()>& body) {
   const std::scoped_lock lock(global<Log>().mutex);
+  ++global<Log>().calls[function];
   try {
     body();
+    finish_copies();
     return CUDA_SUCCESS;
   } catch (const Answer& answer) {
     return answer.status;
@@ -58,6 +63,12 @@ const char* stand_in_take_rejections() {
   log.taken = std::move(log.rejections);
   log.rejections.clear();
   return log.taken.c_str();
+}
+
+/// How often a function has been called.
+long long stand_in_count_calls(const char* function) {
+  const std::scoped_lock lock(global<Log>().mutex);
+  return global<Log>().calls[function];
 }
 
 CUresult cuGetErrorName(CUresult status, const char** name) {

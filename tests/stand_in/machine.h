@@ -71,6 +71,8 @@ struct Allocation {
   Device* device;
   std::size_t bytes;
   bool is_freed = false;
+  /// Whether it is from the driver's pool, which allocates and frees in a stream's order.
+  bool is_pooled = false;
   Clock::Time last_write;
   std::vector<Clock::Time> reads;
 };

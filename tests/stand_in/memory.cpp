@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "machine.h"
+#include "pinned.h"
 
 namespace stand_in {
 namespace {
@@ -54,6 +55,39 @@ void require_host(const void* address) {
           CUDA_ERROR_INVALID_VALUE, "device memory where host memory belongs");
 }
 
+void allocate(CUdeviceptr* address, std::size_t bytes) {
+  Device& device = current_device();
+  require(bytes > 0, CUDA_ERROR_INVALID_VALUE, "an empty allocation");
+  if (bytes > device.memory_bytes - device.used_bytes) throw Answer{CUDA_ERROR_OUT_OF_MEMORY};
+  const std::size_t open_bytes = round_up(bytes, getpagesize());
+  void* const pages =
+      mmap(nullptr, open_bytes + getpagesize(), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (pages == MAP_FAILED) throw Answer{CUDA_ERROR_OUT_OF_MEMORY};
+  *address = reinterpret_cast<CUdeviceptr>(pages) + open_bytes - round_up(bytes, kAlignment);
+  global<Machine>().allocations.emplace(*address, Allocation{&device, bytes});
+  device.used_bytes += bytes;
+  protect(*address, PROT_READ | PROT_WRITE);
+  std::memset(pages, kGarbage, open_bytes);
+  protect(*address, PROT_NONE);
+}
+
+// `clock` has what is known to have finished.
+void free_after(const Clock& clock, CUdeviceptr address, bool is_in_order) {
+  current_device();
+  auto* const found = find_allocation(address);
+  require(found != nullptr && found->first == address, CUDA_ERROR_INVALID_VALUE,
+          "not an allocation");
+  Allocation& allocation = found->second;
+  require(!allocation.is_freed, CUDA_ERROR_INVALID_VALUE, "freed memory");
+  require(allocation.is_pooled || !is_in_order, CUDA_ERROR_INVALID_VALUE, "not from a pool");
+  require(clock.has_seen(allocation.last_write) && has_seen_reads(clock, allocation),
+          CUDA_ERROR_ILLEGAL_STATE, "no wait for a stream that uses this memory");
+  allocation.is_freed = true;
+  allocation.device->used_bytes -= allocation.bytes;
+  const Pages pages = pages_of(address, allocation.bytes);
+  madvise(pages.first, pages.bytes, MADV_DONTNEED);
+}
+
 }  // namespace
 
 Work::Work(CUstream handle) : stream_(stream_at(handle)) {
@@ -91,38 +125,27 @@ void Work::use(const void* first, std::size_t bytes, bool writes) {
 extern "C" {
 
 CUresult cuMemAlloc(CUdeviceptr* address, std::size_t bytes) {
+  return enter(__func__, [&] { allocate(address, bytes); });
+}
+
+CUresult cuMemAllocAsync(CUdeviceptr* address, std::size_t bytes, CUstream stream) {
   return enter(__func__, [&] {
-    Device& device = current_device();
-    require(bytes > 0, CUDA_ERROR_INVALID_VALUE, "an empty allocation");
-    if (bytes > device.memory_bytes - device.used_bytes) throw Answer{CUDA_ERROR_OUT_OF_MEMORY};
-    const std::size_t open_bytes = round_up(bytes, getpagesize());
-    void* const pages =
-        mmap(nullptr, open_bytes + getpagesize(), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (pages == MAP_FAILED) throw Answer{CUDA_ERROR_OUT_OF_MEMORY};
-    *address = reinterpret_cast<CUdeviceptr>(pages) + open_bytes - round_up(bytes, kAlignment);
-    global<Machine>().allocations.emplace(*address, Allocation{&device, bytes});
-    device.used_bytes += bytes;
-    protect(*address, PROT_READ | PROT_WRITE);
-    std::memset(pages, kGarbage, open_bytes);
-    protect(*address, PROT_NONE);
+    Work work(stream);
+    allocate(address, bytes);
+    global<Machine>().allocations.at(*address).is_pooled = true;
+    work.use(on_host(*address), bytes, /*writes=*/true);
   });
 }
 
 CUresult cuMemFree(CUdeviceptr address) {
+  return enter(__func__,
+               [&] { free_after(global<Machine>().waited, address, /*is_in_order=*/false); });
+}
+
+CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
   return enter(__func__, [&] {
-    current_device();
-    auto* const found = find_allocation(address);
-    require(found != nullptr && found->first == address, CUDA_ERROR_INVALID_VALUE,
-            "not an allocation");
-    Allocation& allocation = found->second;
-    require(!allocation.is_freed, CUDA_ERROR_INVALID_VALUE, "freed memory");
-    const Clock& waited = global<Machine>().waited;
-    require(waited.has_seen(allocation.last_write) && has_seen_reads(waited, allocation),
-            CUDA_ERROR_ILLEGAL_STATE, "no wait for a stream that uses this memory");
-    allocation.is_freed = true;
-    allocation.device->used_bytes -= allocation.bytes;
-    const Pages pages = pages_of(address, allocation.bytes);
-    madvise(pages.first, pages.bytes, MADV_DONTNEED);
+    const Work work(stream);
+    free_after(stream_at(stream).clock, address, /*is_in_order=*/true);
   });
 }
 
@@ -142,7 +165,7 @@ CUresult cuMemcpyHtoDAsync(CUdeviceptr target, const void* source, std::size_t b
     Work work(stream);
     require_host(source);
     work.use(on_host(target), bytes, /*writes=*/true);
-    std::memcpy(on_host(target), source, bytes);
+    upload(on_host(target), source, bytes, work.time());
   });
 }
 
@@ -151,7 +174,7 @@ CUresult cuMemcpyDtoHAsync(void* target, CUdeviceptr source, std::size_t bytes, 
     Work work(stream);
     require_host(target);
     work.use(on_host(source), bytes, /*writes=*/false);
-    std::memcpy(target, on_host(source), bytes);
+    download(target, on_host(source), bytes, work.time());
   });
 }
 

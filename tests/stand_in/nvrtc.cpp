@@ -21,6 +21,7 @@ struct Program {
   nvrtcProgram real = nullptr;
   std::string source;
   std::string image;
+  bool is_ptx = false;
 };
 
 void* real_symbol(const char* name) {
@@ -79,7 +80,16 @@ nvrtcResult nvrtcGetProgramLog(nvrtcProgram handle, char* log) {
 
 nvrtcResult nvrtcCompileProgram(nvrtcProgram handle, int count, const char* const* options) {
   Program& program = program_at(handle);
-  const nvrtcResult status = REAL(nvrtcCompileProgram)(program.real, count, options);
+  // Only a cubin comes with the assembler's log, which lists the kernels.
+  constexpr std::string_view kForPtx = "--gpu-architecture=compute_";
+  std::vector<const char*> passed(options, options + count);
+  std::string for_cubin = "--gpu-architecture=sm_";
+  for (const char*& option : passed) {
+    if (!std::string_view(option).starts_with(kForPtx)) continue;
+    option = for_cubin.append(option + kForPtx.size()).c_str();
+    program.is_ptx = true;
+  }
+  const nvrtcResult status = REAL(nvrtcCompileProgram)(program.real, count, passed.data());
   std::size_t size = 0;
   REAL(nvrtcGetProgramLogSize)(program.real, &size);
   std::vector<char> log(size + 1);
@@ -92,13 +102,19 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram handle, int count, const char* cons
 }
 
 nvrtcResult nvrtcGetCUBINSize(nvrtcProgram handle, std::size_t* size) {
+  return program_at(handle).is_ptx ? NVRTC_ERROR_INVALID_PROGRAM : nvrtcGetPTXSize(handle, size);
+}
+
+nvrtcResult nvrtcGetCUBIN(nvrtcProgram handle, char* cubin) { return nvrtcGetPTX(handle, cubin); }
+
+nvrtcResult nvrtcGetPTXSize(nvrtcProgram handle, std::size_t* size) {
   *size = program_at(handle).image.size() + 1;
   return NVRTC_SUCCESS;
 }
 
-nvrtcResult nvrtcGetCUBIN(nvrtcProgram handle, char* cubin) {
+nvrtcResult nvrtcGetPTX(nvrtcProgram handle, char* ptx) {
   const std::string& image = program_at(handle).image;
-  std::memcpy(cubin, image.c_str(), image.size() + 1);
+  std::memcpy(ptx, image.c_str(), image.size() + 1);
   return NVRTC_SUCCESS;
 }
 

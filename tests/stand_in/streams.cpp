@@ -84,6 +84,16 @@ CUresult cuEventRecord(CUevent handle, CUstream stream) {
   });
 }
 
+CUresult cuCtxRecordEvent(CUcontext context, CUevent handle) {
+  return enter(__func__, [&] {
+    Event& event = events().at(handle);
+    require(event.device == reinterpret_cast<Device*>(context), CUDA_ERROR_INVALID_HANDLE,
+            "another context's event");
+    event.clock = event.device->queued;
+    event.is_fresh = true;
+  });
+}
+
 CUresult cuEventQuery(CUevent handle) {
   return enter(__func__, [&] {
     current_device();

@@ -10,6 +10,7 @@
 #include <span>
 
 #include "limits_of_device.h"
+#include "sectors.h"
 
 namespace stand_in {
 namespace {
@@ -158,6 +159,7 @@ void run_blocks(const Launch& launch) {
         if (thread.state == State::Runnable) resume(thread);
       }
     } while (finish_exchanges(block) || finish_barrier(block));
+    count_block();
   }
 }
 
@@ -191,7 +193,11 @@ Outcome run_grid(const Launch& launch) {
                },
            .exchange = [](unsigned mask, unsigned long long value,
                           int source) { return meet(State::AtExchange, mask, value, source); },
-           .trap = [] { abandon(Outcome::Trapped); }};
+           .trap = [] { abandon(Outcome::Trapped); },
+           .access =
+               [](const void* site, const void* address, int bytes) {
+                 note_access(static_cast<int>(running - threads.data()), site, address, bytes);
+               }};
 
   struct sigaction handler = {};
   handler.sa_handler = on_fault;

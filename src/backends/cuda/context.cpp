@@ -69,6 +69,7 @@ Context::Context(int index) : name_(concat("cuda:", index)) {
              .shared_bytes = attribute(kSharedBytes),
              .most_shared_bytes = attribute(kMostShared)};
   reads_host_memory_ = attribute(kHostPageTables) != 0;
+  has_memory_pools_ = attribute(kMemoryPools) != 0;
 }
 
 int Context::attribute(int which) const {

@@ -44,6 +44,8 @@ class Context {
   const LaunchLimits& limits() const { return limits_; }
   /// Whether it shares the host's page tables, as on Grace Hopper.
   bool reads_host_memory() const { return reads_host_memory_; }
+  /// Whether it can allocate and free in a stream's order.
+  bool has_memory_pools() const { return has_memory_pools_; }
   Handle handle() const;
 
  private:
@@ -51,6 +53,7 @@ class Context {
   int device_ = 0;
   LaunchLimits limits_;
   bool reads_host_memory_ = false;
+  bool has_memory_pools_ = false;
   mutable std::mutex mutex_;
   mutable Handle handle_ = nullptr;
 };

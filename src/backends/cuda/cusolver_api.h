@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+
 #include "backends/cuda/function.h"
 
 /// The part of cusolverDn.h that frit uses, checked as driver_api.h is. Matrices are column-major,
@@ -11,6 +14,9 @@ inline constexpr Status kSolverOutOfMemory = 2;  // CUSOLVER_STATUS_ALLOC_FAILED
 
 inline constexpr int kWithoutVectors = 0;  // CUSOLVER_EIG_MODE_NOVECTOR
 inline constexpr int kWithVectors = 1;     // CUSOLVER_EIG_MODE_VECTOR
+
+inline constexpr int kOfFloat32 = 0;  // CUDA_R_32F
+inline constexpr int kOfFloat64 = 1;  // CUDA_R_64F
 
 struct CusolverApi {
   using Job = signed char;
@@ -72,6 +78,16 @@ struct CusolverApi {
   Function<Status(Handle, int, int, int, Data, int, Data, Data, int, Data, int, Data, int, Data,
                   Handle, int)>
       gesvdj{library, "cusolverDn?gesvdjBatched", precision};
+
+  /// For batches of larger matrices, since CUDA 12.6. It counts its two workspaces in bytes.
+  Function<Status(Handle*)> create_parameters{library, "cusolverDnCreateParams"};
+  Function<Status(Handle)> destroy_parameters{library, "cusolverDnDestroyParams"};
+  Function<Status(Handle, Handle, int, int, std::int64_t, int, Data, std::int64_t, int, Data, int,
+                  std::size_t*, std::size_t*, std::int64_t)>
+      syev_batched_space{library, "cusolverDnXsyevBatched_bufferSize", IfPresent()};
+  Function<Status(Handle, Handle, int, int, std::int64_t, int, Data, std::int64_t, int, Data, int,
+                  Data, std::size_t, void*, std::size_t, Data, std::int64_t)>
+      syev_batched{library, "cusolverDnXsyevBatched", IfPresent()};
 };
 
 }  // namespace frit::cuda

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/cuda/memory.h"
 #include "backends/cuda/routines.h"
 #include "backends/cuda/stream.h"
 #include "base/fail.h"
@@ -11,35 +12,6 @@ namespace {
 
 // CUDA 13 dropped the GPUs before Turing.
 constexpr int kOldestForNewestRelease = 75;
-
-class Memory final : public device::Memory {
- public:
-  Memory(const Context& context, std::int64_t bytes) : context_(context) {
-    const ContextScope scope(context);
-    // The driver refuses an empty allocation.
-    const Status status = api().allocate(&pointer_, std::max<std::int64_t>(bytes, 1));
-    if (status == kOutOfMemory) {
-      fail(ErrorKind::Memory, context.name(), " has no room for ", bytes,
-           " more bytes. Delete some of its arrays, or work in parts");
-    }
-    if (status != kSuccess) report(context.name(), api().allocate.symbol(), status);
-  }
-  ~Memory() override {
-    release(context_, [&](const ContextScope& scope) {
-      // NVIDIA does not promise that freeing waits for queued work.
-      scope.call(api().synchronize_context);
-      scope.call(api().free, pointer_);
-    });
-  }
-  Memory(const Memory&) = delete;
-  Memory& operator=(const Memory&) = delete;
-
-  std::uintptr_t handle() const override { return pointer_; }
-
- private:
-  const Context& context_;
-  DevicePointer pointer_ = 0;
-};
 
 device::DriverInfo describe(const Context& context, int index, std::string toolchain) {
   std::array<char, 256> name = {};
@@ -68,7 +40,7 @@ Driver::Driver(int index, int driver_release)
       info_(describe(context_, index, concat(nvrtc_.description(), ", sm_", target_))) {}
 
 std::unique_ptr<device::Memory> Driver::allocate(std::int64_t bytes) {
-  return std::make_unique<Memory>(context_, bytes);
+  return allocate_memory(context_, bytes);
 }
 
 std::shared_ptr<device::Queue> Driver::make_queue() { return std::make_shared<Stream>(*this); }
@@ -76,7 +48,7 @@ std::shared_ptr<device::Queue> Driver::make_queue() { return std::make_shared<St
 bool Driver::has_library_for(graph::Routine routine) const { return has_routine(routine); }
 
 std::string Driver::compile(std::string_view source, bool fast_math) {
-  return nvrtc_.compile(source, target_, fast_math).cubin;
+  return nvrtc_.compile(source, target_, fast_math).image;
 }
 
 std::unique_ptr<device::Module> Driver::load(std::string_view binary) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 
 #include "backends/cuda/function.h"
@@ -37,6 +38,7 @@ inline constexpr int kMinor = 76;        // CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILI
 inline constexpr int kMostShared = 97;   // CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN
 // CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES
 inline constexpr int kHostPageTables = 100;
+inline constexpr int kMemoryPools = 115;  // CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED
 
 inline constexpr int kKernelThreads = 0;  // CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK
 inline constexpr int kKernelShared = 1;   // CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES
@@ -45,6 +47,18 @@ inline constexpr int kKernelDynamic = 8;  // CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARE
 inline constexpr int kPointerDevice = 9;       // CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL
 inline constexpr unsigned kBlocking = 0;       // CU_STREAM_DEFAULT
 inline constexpr unsigned kWithoutTiming = 2;  // CU_EVENT_DISABLE_TIMING
+
+/// CUDA_KERNEL_NODE_PARAMS_v2.
+struct KernelNode {
+  Handle function;
+  std::array<unsigned, 3> grid;
+  std::array<unsigned, 3> block;
+  unsigned shared_bytes;
+  void** parameters;
+  void** extra = nullptr;
+  Handle kernel = nullptr;
+  Handle context = nullptr;
+};
 
 /// The names without a suffix are older functions with 32-bit sizes or other meanings.
 struct DriverApi {
@@ -65,9 +79,15 @@ struct DriverApi {
   Function<Status(Handle)> push_context{library, "cuCtxPushCurrent_v2"};
   Function<Status(Handle*)> pop_context{library, "cuCtxPopCurrent_v2"};
   Function<Status()> synchronize_context{library, "cuCtxSynchronize"};
+  Function<Status(Handle, Handle)> record_context{library, "cuCtxRecordEvent", IfPresent()};
 
   Function<Status(DevicePointer*, std::size_t)> allocate{library, "cuMemAlloc_v2"};
   Function<Status(DevicePointer)> free{library, "cuMemFree_v2"};
+  Function<Status(DevicePointer*, std::size_t, Handle)> allocate_in_order{library,
+                                                                          "cuMemAllocAsync"};
+  Function<Status(DevicePointer, Handle)> free_in_order{library, "cuMemFreeAsync"};
+  Function<Status(void**, std::size_t, unsigned)> allocate_pinned{library, "cuMemHostAlloc"};
+  Function<Status(void*)> free_pinned{library, "cuMemFreeHost"};
   Function<Status(void*, int, DevicePointer)> pointer_attribute{library, "cuPointerGetAttribute"};
   Function<Status(DevicePointer, const void*, std::size_t, Handle)> upload{library,
                                                                            "cuMemcpyHtoDAsync_v2"};
@@ -97,6 +117,15 @@ struct DriverApi {
   Function<Status(Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
                   Handle, void**, void**)>
       launch{library, "cuLaunchKernel"};
+
+  Function<Status(Handle*, unsigned)> create_graph{library, "cuGraphCreate"};
+  Function<Status(Handle)> destroy_graph{library, "cuGraphDestroy"};
+  Function<Status(Handle*, Handle, const void*, std::size_t, const void*)> add_kernel_node{
+      library, "cuGraphAddKernelNode_v2"};
+  Function<Status(Handle*, Handle, unsigned long long)> instantiate_graph{
+      library, "cuGraphInstantiateWithFlags"};
+  Function<Status(Handle)> destroy_instance{library, "cuGraphExecDestroy"};
+  Function<Status(Handle, Handle)> launch_graph{library, "cuGraphLaunch"};
 };
 
 }  // namespace frit::cuda

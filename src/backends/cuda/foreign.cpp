@@ -1,5 +1,6 @@
 #include "backends/cuda/foreign.h"
 
+#include "backends/cuda/memory.h"
 #include "backends/cuda/stream.h"
 #include "base/fail.h"
 #include "device/allocation.h"
@@ -9,17 +10,6 @@ namespace {
 
 // Kernels count on this for the start of any Memory, and every allocation of the driver has it.
 constexpr std::uintptr_t kAlignment = 256;
-
-class ForeignMemory final : public device::Memory {
- public:
-  ForeignMemory(std::uintptr_t start, std::shared_ptr<void> owner)
-      : start_(start), owner_(std::move(owner)) {}
-  std::uintptr_t handle() const override { return start_; }
-
- private:
-  std::uintptr_t start_;
-  std::shared_ptr<void> owner_;
-};
 
 const Context& context_of(const device::Driver& driver) {
   return static_cast<const Driver&>(driver).context();
@@ -39,8 +29,8 @@ int device_holding(std::uintptr_t address) {
 Storage borrow_memory(device::Driver& driver, std::uintptr_t address, std::int64_t bytes,
                       std::shared_ptr<void> owner) {
   const auto offset = static_cast<std::int64_t>(address % kAlignment);
-  Storage storage = device::borrow_on(
-      driver, std::make_unique<ForeignMemory>(address - offset, std::move(owner)), offset + bytes);
+  Storage storage =
+      device::borrow_on(driver, memory_at(address - offset, std::move(owner)), offset + bytes);
   storage.offset = offset;
   return storage;
 }
@@ -51,9 +41,16 @@ void order_streams(const device::Driver& driver, std::uintptr_t leader, std::uin
       .hold_back(reinterpret_cast<Handle>(follower));
 }
 
-void wait_for_all_streams(const device::Driver& driver) noexcept {
-  release(context_of(driver),
-          [](const ContextScope& scope) { scope.call(api().synchronize_context); });
+void follow_all_streams(device::Allocation& allocation) noexcept {
+  const Context& context = context_of(allocation.driver());
+  release(context, [&](const ContextScope& scope) {
+    if (!api().record_context.is_present()) return scope.call(api().synchronize_context);
+    const std::shared_ptr<device::Queue> queue = device::current_queue(allocation.driver());
+    allocation.use_on(queue);
+    const Event event(context);
+    scope.call(api().record_context, context.handle(), event.native());
+    queue->wait_for(event);
+  });
 }
 
 }  // namespace frit::cuda

@@ -19,8 +19,8 @@ Storage borrow_memory(device::Driver& driver, std::uintptr_t address, std::int64
 /// Makes later work on `follower` wait for what `leader` holds now.
 void order_streams(const device::Driver& driver, std::uintptr_t leader, std::uintptr_t follower);
 
-/// Returns when all the device's streams have finished, whoever made them, or the device has
-/// failed.
-void wait_for_all_streams(const device::Driver& driver) noexcept;
+/// Makes frit's later uses of the memory wait for what all the device's streams hold now, whoever
+/// made them. Only with a driver before CUDA 12.5 does the host wait.
+void follow_all_streams(device::Allocation& allocation) noexcept;
 
 }  // namespace frit::cuda

@@ -16,6 +16,9 @@ using Handle = void*;
 /// A pointer into device memory, as cuBLAS and cuSOLVER take it.
 using Data = void*;
 
+/// Marks a function that older releases lack.
+struct IfPresent {};
+
 /// An entry point, which keeps its name for error messages.
 template <class Signature>
 class Function;
@@ -30,6 +33,12 @@ class Function<Result(Parameters...)> {
   Function(const SharedLibrary& library, std::string pattern, char precision)
       : Function(library, pattern.replace(pattern.find('?'), 1, 1, precision)) {}
 
+  Function(const SharedLibrary& library, std::string symbol, IfPresent /*tag*/)
+      : symbol_(std::move(symbol)) {
+    if (library.find(symbol_.c_str()) != nullptr) library.bind(address_, symbol_.c_str());
+  }
+
+  bool is_present() const { return address_ != nullptr; }
   [[nodiscard]] Result operator()(Parameters... arguments) const { return address_(arguments...); }
   const std::string& symbol() const { return symbol_; }
 

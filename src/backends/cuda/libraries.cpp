@@ -27,6 +27,14 @@ const CusolverApi& Libraries::cusolver(DType dtype) {
   return *loaded.cusolver;
 }
 
+const CufftApi& Libraries::cufft() {
+  const std::scoped_lock lock(mutex_);
+  if (!cufft_)
+    cufft_ =
+        std::make_unique<CufftApi>(CufftApi{open_component(Component::Cufft, driver_.release())});
+  return *cufft_;
+}
+
 const Kernel& Libraries::kernel(DType dtype, const std::string& name) {
   const std::scoped_lock lock(mutex_);
   OfPrecision& loaded = of(dtype);

@@ -13,13 +13,6 @@ namespace {
 // Enough to fill the device. Beyond that, each thread takes several elements.
 constexpr std::int64_t kBlocksPerProcessor = 32;
 
-MatrixLayout layout_of(const DeviceView& view) {
-  MatrixLayout layout{.elements = view.type.size(), .rank = view.type.rank()};
-  std::ranges::copy(view.type.shape, layout.lengths.begin());
-  std::ranges::copy(view.strides, layout.strides.begin());
-  return layout;
-}
-
 Part opposite(Part part) {
   if (part == Part::Whole) return part;
   return part == Part::Lower ? Part::Upper : Part::Lower;
@@ -41,6 +34,13 @@ Status create_handle(const Function<Status(Handle*)>& create, Handle& handle) {
 }
 
 }  // namespace
+
+MatrixLayout layout_of(const DeviceView& view) {
+  MatrixLayout layout{.elements = view.type.size(), .rank = view.type.rank()};
+  std::ranges::copy(view.type.shape, layout.lengths.begin());
+  std::ranges::copy(view.strides, layout.strides.begin());
+  return layout;
+}
 
 LibraryCall::LibraryCall(Stream& stream, DType dtype)
     : stream_(stream),
@@ -82,6 +82,11 @@ void LibraryCall::check_cublas(const std::string& symbol, Status status) {
 void LibraryCall::check_cusolver(const std::string& symbol, Status status) {
   if (status == kSuccess) return;
   report_failure(symbol, concat("cusolverStatus_t ", status), status == kSolverOutOfMemory);
+}
+
+void LibraryCall::check_cufft(const std::string& symbol, Status status) {
+  if (status == kSuccess) return;
+  report_failure(symbol, concat("cufftResult ", status), status == kFourierOutOfMemory);
 }
 
 void LibraryCall::report_failure(const std::string& symbol, std::string_view status,
@@ -129,8 +134,11 @@ Address LibraryCall::scratch(std::int64_t bytes) {
 
 DeviceView LibraryCall::column_major(const DeviceView& like, std::int64_t rows,
                                      std::int64_t columns) {
-  const Address address = scratch(corner(like, rows, columns).type.bytes());
-  return transposed(dense_like(like, address, columns, rows));
+  return transposed(row_major(like, columns, rows));
+}
+
+DeviceView LibraryCall::row_major(const DeviceView& like, std::int64_t rows, std::int64_t columns) {
+  return dense_like(like, scratch(corner(like, rows, columns).type.bytes()), rows, columns);
 }
 
 Address LibraryCall::list_members(const DeviceView& view) {
@@ -179,6 +187,13 @@ void LibraryCall::skip_zero_tangents(Address product, const DeviceView& x, const
 void LibraryCall::fail_on_info(Address status, std::int64_t members, Address info,
                                std::int64_t stride) {
   launch("fail_on_info", members, data(status), members, data(info), stride);
+}
+
+bool LibraryCall::has_failures(Address info, std::int64_t members) {
+  std::vector<int> answers(members);
+  stream_.download(reinterpret_cast<std::byte*>(answers.data()), info,
+                   members * std::int64_t{sizeof(int)});
+  return std::ranges::count(answers, 0) < members;
 }
 
 void LibraryCall::fill_with_zeros(Address target, std::int64_t bytes) {

@@ -29,10 +29,15 @@ inline Data integer_at(Address integers, std::int64_t index) {
   return data(integers, index * std::int64_t{sizeof(int)});
 }
 
-/// The means to carry out one Library operation on a stream. Nothing here waits for the device.
+MatrixLayout layout_of(const DeviceView& view);
+
+/// The means to carry out one Library operation on a stream. Only `has_failures` waits for the
+/// device.
 class LibraryCall {
  public:
   LibraryCall(Stream& stream, DType dtype);
+
+  Stream& stream() const { return stream_; }
 
   /// Calls a function with the stream's handle before the arguments, and raises if it fails.
   template <class Member, class... Arguments>
@@ -44,6 +49,12 @@ class LibraryCall {
   void cusolver(Member CusolverApi::* member, Arguments... arguments) {
     const auto& function = libraries_.cusolver(dtype_).*member;
     check_cusolver(function.symbol(), function(cusolver_handle(), arguments...));
+  }
+  /// Its plan is among the arguments.
+  template <class Member, class... Arguments>
+  void cufft(Member CufftApi::* member, Arguments... arguments) {
+    const auto& function = libraries_.cufft().*member;
+    check_cufft(function.symbol(), function(arguments...));
   }
   /// One of cuSOLVER's objects of settings.
   std::shared_ptr<void> settings(Function<Status(Handle*)> CusolverApi::* create,
@@ -66,6 +77,7 @@ class LibraryCall {
   Data workspace(int elements) { return data(scratch(std::int64_t{elements} * item_size(dtype_))); }
   /// Dense column-major matrices, with the batch of `like`.
   DeviceView column_major(const DeviceView& like, std::int64_t rows, std::int64_t columns);
+  DeviceView row_major(const DeviceView& like, std::int64_t rows, std::int64_t columns);
   /// A pointer to each member of a batch, as the batched functions take it.
   Address list_members(const DeviceView& view);
 
@@ -85,6 +97,9 @@ class LibraryCall {
   /// `info` has an int for each member, or with a stride of 0 one for all.
   void fail_on_info(Address status, std::int64_t members, Address info, std::int64_t stride = 1);
 
+  /// Whether any member's `info` is not 0.
+  bool has_failures(Address info, std::int64_t members);
+
   /// `product` holds x @ y. Corrects it where a zero of the tangent met an infinity or a NaN.
   void skip_zero_tangents(Address product, const DeviceView& x, const DeviceView& y,
                           graph::TangentSide side);
@@ -96,6 +111,7 @@ class LibraryCall {
   Handle cusolver_handle();
   void check_cublas(const std::string& symbol, Status status);
   void check_cusolver(const std::string& symbol, Status status);
+  void check_cufft(const std::string& symbol, Status status);
   [[noreturn]] void report_failure(const std::string& symbol, std::string_view status,
                                    bool is_out_of_memory);
   void launch_with(const std::string& kernel, std::int64_t threads, void** parameters);

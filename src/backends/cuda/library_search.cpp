@@ -46,6 +46,7 @@ std::string_view name(Component component) {
     case Component::Nvrtc: return "NVRTC";
     case Component::Cublas: return "cuBLAS";
     case Component::Cusolver: return "cuSOLVER";
+    case Component::Cufft: return "cuFFT";
   }
   return {};
 }
@@ -55,6 +56,7 @@ std::string file_name(Component component, int release) {
     case Component::Nvrtc: return concat("libnvrtc.so.", release);
     case Component::Cublas: return concat("libcublas.so.", release);
     case Component::Cusolver: return concat("libcusolver.so.", release - 1);
+    case Component::Cufft: return concat("libcufft.so.", release - 1);
   }
   return {};
 }

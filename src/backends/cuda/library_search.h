@@ -6,7 +6,7 @@
 
 #include "base/shared_library.h"
 
-/// Where NVIDIA's libraries come from. If FRIT_CUDA_PATH lists folders, NVRTC, cuBLAS and cuSOLVER
+/// Where NVIDIA's libraries come from. If FRIT_CUDA_PATH lists folders, all but the driver
 /// come from these alone. Otherwise they come from the folders of NVIDIA's wheels, the system's
 /// search path, or the toolkit in CUDA_HOME or /usr/local/cuda.
 namespace frit::cuda {
@@ -15,7 +15,7 @@ namespace frit::cuda {
 inline constexpr int kOldestRelease = 12;
 inline constexpr int kNewestRelease = 13;
 
-enum class Component : std::uint8_t { Nvrtc, Cublas, Cusolver };
+enum class Component : std::uint8_t { Nvrtc, Cublas, Cusolver, Cufft };
 
 /// Call it before the first use of CUDA.
 void set_wheel_folders(std::vector<std::string> folders);

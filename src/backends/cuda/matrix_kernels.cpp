@@ -1,5 +1,6 @@
 #include "backends/cuda/matrix_kernels.h"
 
+#include "backends/cuda/factor_kernels.h"
 #include "base/text.h"
 
 namespace frit::cuda {
@@ -136,6 +137,39 @@ extern "C" __global__ void skip_zero_tangents(Float* product, Long elements, con
   }
 }
 
+__device__ __forceinline__ Long offset_of(const MatrixLayout& layout, Long element) {
+  Long offset = 0;
+  for (int axis = layout.rank - 1; axis > 0; --axis) {
+    offset += element % layout.lengths[axis] * layout.strides[axis];
+    element /= layout.lengths[axis];
+  }
+  return offset + element * layout.strides[0];
+}
+
+// Whether an element is a term of a real line of `length` that has no imaginary part. With a length of
+// 0, none is.
+__device__ __forceinline__ bool is_real_term(const MatrixLayout& layout, Long element, Long length) {
+  return length > 0 && 2 * (element % layout.lengths[layout.rank - 1]) % length == 0;
+}
+
+// cuFFT's complex numbers are pairs. Without `imag`, these two copy real numbers.
+extern "C" __global__ void join_parts(Float* dense, const Float* real, const MatrixLayout of_real,
+                                      const Float* imag, const MatrixLayout of_imag, Long length) {
+  FOR_EACH(i, of_real.elements) {
+    dense[imag ? 2 * i : i] = real[offset_of(of_real, i)];
+    if (imag) dense[2 * i + 1] = is_real_term(of_imag, i, length) ? 0 : imag[offset_of(of_imag, i)];
+  }
+}
+
+extern "C" __global__ void split_parts(Float* real, Float* imag, const MatrixLayout layout,
+                                       const Float* dense, Long length) {
+  FOR_EACH(i, layout.elements) {
+    const Long offset = offset_of(layout, i);
+    real[offset] = dense[imag ? 2 * i : i];
+    if (imag) imag[offset] = is_real_term(layout, i, length) ? 0 : dense[2 * i + 1];
+  }
+}
+
 // From pivoted LU factors. With the exponent kept apart, no partial product overflows.
 extern "C" __global__ void determinants(Float* signs, Float* logarithms, Float* values, Long members,
                                         const Float* factors, Long side, const int* pivots,
@@ -164,7 +198,7 @@ extern "C" __global__ void determinants(Float* signs, Float* logarithms, Float* 
 std::string matrix_kernel_source(DType dtype) {
   return concat("using Float = ", dtype == DType::Float32 ? "float" : "double",
                 ";\nconstexpr int kMaxRank = ", kMaxRank, ", kThreads = ", kMatrixKernelThreads,
-                ", kTile = ", kMirrorTile, ";", kSource);
+                ", kTile = ", kMirrorTile, ";", kSource, factor_kernel_source());
 }
 
 }  // namespace frit::cuda

@@ -6,7 +6,7 @@
 
 #include "frit/shape.h"
 
-/// The kernels that prepare operands for cuBLAS and cuSOLVER, and collect their results. The source
+/// The kernels that prepare operands for NVIDIA's libraries, and collect their results. The source
 /// declares the same three types.
 namespace frit::cuda {
 

@@ -15,6 +15,12 @@ bool fits(const std::array<Integer, 3>& lengths, const std::array<int, 3>& limit
 
 }  // namespace
 
+Parameters::Parameters(std::span<const device::KernelArgument> arguments) {
+  for (const device::KernelArgument& argument : arguments)
+    values_.push_back(argument.memory != nullptr ? argument.memory->handle() : argument.bits);
+  for (Bits& value : values_) pointers_.push_back(&value);
+}
+
 Kernel::Kernel(const Context& context, Handle module, std::string name)
     : context_(context), name_(std::move(name)) {
   const ContextScope scope(context);
@@ -46,22 +52,31 @@ void Kernel::check_limits(const device::LaunchShape& shape) const {
   }
 }
 
-void Kernel::launch(Handle stream, const device::LaunchShape& shape, void** parameters) const {
+KernelNode Kernel::node(const device::LaunchShape& shape, void** parameters) const {
   check_limits(shape);
-  const ContextScope scope(context_);
   const LaunchLimits& limits = context_.limits();
   if (static_shared_bytes_ + shape.dynamic_shared_bytes > limits.shared_bytes) {
     // Always the most, so that one thread's launch cannot lower it under another's.
-    scope.call(api().set_kernel_attribute, handle_, kKernelDynamic,
-               limits.most_shared_bytes - static_shared_bytes_);
+    ContextScope(context_).call(api().set_kernel_attribute, handle_, kKernelDynamic,
+                                limits.most_shared_bytes - static_shared_bytes_);
   }
-  const auto& [grid, block, shared_bytes] = shape;
-  scope.call(api().launch, handle_, grid[0], grid[1], grid[2], block[0], block[1], block[2],
-             shared_bytes, stream, parameters, nullptr);
+  KernelNode node{.function = handle_,
+                  .shared_bytes = static_cast<unsigned>(shape.dynamic_shared_bytes),
+                  .parameters = parameters};
+  std::ranges::copy(shape.grid, node.grid.begin());
+  std::ranges::copy(shape.block, node.block.begin());
+  return node;
 }
 
-Module::Module(const Context& context, std::string_view cubin) : context_(context), cubin_(cubin) {
-  ContextScope(context).call(api().load_module, &handle_, cubin_.data());
+void Kernel::launch(Handle stream, const device::LaunchShape& shape, void** parameters) const {
+  const KernelNode launch = node(shape, parameters);
+  ContextScope(context_).call(api().launch, handle_, launch.grid[0], launch.grid[1], launch.grid[2],
+                              launch.block[0], launch.block[1], launch.block[2],
+                              launch.shared_bytes, stream, parameters, nullptr);
+}
+
+Module::Module(const Context& context, std::string_view image) : context_(context), image_(image) {
+  ContextScope(context).call(api().load_module, &handle_, image_.data());
 }
 
 Module::~Module() {

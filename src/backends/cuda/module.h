@@ -9,6 +9,21 @@
 
 namespace frit::cuda {
 
+/// A launch's arguments, as the driver takes them.
+class Parameters {
+ public:
+  explicit Parameters(std::span<const device::KernelArgument> arguments);
+  Parameters(const Parameters&) = delete;
+  Parameters& operator=(const Parameters&) = delete;
+
+  void** pointers() { return pointers_.data(); }
+
+ private:
+  /// The driver reads as many bytes of each as the kernel declares.
+  SmallVector<Bits, 16> values_;
+  SmallVector<void*, 16> pointers_;
+};
+
 class Kernel final : public device::Kernel {
  public:
   Kernel(const Context& context, Handle module, std::string name);
@@ -17,6 +32,8 @@ class Kernel final : public device::Kernel {
 
   /// Each of `parameters` points at a value. A shape past the device's limits is a value error.
   void launch(Handle stream, const device::LaunchShape& shape, void** parameters) const;
+  /// The same launch, for a graph.
+  KernelNode node(const device::LaunchShape& shape, void** parameters) const;
 
  private:
   void check_limits(const device::LaunchShape& shape) const;
@@ -30,7 +47,7 @@ class Kernel final : public device::Kernel {
 
 class Module final : public device::Module {
  public:
-  Module(const Context& context, std::string_view cubin);
+  Module(const Context& context, std::string_view image);
   ~Module() override;
   Module(const Module&) = delete;
   Module& operator=(const Module&) = delete;
@@ -40,7 +57,7 @@ class Module final : public device::Module {
  private:
   const Context& context_;
   /// The driver loads kernels lazily, so the image stays as long as the module.
-  std::string cubin_;
+  std::string image_;
   Handle handle_ = nullptr;
   std::mutex mutex_;
   std::map<std::string, Kernel> kernels_;

@@ -33,12 +33,12 @@ std::string read_log(const NvrtcApi& api, Handle program) {
   return log;
 }
 
-std::string read_cubin(const NvrtcApi& api, Handle program) {
+std::string read_image(const NvrtcApi& api, Handle program, bool is_ptx) {
   std::size_t size = 0;
-  check(api, api.cubin_size(program, &size));
-  std::string cubin(size, '\0');
-  check(api, api.cubin(program, cubin.data()));
-  return cubin;
+  check(api, (is_ptx ? api.ptx_size : api.cubin_size)(program, &size));
+  std::string image(size, '\0');
+  check(api, (is_ptx ? api.ptx : api.cubin)(program, image.data()));
+  return image;
 }
 
 }  // namespace
@@ -73,12 +73,16 @@ int Nvrtc::architecture_for(int device_architecture) const {
       best = std::max(best, known);
   }
   if (best != 0) return best;
+  if (device_architecture > std::ranges::max(architectures_)) return device_architecture;
   fail(ErrorKind::Device, description_, " cannot compile for sm_", device_architecture,
        ", only for sm_", join(architectures_, ", sm_"), ". Install a release of CUDA that can");
 }
 
 Compiled Nvrtc::compile(std::string_view source, int architecture, bool fast_math) const {
-  const std::string target = concat("--gpu-architecture=sm_", architecture);
+  const int newest = std::ranges::max(architectures_);
+  const bool is_ptx = architecture > newest;
+  const std::string target =
+      concat("--gpu-architecture=", is_ptx ? "compute_" : "sm_", std::min(architecture, newest));
   std::vector<const char*> options = {target.c_str(),
                                       "--std=c++17",
                                       "--ptxas-options=--verbose",
@@ -97,7 +101,7 @@ Compiled Nvrtc::compile(std::string_view source, int architecture, bool fast_mat
   std::string log = read_log(api_, created);
   if (status == kWrongSource) fail(ErrorKind::Value, "the CUDA source does not compile:\n", log);
   check(api_, status, log);
-  return {.cubin = read_cubin(api_, created), .log = std::move(log)};
+  return {.image = read_image(api_, created, is_ptx), .log = std::move(log)};
 }
 
 }  // namespace frit::cuda

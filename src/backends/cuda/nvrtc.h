@@ -10,7 +10,8 @@
 namespace frit::cuda {
 
 struct Compiled {
-  std::string cubin;
+  /// A cubin, or PTX for the driver to finish.
+  std::string image;
   /// Warnings, and the assembler's count of each kernel's registers and spills.
   std::string log;
 
@@ -28,7 +29,8 @@ class Nvrtc {
   /// Such as "NVRTC 13.0".
   const std::string& description() const { return description_; }
 
-  /// The best architecture whose cubins run on a device. Raises a device error if there is none.
+  /// The best architecture whose cubins run on a device. For a device that is newer than all of
+  /// them it is the device's own, which `compile` serves with PTX. An older one is a device error.
   int architecture_for(int device_architecture) const;
 
   /// With exact rounding and no contraction, unless `fast_math`. A wrong source raises a value

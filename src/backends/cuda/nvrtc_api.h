@@ -28,6 +28,8 @@ struct NvrtcApi {
   Function<Status(Handle, char*)> log{library, "nvrtcGetProgramLog"};
   Function<Status(Handle, std::size_t*)> cubin_size{library, "nvrtcGetCUBINSize"};
   Function<Status(Handle, char*)> cubin{library, "nvrtcGetCUBIN"};
+  Function<Status(Handle, std::size_t*)> ptx_size{library, "nvrtcGetPTXSize"};
+  Function<Status(Handle, char*)> ptx{library, "nvrtcGetPTX"};
 };
 
 }  // namespace frit::cuda

@@ -13,6 +13,7 @@ constexpr std::int64_t kLongestSide = std::numeric_limits<int>::max();
 constexpr std::int64_t kLargestFactored = kLongestSide / 4;
 
 bool fits(const graph::Operation& operation, std::span<const DeviceView> operands) {
+  if (is_fourier(operation.routine)) return operands[0].type.size() > 0;
   if (operation.routine == Routine::MatrixProduct) {
     return std::max({rows_of(operands[0]), rows_of(operands[1]), columns_of(operands[1])}) <=
            kLongestSide;
@@ -27,7 +28,9 @@ bool fits(const graph::Operation& operation, std::span<const DeviceView> operand
 
 }  // namespace
 
-bool has_routine(Routine routine) { return routine <= Routine::Svd && routine != Routine::Lu; }
+bool has_routine(Routine routine) {
+  return (routine <= Routine::Svd && routine != Routine::Lu) || is_fourier(routine);
+}
 
 bool run_routine(Stream& stream, const graph::Operation& operation,
                  std::span<const DeviceView> operands, std::span<const Address> results) {
@@ -51,6 +54,9 @@ bool run_routine(Stream& stream, const graph::Operation& operation,
     case Routine::Qr: qr(call, a, factors(), results); break;
     case Routine::SymmetricEigen: symmetric_eigen(call, a, factors(), results); break;
     case Routine::Svd: svd(call, a, factors(), results); break;
+    case Routine::Fourier:
+    case Routine::RealFourier:
+    case Routine::InverseRealFourier: fourier(call, operation, operands, results); break;
     default: return false;
   }
   return true;

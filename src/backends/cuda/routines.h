@@ -5,8 +5,8 @@
 #include "backends/cuda/library_call.h"
 #include "base/function_ref.h"
 
-/// The routines of graph/routine.h with cuBLAS and cuSOLVER. No operand is empty, and each length
-/// fits an int.
+/// The routines of graph/routine.h with cuBLAS, cuSOLVER and cuFFT. No operand is empty, and each
+/// length fits an int.
 namespace frit::cuda {
 
 /// Whether a routine has a function here.
@@ -31,6 +31,9 @@ void qr(LibraryCall& call, const DeviceView& a, graph::Factors factors, Results 
 void symmetric_eigen(LibraryCall& call, const DeviceView& a, graph::Factors factors,
                      Results results);
 void svd(LibraryCall& call, const DeviceView& a, graph::Factors factors, Results results);
+
+void fourier(LibraryCall& call, const graph::Operation& operation,
+             std::span<const DeviceView> operands, Results results);
 
 /// The batched functions put members along a grid's short axes, and not every release splits a
 /// longer batch.

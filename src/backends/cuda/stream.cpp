@@ -1,7 +1,8 @@
 #include "backends/cuda/stream.h"
 
+#include "backends/cuda/graph.h"
+#include "backends/cuda/memory.h"
 #include "backends/cuda/routines.h"
-#include "frit/small_vector.h"
 
 namespace frit::cuda {
 namespace {
@@ -15,40 +16,17 @@ bool is_pinned(const std::byte* host) {
 
 }  // namespace
 
-Event::Event(const Context& context) : context_(context) {
-  ContextScope(context).call(api().create_event, &handle_, kWithoutTiming);
-}
-
-Event::Event(const Context& context, Handle stream) : Event(context) {
-  ContextScope(context).call(api().record_event, handle_, stream);
-}
-
-Event::~Event() {
-  release(context_, [&](const ContextScope& scope) { scope.call(api().destroy_event, handle_); });
-}
-
-bool Event::has_happened() const {
-  const ContextScope scope(context_);
-  const Status status = api().query_event(handle_);
-  if (status != kSuccess && status != kNotReady)
-    report(context_.name(), api().query_event.symbol(), status);
-  return status == kSuccess;
-}
-
-void Event::wait() const { ContextScope(context_).call(api().synchronize_event, handle_); }
-
-void Event::hold_back(Handle stream) const {
-  ContextScope(context_).call(api().stream_wait, stream, handle_, 0);
-}
-
-Stream::Stream(Driver& driver) : driver_(driver) {
+Stream::Stream(Driver& driver) : driver_(driver), staging_(driver.context()) {
   ContextScope(driver.context()).call(api().create_stream, &handle_, kBlocking);
 }
 
 Stream::~Stream() {
   release(driver_.context(), [&](const ContextScope& scope) {
     // Queued calls still use the handles' workspaces.
-    if (library_handles_.cublas || library_handles_.cusolver) synchronize();
+    if (library_handles_.cublas || library_handles_.cusolver ||
+        !library_handles_.fourier_plans.empty())
+      synchronize();
+    library_handles_.fourier_plans.clear();
     library_handles_.cusolver.reset();
     library_handles_.cublas.reset();
     scope.call(api().destroy_stream, handle_);
@@ -58,14 +36,20 @@ Stream::~Stream() {
 void Stream::upload(device::Address target, const std::byte* source, std::int64_t bytes) {
   if (bytes == 0) return;
   const ContextScope scope(driver_.context());
+  // The device reads such memory where it lies, and later.
+  const bool is_direct = driver_.context().reads_host_memory() || is_pinned(source);
+  if (!is_direct && staging_.upload(pointer(target), source, bytes, handle_)) return;
   scope.call(api().upload, pointer(target), source, bytes, handle_);
-  // Ordinary memory has been staged by now, but what the device reads directly is read later.
-  if (driver_.context().reads_host_memory() || is_pinned(source)) synchronize();
+  if (is_direct) synchronize();
 }
 
 void Stream::download(std::byte* target, device::Address source, std::int64_t bytes) {
   if (bytes == 0) return;
-  ContextScope(driver_.context()).call(api().download, target, pointer(source), bytes, handle_);
+  const ContextScope scope(driver_.context());
+  if (!driver_.context().reads_host_memory() &&
+      staging_.download(target, pointer(source), bytes, handle_))
+    return;
+  scope.call(api().download, target, pointer(source), bytes, handle_);
   synchronize();
 }
 
@@ -77,13 +61,15 @@ void Stream::copy(device::Address target, device::Address source, std::int64_t b
 
 void Stream::launch(const device::Kernel& kernel, const device::LaunchShape& shape,
                     std::span<const device::KernelArgument> arguments) {
-  // The driver reads as many bytes of each as the kernel declares.
-  SmallVector<Bits, 16> values;
-  for (const device::KernelArgument& argument : arguments)
-    values.push_back(argument.memory != nullptr ? argument.memory->handle() : argument.bits);
-  SmallVector<void*, 16> parameters;
-  for (Bits& value : values) parameters.push_back(&value);
-  static_cast<const Kernel&>(kernel).launch(handle_, shape, parameters.data());
+  static_cast<const Kernel&>(kernel).launch(handle_, shape, Parameters(arguments).pointers());
+}
+
+std::unique_ptr<device::Memory> Stream::allocate(std::int64_t bytes) {
+  return allocate_in_order(driver_.context(), bytes, handle_);
+}
+
+std::unique_ptr<device::LaunchGraph> Stream::make_graph() {
+  return cuda::make_graph(driver_.context(), handle_);
 }
 
 bool Stream::run_library(const graph::Operation& operation,

@@ -3,32 +3,14 @@
 #include <memory>
 
 #include "backends/cuda/driver.h"
+#include "backends/cuda/event.h"
+#include "backends/cuda/staging.h"
 
 namespace frit::cuda {
 
 inline DevicePointer pointer(device::Address address) {
   return address.memory->handle() + address.offset;
 }
-
-/// The point that a stream had reached when this was made.
-class Event final : public device::Event {
- public:
-  Event(const Context& context, Handle stream);
-  ~Event() override;
-  Event(const Event&) = delete;
-  Event& operator=(const Event&) = delete;
-
-  bool has_happened() const override;
-  void wait() const override;
-  /// Makes later work on a stream wait for it.
-  void hold_back(Handle stream) const;
-
- private:
-  explicit Event(const Context& context);
-
-  const Context& context_;
-  Handle handle_ = nullptr;
-};
 
 /// It keeps its order with the legacy default stream, where PyTorch and CuPy work unless told
 /// otherwise. So their writes to memory that frit has borrowed cannot race with frit's reads.
@@ -47,6 +29,9 @@ class Stream final : public device::Queue, public std::enable_shared_from_this<S
   bool run_library(const graph::Operation& operation, std::span<const device::DeviceView> operands,
                    std::span<const device::Address> results) override;
 
+  std::unique_ptr<device::Memory> allocate(std::int64_t bytes) override;
+  std::unique_ptr<device::LaunchGraph> make_graph() override;
+
   std::shared_ptr<device::Event> record() override;
   void wait_for(const device::Event& event) override;
   void synchronize() override;
@@ -60,6 +45,7 @@ class Stream final : public device::Queue, public std::enable_shared_from_this<S
   Driver& driver_;
   Handle handle_ = nullptr;
   LibraryHandles library_handles_;
+  Staging staging_;
 };
 
 }  // namespace frit::cuda

@@ -1,5 +1,6 @@
 #include "backends/opencl/program.h"
 
+#include <algorithm>
 #include <map>
 
 #include "backends/opencl/library.h"
@@ -96,17 +97,20 @@ std::string compile_program(Driver& driver, std::string_view source, const std::
   check(api.GetProgramInfo(program.get(), kProgramBinaries, sizeof target,
                            static_cast<void*>(&target), nullptr),
         "clGetProgramInfo");
-  return binary;
+  return concat(options, '\n', binary);
 }
 
 std::unique_ptr<device::Module> load_program(Driver& driver, std::string_view binary) {
   const Api& api = cl();
+  const std::string options(binary.substr(0, binary.find('\n')));
+  binary.remove_prefix(std::min(options.size() + 1, binary.size()));
   const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
   const Size length = binary.size();
   DeviceId id = driver.id();
   Owned<ProgramId> program(create("clCreateProgramWithBinary", api.CreateProgramWithBinary,
                                   driver.context(), 1, &id, &length, &bytes, nullptr));
-  check(api.BuildProgram(program.get(), 0, nullptr, "", nullptr, nullptr), "clBuildProgram");
+  check(api.BuildProgram(program.get(), 0, nullptr, options.c_str(), nullptr, nullptr),
+        "clBuildProgram");
   return std::make_unique<Module>(std::move(program), driver);
 }
 

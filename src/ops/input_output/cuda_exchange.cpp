@@ -54,7 +54,7 @@ Array borrow_dense(std::uintptr_t address, const Type& type, std::shared_ptr<voi
 // Nobody says which streams the borrower reads on, and the pool must not reuse the memory early.
 struct Loan {
   explicit Loan(Storage lent) : storage(std::move(lent)) {}
-  ~Loan() { cuda::wait_for_all_streams(storage.buffer->allocation()->driver()); }
+  ~Loan() { cuda::follow_all_streams(*storage.buffer->allocation()); }
   Loan(const Loan&) = delete;
   Loan& operator=(const Loan&) = delete;
 

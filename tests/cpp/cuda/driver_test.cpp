@@ -1,8 +1,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <numeric>
 #include <thread>
 
+#include "backends/cuda/foreign.h"
 #include "cuda/on_stand_in.h"
 
 namespace frit::cuda {
@@ -49,6 +51,58 @@ TEST_F(CudaDriver, ThreadsShareAKernelAndStreamsHandOverArrays) {
   other.join();
   EXPECT_EQ(download<int>(arrays[0]), std::vector{50});
   EXPECT_EQ(download<int>(arrays[1]), std::vector{150});
+}
+
+CallCounter count_waits() {
+  return CallCounter({"cuCtxSynchronize", "cuStreamSynchronize", "cuEventSynchronize"});
+}
+
+TEST_F(CudaDriver, SmallArraysComeAndGoWithoutAllocationsOrWaits) {
+  const CallCounter waits = count_waits();
+  const CallCounter allocations({"cuMemAlloc_v2", "cuMemFree_v2"});
+  const CallCounter freed_pieces({"cuMemFreeAsync"});
+  const auto other = gpu().make_queue();
+  std::vector<Storage> arrays;
+  for (int i = 0; i < 5000; ++i) arrays.push_back(upload<int>({i}));
+  arrays[0].buffer->allocation()->use_on(other);
+  const Storage kept = arrays[4321];
+  arrays.clear();
+  EXPECT_EQ(waits.count(), 0);
+  EXPECT_EQ(allocations.count(), 0);
+  EXPECT_GT(freed_pieces.count(), 3000);
+  EXPECT_EQ(download<int>(kept), std::vector{4321});
+}
+
+TEST_F(CudaDriver, LentMemoryIsReusedAfterEveryStreamWithoutAWait) {
+  const auto module = load(kAddOne);
+  const auto consumer = gpu().make_queue();
+  const Storage x = upload<int>({1});
+  device::Allocation& allocation = *x.buffer->allocation();
+  const auto own = device::current_queue(gpu());
+  consumer->wait_for(*own->record());
+  consumer->launch(module->kernel("add_one"), {},
+                   std::array{device::KernelArgument{.memory = &allocation.use_on(own)}});
+  const CallCounter waits = count_waits();
+  follow_all_streams(allocation);
+  launch(module->kernel("add_one"), {}, x);
+  EXPECT_EQ(waits.count(), 0);
+  EXPECT_EQ(download<int>(x), std::vector{3});
+}
+
+// The stand-in delivers a download to pinned memory only at a wait, and rejects a change to the
+// source of an upload before one.
+TEST_F(CudaDriver, LargeCopiesGoThroughPinnedChunks) {
+  std::vector<int> values((7 << 18) + 5);
+  std::iota(values.begin(), values.end(), 0);
+  const device::QueueScope scope(gpu(), gpu().make_queue());
+  const CallCounter pinned({"cuMemHostAlloc"});
+  const CallCounter transfers({"cuMemcpyHtoDAsync_v2", "cuMemcpyDtoHAsync_v2"});
+  const CallCounter waits = count_waits();
+  const Storage stored = upload(values);
+  EXPECT_EQ(waits.count(), 2);
+  EXPECT_TRUE(download<int>(stored) == values);
+  EXPECT_EQ(transfers.count(), 8);
+  EXPECT_EQ(pinned.count(), 2);
 }
 
 TEST_F(CudaDriver, AnEventHappens) {

@@ -193,5 +193,36 @@ TEST_F(CudaRoutines, DecomposeTallAndWideMatrices) {
   }
 }
 
+TEST_F(CudaRoutines, DecomposeABatchWithoutACallForEachMember) {
+  const CallCounter single(
+      {"cusolverDnDgeqrf", "cusolverDnDorgqr", "cusolverDnDsyevd", "cusolverDnDgesvd"});
+  const CallCounter launches({"cuLaunchKernel"});
+  const Type small = floats({1000, 3, 3});
+  expect_as_on_host(Routine::Qr, {.factors = Factors::Reduced},
+                    {laid_out(Layout::Rows, 1000, 3, 3)}, {small, small});
+  EXPECT_EQ(launches.count(), 3);
+  const Operand a = laid_out(Layout::Rows, 9, 35, 35);
+  expect_as_on_host(Routine::SymmetricEigen, {.factors = Factors::Full}, {a},
+                    {floats({9, 35}), floats(a.shape), statuses(9)});
+  expect_as_on_host(Routine::Svd, {.factors = Factors::Full}, {a},
+                    {floats({9, 35}), floats(a.shape), floats(a.shape), statuses(9)});
+  EXPECT_EQ(single.count(), 0);
+}
+
+TEST_F(CudaRoutines, FallBackWhereABatchedMethodDoesNotConverge) {
+  const Function<void(bool)> fail_to_converge(api().library, "stand_in_fail_to_converge");
+  const CallCounter single({"cusolverDnDsyevd", "cusolverDnDgesvd"});
+  fail_to_converge(true);
+  for (const int side : {5, 33}) {
+    const Operand a = laid_out(Layout::Rows, 3, side, side);
+    expect_as_on_host(Routine::SymmetricEigen, {.factors = Factors::Full}, {a},
+                      {floats({3, side}), floats(a.shape), statuses(3)});
+  }
+  expect_as_on_host(Routine::Svd, {.factors = Factors::None}, {laid_out(Layout::Rows, 3, 6, 5)},
+                    {floats({3, 5}), statuses(3)});
+  fail_to_converge(false);
+  EXPECT_EQ(single.count(), 9);
+}
+
 }  // namespace
 }  // namespace frit::cuda

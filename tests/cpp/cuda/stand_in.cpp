@@ -25,4 +25,11 @@ std::string_view use_stand_in() {
 
 std::string take_rejections() { return Function<const char*()>(api().library, kTakeRejections)(); }
 
+std::int64_t CallCounter::total() const {
+  const Function<long long(const char*)> count_calls(api().library, "stand_in_count_calls");
+  std::int64_t calls = 0;
+  for (const char* function : functions_) calls += count_calls(function);
+  return calls;
+}
+
 }  // namespace frit::cuda

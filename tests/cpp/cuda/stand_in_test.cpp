@@ -129,6 +129,22 @@ TEST_F(StandIn, RejectsAMissingWaitBetweenStreams) {
   write_x();
 }
 
+TEST_F(StandIn, FinishesCopiesWithPinnedMemoryOnlyAtAWait) {
+  const auto x = gpu().allocate(1);
+  const ContextScope scope(gpu().context());
+  void* pinned = nullptr;
+  scope.call(api().allocate_pinned, &pinned, 1, 0);
+  char& byte = *static_cast<char*>(pinned) = 1;
+  scope.call(api().upload, x->handle(), pinned, 1, nullptr);
+  byte = 2;
+  EXPECT_TRUE(is_rejected("no wait", [&] { scope.call(api().synchronize_stream, nullptr); }));
+  scope.call(api().download, pinned, x->handle(), 1, nullptr);
+  EXPECT_EQ(byte, 2);
+  scope.call(api().synchronize_stream, nullptr);
+  EXPECT_EQ(byte, 1);
+  scope.call(api().free_pinned, pinned);
+}
+
 TEST_F(StandIn, RejectsACubinForAnotherArchitecture) {
   EXPECT_TRUE(is_rejected("another architecture",
                           [] { gpu(1).load(gpu(0).compile(kAddOne, /*fast_math=*/false)); }));

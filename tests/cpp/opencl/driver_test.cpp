@@ -29,7 +29,7 @@ class OpenCl : public testing::Test {
  public:
   void SetUp() override {
     const device::Discovery found = discover();
-    if (found.drivers.empty()) GTEST_SKIP() << found.problem;
+    ASSERT_FALSE(found.drivers.empty()) << found.problem;
     driver = found.drivers[0];
   }
 
@@ -80,6 +80,13 @@ TEST_F(OpenCl, RoundsAsTheHostDoes) {
                                  std::array{KernelArgument{.memory = use(x)}});
   EXPECT_EQ(download<float>(x),
             (std::vector{0x1p-12F, near_one, -1.0F, 0x1p-130F / 3, std::sqrt(2.0F)}));
+}
+
+TEST_F(OpenCl, BuildsABinaryAgainWithItsOptions) {
+  const std::string binary = driver->compile(kSource, /*fast_math=*/false);
+  EXPECT_TRUE(binary.starts_with("-cl-std=CL1.2"));
+  EXPECT_TRUE(raises(ErrorKind::Device, "clBuildProgram",
+                     [&] { driver->load("-no-such-option " + binary); }));
 }
 
 TEST_F(OpenCl, ThreadsShareAKernelAndQueuesHandOverArrays) {
