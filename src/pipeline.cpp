@@ -10,12 +10,15 @@
 #include "passes/choose_library_products.h"
 #include "passes/expand_contractions.h"
 #include "passes/expand_sequences.h"
+#include "passes/find_extremes_in_one_pass.h"
 #include "passes/follow_nans.h"
 #include "passes/halves_to_bits.h"
 #include "passes/reroll.h"
 #include "passes/share_rolls.h"
 #include "passes/simplify.h"
+#include "passes/sort_scattered_products.h"
 #include "schedule/distribute.h"
+#include "schedule/gpu/fuse_rows.h"
 #include "schedule/gpu/scatters.h"
 #include "schedule/launches.h"
 #include "schedule/merge_pieces.h"
@@ -50,11 +53,13 @@ graph::ProgramPtr for_any_target(const graph::ProgramPtr& program, const Target&
 }
 
 // From graph to graph, in this order. What a pass changes is simplified again.
-constexpr std::array<graph::ProgramPtr (*)(const graph::ProgramPtr&, const Target&), 6>
+constexpr std::array<graph::ProgramPtr (*)(const graph::ProgramPtr&, const Target&), 8>
     kGraphPasses = {
         for_any_target<expand_contractions>,  //
         for_any_target<reroll>,               //
         for_any_target<share_rolls>,          //
+        find_extremes_in_one_pass,            //
+        sort_scattered_products,              //
         expand_sequences,                     //
         for_any_target<branches_to_loops>,    //
         tile_batches,
@@ -78,6 +83,7 @@ void reorder_kernels(Plan& plan, const Target& target) {
 constexpr std::array kPlanPasses = {
     merge_pieces,           //
     reorder_kernels,        //
+    gpu::fuse_rows,         //
     gpu::settle_by_claims,  //
     schedule::vectorize,    //
     parallelize,            //

@@ -2,13 +2,17 @@
 
 #include <algorithm>
 
+#include "base/fail.h"
 #include "base/shape_math.h"
 #include "graph/build.h"
-#include "graph/merge_sort.h"
 #include "graph/trace.h"
 
 namespace frit::graph {
 namespace {
+
+// Where the order is free, blocks of this length advance side by side. It is no power of two, since
+// they would then share their cache sets.
+constexpr std::int64_t kScanBlockLength = 1000;
 
 NodePtr call_along(Routine routine, const NodePtr& x, int axis, RoutineOptions options,
                    DType dtype) {
@@ -31,11 +35,8 @@ NodePtr rows_of(const NodePtr& x, std::int64_t start, std::int64_t count) {
                concatenated({count}, drop_leading(x->shape(), 1)));
 }
 
-// For float sums this is -0, which keeps the sign of a zero that is added to it.
 NodePtr neutral(Combine combine, DType dtype, Shape shape) {
-  const bool is_float_sum = combine == Combine::Add && is_float(dtype);
-  const Bits bits = is_float_sum ? encode(dtype, -0.0) : identity(combine, dtype);
-  return broadcast(constant_bits(dtype, bits), std::move(shape));
+  return broadcast(constant_bits(dtype, neutral_element(combine, dtype)), std::move(shape));
 }
 
 // Accumulates along the first axis, one element after another.
@@ -72,21 +73,20 @@ NodePtr scan_in_blocks(Combine combine, const NodePtr& x) {
 
 NodePtr compose(const Operation& call, const NodePtr& x) {
   const int axis = axis_of(call, x->type.rank());
-  if (call.routine == Routine::Accumulate) {
-    const bool may_use_blocks =
-        scans_in_blocks(combine_of(call), x->dtype()) || !is_ordered(combine_of(call), x->dtype());
-    const auto scan =
-        may_use_blocks && x->shape()[axis] > kScanBlockLength ? scan_in_blocks : scan_in_turn;
-    return swap_axes(scan(combine_of(call), swap_axes(x, 0, axis)), 0, axis);
-  }
-  const int last = x->type.rank() - 1;
-  const NodePtr rows = swap_axes(x, axis, last);
-  const auto [values, positions] =
-      merge_sort(rows, positions_along(rows->shape(), last), is_descending(call));
-  return swap_axes(call.routine == Routine::Sort ? values : positions, axis, last);
+  const Combine combine = combine_of(call);
+  const std::int64_t length = x->shape()[axis];
+  ensure(length <= kScanRadix || !scans_in_groups(combine, x->dtype()),
+         "a long running sum of floats has no composition");
+  const auto scan =
+      length > kScanBlockLength && !is_ordered(combine, x->dtype()) ? scan_in_blocks : scan_in_turn;
+  return swap_axes(scan(combine, swap_axes(x, 0, axis)), 0, axis);
 }
 
 }  // namespace
+
+Bits neutral_element(Combine combine, DType dtype) {
+  return scans_in_groups(combine, dtype) ? encode(dtype, -0.0) : identity(combine, dtype);
+}
 
 NodePtr sort(const NodePtr& x, int axis, bool descending) {
   if (is_trivial(x, axis)) return x;

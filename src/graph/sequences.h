@@ -5,19 +5,27 @@
 #include "graph/node.h"
 #include "graph/program.h"
 
-/// The routines that work along one axis, and the same work in other primitives.
+/// The routines that work along one axis, and running totals in other primitives.
 namespace frit::graph {
 
-/// A running sum of floats is sequential within blocks of this length. To each is joined the last
-/// total of the block before, so sums stay monotone. Changing it changes the bits of long sums. It
-/// is no power of two, because blocks that advance side by side would share their cache sets.
-inline constexpr std::int64_t kScanBlockLength = 1000;
+/// The order of a running sum of floats. It depends on an element's position alone.
+///
+///  1. The elements form groups of kScanRadix, these form groups of kScanRadix groups, and so on.
+///  2. In the smallest groups the sum goes from left to right.
+///  3. In a larger group, the last result of each member is then added to every result of the next.
+///
+/// So the sums of elements that are not negative never fall, and a zero changes no sum. Changing
+/// the radix changes the bits of long sums.
+inline constexpr std::int64_t kScanRadix = 16;
 
-/// Whether blocks define the result. A running product of floats goes from left to right, as the
-/// product of a block may overflow where no result does. For the rest, the order does not matter.
-constexpr bool scans_in_blocks(Combine combine, DType dtype) {
+/// Whether groups define the result. A running product of floats goes from left to right, as the
+/// product of a group may overflow where no result does. For the rest, the order does not matter.
+constexpr bool scans_in_groups(Combine combine, DType dtype) {
   return combine == Combine::Add && is_float(dtype);
 }
+
+/// What changes no total. For float sums this is -0, which keeps the sign of a zero.
+Bits neutral_element(Combine combine, DType dtype);
 
 /// `axis` is counted from the front.
 NodePtr sort(const NodePtr& x, int axis, bool descending);
@@ -29,8 +37,8 @@ inline int axis_of(const Operation& call, int rank) { return rank + call.options
 inline bool is_descending(const Operation& call) { return call.options().is_descending; }
 inline Combine combine_of(const Operation& call) { return call.options().combine; }
 
-/// A program with no Library call that gives the bits of `call`. A device can run it as it runs any
-/// other, and it has derivatives.
+/// A program with no Library call that gives the bits of an Accumulate. It can be fused, and it has
+/// derivatives. A sum of floats may have no more than kScanRadix elements.
 ProgramPtr composition(const Operation& call, const Type& operand);
 
 /// Each element's position along `axis`.

@@ -74,6 +74,12 @@ class Describer {
       if (statement.kind == loops::Kind::Store) writes_[statement.buffer] += bytes;
       if (has_body(statement.kind)) count_traffic(nest, nest.body(id), runs * nest.trips(id));
     }
+    // What a run allocates stays on chip.
+    for (const loops::Id id : block.statements) {
+      if (nest[id].kind != loops::Kind::Alloc) continue;
+      reads_.erase(nest[id].buffer);
+      writes_.erase(nest[id].buffer);
+    }
   }
 
   void add_kernel(loops::Id step, std::int64_t runs) {

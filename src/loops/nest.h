@@ -64,7 +64,7 @@ enum class Kind : std::uint8_t {
   /// (x) Result `number` of a Reduce, a Loop or an If.
   Result,
 
-  // The rest stand only between a plan's kernels. See plan.h.
+  // The rest stand between a plan's kernels (see plan.h), and Alloc also inside a GPU's kernel.
 
   /// () Runs `body` as one launch, which uses no value from outside.
   Launch,

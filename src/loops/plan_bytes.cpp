@@ -53,13 +53,13 @@ class Archive {
   void transfer(Type& type) { (*this)(type.dtype, type.shape); }
 
   void transfer(GpuLimits& limits) {
-    auto& [atomics, order, units, threads, parameters, launch_work, strip_work] = limits;
-    (*this)(atomics, order, units, threads, parameters, launch_work, strip_work);
+    auto& [atomics, order, units, threads, shared, parameters, launch_work, strip_work] = limits;
+    (*this)(atomics, order, units, threads, shared, parameters, launch_work, strip_work);
   }
 
   void transfer(Target& target) {
-    auto& [workers, work, bytes, registers, fast_math, seed, expands, gpu] = target;
-    (*this)(workers, work, bytes, registers, fast_math, seed, expands, gpu);
+    auto& [workers, work, bytes, registers, fast_math, seed, gpu] = target;
+    (*this)(workers, work, bytes, registers, fast_math, seed, gpu);
   }
 
   void transfer(loops::Statement& statement) {

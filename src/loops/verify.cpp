@@ -214,6 +214,7 @@ class Verifier {
   }
 
   void check_step(const Statement& step, const Context& context) {
+    if (kernel_ != nullptr && step.kind == Kind::Alloc) return check_buffer(step.buffer, true);
     require(kernel_ == nullptr, "belongs between kernels");
     if (step.kind == Kind::Launch) {
       require(context.launch == loops::kNoId, "is a launch inside another");

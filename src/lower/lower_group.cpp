@@ -103,11 +103,18 @@ class GroupLowering {
     return found;
   }
 
+  // A GPU's block reads a row of its own at full speed.
+  bool has_block_for_each_row(ValueId reduce) const {
+    const auto& [operation, type, operands] = program_[reduce];
+    return target_.gpu && group_.size >= target_.workers && operation.axes()[0] == type.rank();
+  }
+
   // A chunk is a power of two of blocks, and so a whole branch of the tree that joins the blocks.
   void lower_chunks(Reductions& reductions) {
     const std::int64_t length = reduced_length(program_, reductions.values[0]);
     if (target_.workers == 1 || length <= kBlockLength ||
-        group_.size > kFewResultsPerWorker * target_.workers) {
+        group_.size > kFewResultsPerWorker * target_.workers ||
+        has_block_for_each_row(reductions.values[0])) {
       return;
     }
     const std::int64_t wanted = kChunksPerWorker * target_.workers;

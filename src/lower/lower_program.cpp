@@ -4,6 +4,8 @@
 
 #include "base/fail.h"
 #include "base/interrupts.h"
+#include "graph/reduction_order.h"
+#include "lower/fuse/recompute_cost.h"
 #include "lower/views.h"
 
 namespace frit::compiler {
@@ -67,12 +69,37 @@ bool tighten(Constraints& constraints, const Constraints& tried, const Program& 
          constraints.repeated.emplace(failure.value, failure.reason).second;
 }
 
+// The order of a sum leaves one thread for every 64 elements. If that leaves most of a GPU idle,
+// costly elements get a launch of their own, with a thread for each.
+Constraints spread_costly_terms(const Program& program, const Target& target) {
+  // A thread does 64 times this many operations in the time of a launch.
+  constexpr double kCostlyTerm = 24;
+  // One block sums fewer elements than this sooner than two more launches would start.
+  constexpr std::int64_t kFewestTerms = 8 * kBlockLength;
+  Constraints constraints;
+  if (!target.gpu) return constraints;
+  const std::vector<double> costs = recompute_costs(program, std::vector<bool>(program.size()));
+  for (ValueId value = 0; value < program.size(); ++value) {
+    const auto& [operation, type, operands] = program[value];
+    if (operation.primitive != Primitive::Reduce || !is_ordered(operation.combine, type.dtype))
+      continue;
+    const ValueId terms = unreshaped(program, operands[0]);
+    const std::int64_t count = program.type(terms).size();
+    if (type.size() == 1 && count >= kFewestTerms &&
+        count < target.gpu->compute_units * kBlockLength &&
+        program[terms].primitive() == Primitive::Elementwise && costs[terms] >= kCostlyTerm) {
+      constraints.alone.insert(terms);
+    }
+  }
+  return constraints;
+}
+
 }  // namespace
 
 LoweredProgram lower_program(const Program& program, const LaneVerdicts& verdicts,
                              const Target& target,
                              const std::map<ValueId, loops::Range>& input_ranges) {
-  for (Constraints constraints;;) {
+  for (Constraints constraints = spread_costly_terms(program, target);;) {
     LoweredProgram lowered{.fusion = fuse(program, verdicts, constraints),
                            .constraints = constraints};
     LoweringContext context{program, lowered.fusion, verdicts, input_ranges};

@@ -12,12 +12,13 @@ using namespace graph;
 // As many elements as a lane-wise loop keeps together in registers.
 constexpr std::int64_t kFusedLength = 16;
 
+static_assert(kFusedLength <= kScanRadix);
+
 bool is_expanded(const Operation& call, const Target& target, bool is_in_body) {
-  if (call.primitive != Primitive::Library || !works_along_axis(call.routine)) return false;
-  if (target.expands_sequence_routines) return true;
+  if (call.primitive != Primitive::Library || call.routine != Routine::Accumulate) return false;
   const Type& type = call.result_types()[0];
-  return is_in_body && call.routine == Routine::Accumulate &&
-         type.shape[axis_of(call, type.rank())] <= kFusedLength;
+  if (target.gpu && combine_of(call) == Combine::Multiply && is_float(type.dtype)) return true;
+  return is_in_body && type.shape[axis_of(call, type.rank())] <= kFusedLength;
 }
 
 ProgramPtr expand(const ProgramPtr& program, const Target& target, bool is_in_body) {
@@ -28,7 +29,7 @@ ProgramPtr expand(const ProgramPtr& program, const Target& target, bool is_in_bo
     if (is_expanded(operation, target, is_in_body))
       return builder.inline_program(*composition(operation, builder.type(operands[0])), operands);
     if (operation.primitive == Primitive::Library && operation.routine == Routine::SparseProduct &&
-        target.expands_sequence_routines) {
+        target.gpu) {
       std::vector<Type> types;
       for (const ValueId operand : operands) types.push_back(builder.type(operand));
       // The rows of the values are running totals.

@@ -5,8 +5,9 @@
 
 namespace frit::compiler {
 
-/// Replaces sorts and running totals with their compositions (graph/sequences.h): all of them if
-/// the target asks for it, and otherwise the short totals in loops, which can then be fused.
+/// Replaces running totals with their compositions (graph/sequences.h): the short ones in loops,
+/// which can then be fused, and on a GPU the products of floats, which take a thread for each line.
+/// On a GPU it composes sparse products too.
 /// Returns `program` itself if there is none.
 graph::ProgramPtr expand_sequences(const graph::ProgramPtr& program, const Target& target);
 

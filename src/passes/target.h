@@ -14,6 +14,8 @@ struct GpuLimits {
   int compute_units = 1;
   /// The largest block that is launched: a power of two.
   int block_threads = 256;
+  /// The memory that a block's threads share.
+  std::int64_t shared_bytes = 32 << 10;
   /// How many parameters of 8 bytes a kernel may have.
   int max_parameters = 128;
   /// The `block_work` that one block does in the time of a launch, a few microseconds.
@@ -37,9 +39,6 @@ struct Target {
   /// Unless this is 0, schedules are drawn at random from it instead of being chosen by cost. That
   /// lets small programs test every pass.
   unsigned schedule_seed = 0;
-  /// Whether sorts and running totals must become kernels, because the device has no routine for
-  /// them.
-  bool expands_sequence_routines = false;
   std::optional<GpuLimits> gpu;
 };
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <cstring>
+#include <vector>
 
 #include "base/float_mode.h"
 #include "base/shape_math.h"
@@ -15,7 +16,7 @@ namespace frit::routines {
 namespace {
 
 using graph::Combine;
-using graph::kScanBlockLength;
+using graph::kScanRadix;
 
 // This many elements, some 30 us, outweigh handing them to a thread.
 constexpr std::int64_t kTaskElements = 1 << 15;
@@ -46,28 +47,100 @@ template <Combine kCombine, class T>
 void follow_line(const Lines& lines, std::int64_t line, std::byte* result) {
   const T* source = reinterpret_cast<const T*>(lines.start(line));
   T* target = reinterpret_cast<T*>(result) + lines.result_start(line);
-  const std::int64_t read_step = lines.stride;
-  const std::int64_t write_step = lines.result_stride;
-  const std::int64_t block =
-      graph::scans_in_blocks(kCombine, dtype_of<T>()) ? kScanBlockLength : lines.length;
-  for (std::int64_t begin = 0; begin < lines.length; begin += block) {
-    const std::int64_t end = std::min(begin + block, lines.length);
-    const T offset = begin == 0 ? T{} : target[(begin - 1) * write_step];
-    const auto emit = [&](std::int64_t i, T total) {
-      target[i * write_step] = begin == 0 ? total : join<kCombine>(offset, total);
-    };
-    T total = source[begin * read_step];
-    emit(begin, total);
-    for (std::int64_t i = begin + 1; i < end; ++i) {
-      total = join<kCombine>(total, source[i * read_step]);
-      emit(i, total);
-    }
+  T total = target[0] = source[0];
+  for (std::int64_t i = 1; i < lines.length; ++i) {
+    total = join<kCombine>(total, source[i * lines.stride]);
+    target[i * lines.result_stride] = total;
   }
 }
 
+// The levels of groups above the smallest, in a line of this length.
+int count_levels(std::int64_t length) {
+  int levels = 0;
+  for (; length > kScanRadix; length = divide_rounding_up(length, kScanRadix)) ++levels;
+  return levels;
+}
+
+// The order of graph/sequences.h. A chunk is a group of the smallest groups. Their sums are
+// independent, so the processor overlaps them, and the offsets of the chunk are added as vectors.
+template <class T>
+class GroupedSum {
+ public:
+  static void follow(const Lines& lines, std::int64_t line, std::byte* result) {
+    const T* source = reinterpret_cast<const T*>(lines.start(line));
+    T* target = reinterpret_cast<T*>(result) + lines.result_start(line);
+    GroupedSum sum(lines.length);
+    for (std::int64_t first = 0; first < lines.length; first += kChunk) {
+      const std::int64_t count = std::min(kChunk, lines.length - first);
+      T* const sums = lines.result_stride == 1 ? target + first : sum.spare_.data();
+      const T total = sum_chunk(source + (first * lines.stride), lines.stride, count, sums);
+      sum.add_offsets(sums, count, first / kChunk);
+      sum.advance(total, first / kChunk);
+      for (std::int64_t i = 0; i < count && lines.result_stride != 1; ++i)
+        target[(first + i) * lines.result_stride] = sums[i];
+    }
+  }
+
+ private:
+  static constexpr std::int64_t kChunk = kScanRadix * kScanRadix;
+  static constexpr T kNeutral = -0.0;
+
+  explicit GroupedSum(std::int64_t length) : levels_(count_levels(length) - 1) {
+    offsets_.fill(kNeutral);
+  }
+
+  static T sum_chunk(const T* source, std::int64_t stride, std::int64_t count, T* sums) {
+    T offset = kNeutral;
+    const auto sum_group = [&](std::int64_t first, std::int64_t length) {
+      T within = source[first * stride];
+      sums[first] = offset + within;
+#pragma GCC unroll 16
+      for (std::int64_t i = 1; i < length; ++i) {
+        within += source[(first + i) * stride];
+        sums[first + i] = offset + within;
+      }
+      offset += within;
+    };
+    std::int64_t first = 0;
+    for (; first + kScanRadix <= count; first += kScanRadix) sum_group(first, kScanRadix);
+    if (first < count) sum_group(first, count - first);
+    return offset;
+  }
+
+  // The first member of a group has nothing before it.
+  void add_offsets(T* sums, std::int64_t count, std::int64_t chunk) const {
+    for (int level = 0; chunk > 0; ++level, chunk /= kScanRadix) {
+      const T offset = offsets_[level];
+      if (chunk % kScanRadix == 0) continue;
+      // A fixed length lets the compiler use vectors.
+      std::int64_t first = 0;
+      for (; first + kScanRadix <= count; first += kScanRadix) {
+#pragma GCC unroll 16
+        for (std::int64_t i = 0; i < kScanRadix; ++i) sums[first + i] = offset + sums[first + i];
+      }
+      for (; first < count; ++first) sums[first] = offset + sums[first];
+    }
+  }
+
+  void advance(T total, std::int64_t chunk) {
+    for (int level = 0; level < levels_; ++level, chunk /= kScanRadix) {
+      total = offsets_[level] += total;
+      if (chunk % kScanRadix != kScanRadix - 1) return;
+      offsets_[level] = kNeutral;
+    }
+  }
+
+  int levels_;
+  /// For each level above the chunks, the total of the earlier members of the current group.
+  std::array<T, kScanRadix> offsets_;
+  std::array<T, kChunk> spare_;
+};
+
 using LineLoop = void (*)(const Lines&, std::int64_t, std::byte*);
 
-LineLoop line_loop(Combine combine, DType dtype) {
+LineLoop line_loop(Combine combine, DType dtype, std::int64_t length) {
+  if (graph::scans_in_groups(combine, dtype) && length > kScanRadix)
+    return dtype == DType::Float32 ? GroupedSum<float>::follow : GroupedSum<double>::follow;
   return visit_dtype(dtype, [&]<class T>(T /*zero*/) -> LineLoop {
     if (combine == Combine::Add) return follow_line<Combine::Add, T>;
     if (combine == Combine::Multiply) return follow_line<Combine::Multiply, T>;
@@ -99,22 +172,28 @@ void advance_tile(Combine combine, const Lines& lines, std::int64_t first, std::
   const std::int64_t row_bytes = lines.result_stride * item;
   const std::byte* source = lines.start(first);
   std::byte* target = result + (lines.result_start(first) * item);
-  alignas(double) std::array<std::byte, kTileBytes> within;
+  const std::int64_t bytes = width * item;
+  const int levels = graph::scans_in_groups(combine, dtype) ? count_levels(lines.length) : 0;
+  // The sums within the smallest group, and then the offsets of each level.
+  std::vector<std::byte> partial(levels == 0 ? 0 : (levels + 1) * bytes);
   for (std::int64_t row = 0; row < lines.length; ++row) {
     const std::byte* next = source + (row * lines.stride * item);
     std::byte* totals = target + (row * row_bytes);
-    const std::int64_t in_block = row % kScanBlockLength;
-    if (row == 0) {
-      std::memcpy(totals, next, width * item);
-    } else if (row < kScanBlockLength || !graph::scans_in_blocks(combine, dtype)) {
-      join_rows(totals, totals - row_bytes, next);
+    const bool is_grouped = levels > 0 && row >= kScanRadix;
+    std::byte* value = is_grouped ? partial.data() : totals;
+    if (row == 0 || (is_grouped && row % kScanRadix == 0)) {
+      std::memcpy(value, next, bytes);
     } else {
-      if (in_block == 0) {
-        std::memcpy(within.data(), next, width * item);
-      } else {
-        join_rows(within.data(), within.data(), next);
-      }
-      join_rows(totals, totals - ((in_block + 1) * row_bytes), within.data());
+      join_rows(value, is_grouped ? value : totals - row_bytes, next);
+    }
+    std::int64_t member = row;
+    bool is_last = true;
+    for (int level = 1; level <= levels; ++level) {
+      std::byte* offsets = partial.data() + (level * bytes);
+      is_last &= member % kScanRadix == kScanRadix - 1;
+      member /= kScanRadix;
+      if (member % kScanRadix != 0) join_rows(totals, offsets, std::exchange(value, totals));
+      if (is_last) std::memcpy(offsets, value, bytes);
     }
   }
 }
@@ -139,7 +218,7 @@ void advance_side_by_side(Combine combine, const Lines& lines, std::byte* result
 void accumulate(Combine combine, const Lines& lines, std::byte* result) {
   const StandardFloatMode mode;
   if (lie_side_by_side(lines)) return advance_side_by_side(combine, lines, result);
-  const LineLoop loop = line_loop(combine, lines.dtype());
+  const LineLoop loop = line_loop(combine, lines.dtype(), lines.length);
   const auto follow = [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
     for (std::int64_t line = begin; line < end; ++line) loop(lines, line, result);
   };

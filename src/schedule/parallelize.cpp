@@ -12,9 +12,6 @@ using loops::Id;
 using loops::Kind;
 using loops::Nest;
 
-// Outside a loop, a block's loads miss its cache, and take this much longer.
-constexpr double kColdSlowdown = 4;
-
 // Whether the steps call no library, have no Map, and run only kernels that `accepts`.
 bool runs_only(const Plan& plan, Steps steps, FunctionRef<bool(const Kernel&)> accepts) {
   return std::ranges::all_of(steps, [&](Id step) {
@@ -66,6 +63,7 @@ class BlockSpreader {
  private:
   // Whether more blocks would save less time than their launch takes.
   bool suits_one_block(const Nest& nest) const {
+    if (gpu::row_bytes(nest) > 0) return false;
     const std::int64_t runs = runs_of(nest);
     return gpu::block_work(nest) < limits_.launch_work || gpu::runs_in_turn(nest, limits_) ||
            runs <= limits_.block_threads / gpu::useful_threads(nest) || runs == 1;
@@ -79,7 +77,8 @@ class BlockSpreader {
     }
     double work = 0;
     for (const Id piece : unit) work += gpu::block_work(plan_.kernel(piece)->nest);
-    return kColdSlowdown * work < limits_.launch_work;
+    return gpu::kColdSlowdown * work < limits_.launch_work &&
+           gpu::row_bytes(plan_.kernel(unit[0])->nest) == 0;
   }
 
   Plan& plan_;

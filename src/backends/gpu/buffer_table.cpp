@@ -21,7 +21,7 @@ BufferTable::BufferTable(const DevicePlan& device_plan, device::Driver& driver,
     if (id < device_plan.input_count) {
       entries_[id] = take_argument(id, arguments[id]);
     } else if (buffer.may_reuse && arguments[*buffer.may_reuse].donated &&
-               entries_[*buffer.may_reuse].buffer) {
+               entries_[*buffer.may_reuse].buffer && !entries_[*buffer.may_reuse].part) {
       entries_[id] = entries_[*buffer.may_reuse];
       overwrites_input_ = true;
     } else if (!buffer.may_be_literal) {
@@ -34,6 +34,16 @@ BufferTable::BufferTable(const DevicePlan& device_plan, device::Driver& driver,
 BufferTable::Entry BufferTable::entry_of(std::shared_ptr<Buffer> buffer) const {
   const device::Memory& memory = buffer->allocation()->use_on(queue_);
   return {.buffer = std::move(buffer), .memory = &memory};
+}
+
+BufferTable::Entry BufferTable::part_of(const Entry& whole, std::int64_t offset) {
+  const std::shared_ptr<device::Memory> part = whole.memory->part(offset);
+  return {.buffer = whole.buffer, .memory = part.get(), .part = part};
+}
+
+void BufferTable::place_within(BufferId buffer, BufferId other, std::int64_t offset) {
+  entries_[buffer] = part_of(entries_[other], offset);
+  ensure(entries_[buffer].part != nullptr, "a device with graphs cannot point into its memory");
 }
 
 BufferTable::Entry BufferTable::allocate(BufferId buffer) const {
@@ -56,11 +66,14 @@ BufferTable::Entry BufferTable::take_argument(BufferId input,
   const auto& [buffer, offset, fault] = *argument.storage;
   ensure(&buffer->allocation()->driver() == &driver_, "an argument is on another device");
   Entry stored = entry_of(buffer);
-  // Wide loads need aligned memory. An output must not follow changes to borrowed memory, nor keep
-  // a far larger array alive.
+  // An output must not follow changes to borrowed memory, nor keep a far larger array alive.
   const bool is_output = std::ranges::count(device_plan_.outputs, input) > 0;
   if (offset == 0 && !(is_output && (buffer->borrowed() || is_small_part(wanted.bytes, *buffer))))
     return stored;
+  if (!is_output &&
+      offset % std::max<std::int64_t>(wanted.alignment, item_size(wanted.dtype)) == 0) {
+    if (Entry within = part_of(stored, offset); within.part) return within;
+  }
   Entry copy = allocate(input);
   if (wanted.bytes > 0) queue_->copy({copy.memory}, {stored.memory, offset}, wanted.bytes);
   return copy;

@@ -4,12 +4,19 @@
 
 #include "backends/gpu/kernels/block_kernel.h"
 #include "backends/gpu/kernels/grid_kernel.h"
+#include "backends/gpu/replays.h"
+#include "backends/gpu/sequences/sequence_call.h"
 #include "schedule/gpu/nest_shape.h"
 
 namespace frit::gpu {
 namespace {
 
 using namespace compiler;
+
+bool is_sequence_call(const Plan& plan, Id step) {
+  return plan.kind(step) == Kind::Call &&
+         works_along_axis(plan.calls[plan.control[step].number].operation.routine);
+}
 
 class DevicePlanner {
  public:
@@ -37,6 +44,8 @@ class DevicePlanner {
   DevicePlan run() && {
     device_plan(plan_.steps(), {.gate = kNoBuffer, .is_in_loop = false});
     device_plan_.source = module_.finish();
+    for (int kernel = 0; kernel < module_.kernel_count(); ++kernel)
+      device_plan_.kernel_names.push_back(ModuleWriter::kernel_name(kernel));
     return std::move(device_plan_);
   }
 
@@ -50,8 +59,12 @@ class DevicePlanner {
     for (const Id step : steps) {
       if (plan_.kind(step) == Kind::Launch) {
         device_plan_.launches[step] = write_launch(plan_.body(step), context);
-      } else {
-        leave_to_host(step, context);
+        continue;
+      }
+      leave_to_host(step, context);
+      if (is_sequence_call(plan_, step)) {
+        device_plan_.stages[step] = write_sequence_call({module_, device_plan_, context.gate},
+                                                        plan_.calls[plan_.control[step].number]);
       }
     }
   }
@@ -94,6 +107,7 @@ class DevicePlanner {
     context.is_in_loop |= kind == Kind::Loop;
     if (has_gate(plan_, step)) context.gate = add_gate(step);
     device_plan(plan_.body(step), context);
+    if (kind == Kind::Loop) plan_replay(device_plan_, step);
   }
 
   BufferId add_gate(Id loop) {
@@ -128,7 +142,8 @@ class DevicePlanner {
 bool has_gate(const Plan& plan, Id step) {
   const auto can_be_skipped = [&](Id inner) {
     const Kind kind = plan.kind(inner);
-    return kind != Kind::Call && kind != Kind::Loop && kind != Kind::If;
+    return is_sequence_call(plan, inner) ||
+           (kind != Kind::Call && kind != Kind::Loop && kind != Kind::If);
   };
   return plan.kind(step) == Kind::Loop && plan.control[step].number == 1 &&
          std::ranges::all_of(plan.body(step), can_be_skipped);

@@ -19,6 +19,8 @@ struct ScheduledBuffer : compiler::PlannedBuffer {
   bool may_be_literal = false;
   /// False if nothing uses it, or if it lives inside one kernel.
   bool needs_memory = false;
+  /// What its address must be a multiple of, if a kernel loads several elements at once.
+  std::int64_t alignment = 1;
 
   bool is_one_element() const { return bytes == item_size(dtype); }
 };
@@ -56,6 +58,12 @@ struct Launch {
   std::optional<std::pair<BufferId, BufferId>> copies;
 };
 
+/// One of the launches that carry out a library call.
+struct Stage {
+  Launch launch;
+  KernelReport report;
+};
+
 /// A gate's value until its loop has stopped. After that it holds the first step that did not run.
 inline constexpr std::int64_t kOpenGate = std::numeric_limits<std::int64_t>::max();
 
@@ -66,6 +74,16 @@ struct Gate {
   /// The number of the step, as a literal.
   BufferId step = kNoBuffer;
   Launch close;
+};
+
+/// How a loop of the host's can queue several steps as one graph.
+struct Replay {
+  /// After this many steps, the swaps have brought every buffer back to its place.
+  std::int64_t period = 1;
+  /// The steps in the graph: a multiple of the period.
+  std::int64_t length = 0;
+  /// Holds the counter of each of those steps, if the kernels read it.
+  BufferId counters = kNoBuffer;
 };
 
 /// Whether the step is a loop of the host's that gets a gate.
@@ -83,6 +101,10 @@ struct DevicePlan {
   /// By their steps.
   std::map<loops::Id, Launch> launches;
   std::map<loops::Id, Gate> gates;
+  std::map<loops::Id, Replay> replays;
+  /// For the calls whose kernels the back end writes itself, and the buffers that these share.
+  std::map<loops::Id, std::vector<Stage>> stages;
+  std::vector<BufferId> scratch;
   BufferId input_count = 0;
   std::vector<BufferId> outputs;
 

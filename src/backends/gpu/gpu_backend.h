@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "backends/gpu/settings.h"
+#include "base/function_ref.h"
 #include "device/backend.h"
 #include "device/driver.h"
 
@@ -17,5 +18,8 @@ std::unique_ptr<device::Backend> make_backend(device::Driver& driver, Settings s
 /// source.
 compiler::Target target_for(const Settings& settings);
 std::string write_source(const compiler::Plan& plan, const Settings& settings, bool fast_math);
+/// Its `describe`, for a device that has a library for the routines that `has_library` accepts.
+Report describe(const compiler::Plan& plan, const Settings& settings,
+                FunctionRef<bool(graph::Routine)> has_library);
 
 }  // namespace frit::gpu

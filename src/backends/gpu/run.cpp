@@ -1,6 +1,7 @@
 #include "backends/gpu/run.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "backends/gpu/buffer_table.h"
 #include "base/counters.h"
@@ -19,6 +20,24 @@ using loops::Kind;
 
 // The steps that are queued before the first look at a gate. Later batches double.
 constexpr std::int64_t kFirstGatedSteps = 4;
+
+// Making a graph costs about as much as launching its steps twice, so it must have this many
+// replays ahead of it.
+constexpr std::int64_t kFewestReplays = 4;
+
+// A loop's graph, during one run of the loop.
+struct Recording {
+  std::unique_ptr<device::LaunchGraph> graph;
+  std::int64_t first_step = 0;
+  std::int64_t launches = 0;
+};
+
+// Up to `most` of the steps from `step` to `upper`, whose difference may not fit an Int64.
+std::int64_t steps_left(std::int64_t step, std::int64_t upper, std::int64_t most) {
+  return step >= upper
+             ? 0
+             : static_cast<std::int64_t>(std::min(to_bits(upper) - to_bits(step), to_bits(most)));
+}
 
 class Run {
  public:
@@ -47,14 +66,14 @@ class Run {
       case Kind::Constant: values_[id] = step.bits; return;
       case Kind::Scalar: values_[id] = evaluate(step); return;
       case Kind::Load: values_[id] = buffers_.read(step.buffer); return;
-      case Kind::Store: return buffers_.set_literal(step.buffer, values_[step.operands[1]]);
+      case Kind::Store: return store(step.buffer, values_[step.operands[1]]);
       case Kind::Loop:
         return device_plan_.gates.contains(id) ? perform_gated(id) : perform_loop(id);
       case Kind::If:
         if (values_[step.operands[0]] != 0) perform(control_.body(id));
         return;
       case Kind::Launch: return perform(device_plan_.launches.at(id));
-      case Kind::Call: return perform(device_plan_.calls[step.number]);
+      case Kind::Call: return perform_call(id);
       case Kind::Swap: return buffers_.swap(step.buffer, step.other_buffer);
       case Kind::Variable:
       case Kind::Affine:
@@ -67,6 +86,13 @@ class Run {
       case Kind::Alloc: break;
     }
     internal_error("the host met a step that belongs in a launch");
+  }
+
+  // A graph's steps store only their counters, which must change from one replay to the next.
+  void store(BufferId buffer, Bits bits) {
+    if (recording_ == nullptr) return buffers_.set_literal(buffer, bits);
+    const std::int64_t step = from_bits<std::int64_t>(bits) - recording_->first_step;
+    buffers_.place_within(buffer, recorded_counters_, step * std::int64_t{sizeof step});
   }
 
   Bits evaluate(const loops::Statement& step) const {
@@ -101,14 +127,24 @@ class Run {
     }
     SmallVector<device::KernelArgument, 16> arguments;
     for (const Parameter& parameter : launch.parameters) arguments.push_back(argument(parameter));
-    queue_.launch(*kernels_[launch.kernel],
-                  {.grid = {launch.blocks, 1, 1}, .block = {launch.threads, 1, 1}}, arguments);
+    const device::LaunchShape shape{.grid = {launch.blocks, 1, 1}, .block = {launch.threads, 1, 1}};
+    if (recording_ != nullptr) {
+      ++recording_->launches;
+      return recording_->graph->add(*kernels_[launch.kernel], shape, arguments);
+    }
+    queue_.launch(*kernels_[launch.kernel], shape, arguments);
     counters.launches.fetch_add(1, std::memory_order_relaxed);
     for (const auto& [buffer, offset, is_written] : launch.packed) {
       if (!is_written) continue;
       queue_.copy(buffers_.address(buffer), {buffers_.memory(launch.pack), offset},
                   device_plan_.buffers[buffer].bytes);
     }
+  }
+
+  void perform_call(Id id) {
+    const auto own = device_plan_.stages.find(id);
+    if (own == device_plan_.stages.end()) return perform(device_plan_.calls[control_[id].number]);
+    for (const Stage& stage : own->second) perform(stage.launch);
   }
 
   void perform(const LibraryCall& step) {
@@ -149,43 +185,89 @@ class Run {
     return from_bits<std::int64_t>(values_[control_[loop].operands[which]]);
   }
 
-  void perform_step(const loops::Block& body, std::int64_t step) {
+  void perform_step(Id loop, std::int64_t step) {
     raise_if_interrupted();
-    values_[body.variables[0]] = to_bits(step);
-    perform(body);
+    if (const auto gate = device_plan_.gates.find(loop); gate != device_plan_.gates.end()) {
+      store(gate->second.step, to_bits(step));
+      perform(gate->second.close);
+    }
+    values_[control_.body(loop).variables[0]] = to_bits(step);
+    perform(control_.body(loop));
+  }
+
+  // Records the steps from `step` on, if the loop has a graph and `expected` more steps repay it.
+  void record(Id loop, std::int64_t step, std::int64_t expected, Recording& recording) {
+    const auto found = device_plan_.replays.find(loop);
+    if (recording.graph || found == device_plan_.replays.end() ||
+        expected < kFewestReplays * found->second.length) {
+      return;
+    }
+    recording = {.graph = queue_.make_graph(), .first_step = step};
+    if (!recording.graph) return;
+    recording_ = &recording;
+    recorded_counters_ = found->second.counters;
+    for (std::int64_t i = 0; i < found->second.length; ++i) perform_step(loop, step + i);
+    recording_ = nullptr;
+  }
+
+  void perform_steps(Id loop, std::int64_t step, std::int64_t end, const Recording& recording) {
+    const Replay* replay = recording.graph ? &device_plan_.replays.at(loop) : nullptr;
+    while (step < end) {
+      if (replay == nullptr || end - step < replay->length ||
+          (step - recording.first_step) % replay->period != 0) {
+        perform_step(loop, step++);
+        continue;
+      }
+      raise_if_interrupted();
+      if (replay->counters != kNoBuffer) {
+        std::vector<std::int64_t> steps(replay->length);
+        std::iota(steps.begin(), steps.end(), step);
+        queue_.upload(buffers_.address(replay->counters), std::as_bytes(std::span(steps)).data(),
+                      device_plan_.buffers[replay->counters].bytes);
+      }
+      recording.graph->replay();
+      counters.launches.fetch_add(recording.launches, std::memory_order_relaxed);
+      step += replay->length;
+    }
   }
 
   // The host stays at most two intervals ahead of the device, so that it can stop soon.
   void perform_loop(Id id) {
     const loops::Statement& loop = control_[id];
-    const loops::Block& body = control_.body(id);
+    const bool stops_early = loop.number == 1;
     const std::int64_t lower = bound(id, 0);
+    const std::int64_t upper = bound(id, 1);
+    Recording recording;
+    record(id, lower, steps_left(lower, upper, std::numeric_limits<std::int64_t>::max()),
+           recording);
     std::shared_ptr<device::Event> last_batch;
-    for (std::int64_t step = lower; step < bound(id, 1); ++step) {
-      if (loop.number == 1 &&
-          values_[step == lower ? loop.operands[graph::kFirstCarryOperand] : body.yields[0]] == 0) {
+    for (std::int64_t step = lower; step < upper;) {
+      if (stops_early && values_[step == lower ? loop.operands[graph::kFirstCarryOperand]
+                                               : control_.body(id).yields[0]] == 0) {
         return;
       }
-      perform_step(body, step);
-      if ((step - lower + 1) % loop.poll_interval != 0) continue;
+      const std::int64_t end = step + steps_left(step, upper, stops_early ? 1 : loop.poll_interval);
+      perform_steps(id, std::exchange(step, end), end, recording);
+      if ((step - lower) % loop.poll_interval != 0) continue;
       if (const auto before = std::exchange(last_batch, queue_.record())) before->wait();
     }
   }
 
+  // A loop that has taken many steps is expected to take as many again.
   void perform_gated(Id loop) {
     const Gate& gate = device_plan_.gates.at(loop);
     const std::int64_t longest = control_[loop].poll_interval;
+    const std::int64_t lower = bound(loop, 0);
     const std::int64_t upper = bound(loop, 1);
-    std::int64_t step = bound(loop, 0);
     queue_.upload(buffers_.address(gate.state), reinterpret_cast<const std::byte*>(&kOpenGate),
                   sizeof kOpenGate);
+    Recording recording;
+    std::int64_t step = lower;
     for (std::int64_t batch = std::min(kFirstGatedSteps, longest); step < upper;
          batch = std::min(2 * batch, longest)) {
-      for (std::int64_t left = batch; left > 0 && step < upper; --left, ++step) {
-        buffers_.set_literal(gate.step, to_bits(step));
-        perform(gate.close);
-        perform_step(control_.body(loop), step);
-      }
+      record(loop, step, steps_left(step, upper, step - lower + batch), recording);
+      const std::int64_t end = step + steps_left(step, upper, batch);
+      perform_steps(loop, std::exchange(step, end), end, recording);
       const auto stopped_at = from_bits<std::int64_t>(buffers_.read(gate.state));
       if (stopped_at == kOpenGate) continue;
       for (; step > stopped_at; --step) undo_swaps(control_.body(loop).statements);
@@ -206,6 +288,9 @@ class Run {
   device::Queue& queue_;
   std::vector<Bits> values_;
   std::optional<Uninterruptible> commitment_;
+  /// While it is set, launches go into its graph.
+  Recording* recording_ = nullptr;
+  BufferId recorded_counters_ = kNoBuffer;
 };
 
 }  // namespace

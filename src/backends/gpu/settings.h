@@ -15,8 +15,10 @@ struct Settings : compiler::GpuLimits {
   bool has_float64 = true;
   /// Whether the source asks for loops to be unrolled.
   bool unrolls = true;
-  std::int64_t shared_bytes = 32 << 10;
 };
+
+/// Several blocks share a compute unit, and hide each other's waits for memory.
+inline constexpr int kBlocksPerUnit = 4;
 
 /// The most threads that the device can hold at once. No compute unit so far holds more than this.
 inline std::int64_t resident_threads(const Settings& settings) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <ranges>
 
 #include "base/shape_math.h"
 #include "graph/reduction_order.h"
@@ -42,6 +43,7 @@ std::int64_t useful_threads(const Nest& nest, Id reduce) {
   const std::int64_t span = power_of_two_above(span_of(nest, reduce));
   const std::int64_t threads = std::max<std::int64_t>(span / kMinElementsPerThread, 1);
   if (nest[reduce].joins_chunks) return threads;
+  if (span > 2 * kSectorThreads && threads < kSectorThreads) return kSectorThreads;
   const std::int64_t blocks = divide_rounding_up(span, graph::kBlockLength);
   return keeps_order(nest, reduce) ? std::min(threads, blocks * graph::kPartialCount) : threads;
 }
@@ -51,6 +53,37 @@ std::int64_t useful_threads(const Nest& nest) {
   for (const Id reduce : find_all(nest, Kind::Reduce))
     threads = std::max(threads, useful_threads(nest, reduce));
   return nest.is_ordered ? 1 : threads;
+}
+
+std::int64_t row_width(const Nest& nest, const loops::Index& position,
+                       std::span<const Id> variables) {
+  const std::int64_t width = coefficient(position, variables.back());
+  std::int64_t distance = width;
+  for (const Id variable : std::views::reverse(variables)) {
+    if (coefficient(position, variable) != distance) return 0;
+    distance *= nest.extent(variable);
+  }
+  return width;
+}
+
+std::vector<Id> map_variables(const Nest& nest) {
+  std::vector<Id> variables = maps_of(nest);
+  for (Id& each : variables) each = variable_of(nest, each);
+  return variables;
+}
+
+std::int64_t fold_bytes(const Nest& nest, int threads) {
+  std::size_t results = 0;
+  for (const Id reduce : find_all(nest, Kind::Reduce))
+    results = std::max(results, std::min(nest.body(reduce).yields.size(), kResultsPerFold));
+  return static_cast<std::int64_t>(2 * results * threads * sizeof(Bits));
+}
+
+std::int64_t row_bytes(const Nest& nest) {
+  std::int64_t bytes = 0;
+  for (const Id row : find_all(nest, Kind::Alloc))
+    bytes += nest[row].number * item_size(nest[row].dtype);
+  return bytes;
 }
 
 double cost_of(const Nest& nest, const loops::Block& block) {

@@ -19,10 +19,6 @@
 namespace frit::gpu {
 namespace {
 
-Report report_of(const graph::ProgramPtr& program) {
-  return compiler::describe(plan_of(program, h100_settings()));
-}
-
 Arrays halve_often(const Arrays& x, const Array& steps) {
   return {
       fori_loop(0, steps, [](const Array&, const Array& y) { return 0.5 * roll(y, {1}); }, x[0])};
@@ -167,6 +163,44 @@ TEST_F(GpuRun, SumsInAnyOrderWithFastMath) {
   const auto outputs =
       backend->load(plan, backend->compile(source))->run(device::Arguments{{.storage = &input}});
   EXPECT_EQ(download(outputs[0], 1), std::vector<float>{150'000});
+}
+
+// A device whose kernels take smaller blocks than it does itself.
+class WithSmallKernels final : public device::Driver {
+ public:
+  static constexpr int kThreads = 64;
+
+  const device::DriverInfo& info() const override { return real_.info(); }
+  std::unique_ptr<device::Memory> allocate(std::int64_t bytes) override {
+    return real_.allocate(bytes);
+  }
+  std::shared_ptr<device::Queue> make_queue() override { return real_.make_queue(); }
+  bool has_library_for(graph::Routine /*routine*/) const override { return false; }
+  std::string compile(std::string_view source, bool /*fast_math*/) override {
+    return last_source = source;
+  }
+  std::unique_ptr<device::Module> load(std::string_view /*binary*/) override {
+    return std::make_unique<Module>();
+  }
+
+  std::string last_source;
+
+ private:
+  struct Module final : device::Module, device::Kernel {
+    const device::Kernel& kernel(const std::string& /*name*/) override { return *this; }
+    int max_block_threads() const override { return kThreads; }
+  };
+
+  device::Driver& real_ = test_driver();
+};
+
+TEST_F(GpuRun, CompilesAgainForTheBlocksThatItsKernelsAllow) {
+  WithSmallKernels driver;
+  load_on(driver,
+          traced({floats({100'000})}, [](const Arrays& x) { return Arrays{sort(x[0] + 1)}; }),
+          h100_settings());
+  EXPECT_NE(driver.last_source.find("__launch_bounds__(64)"), std::string::npos);
+  EXPECT_EQ(driver.last_source.find("__launch_bounds__(128)"), std::string::npos);
 }
 
 TEST_F(GpuRun, CountsPositionsIn64Bits) {

@@ -1,5 +1,6 @@
 #include "gpu/examples.h"
 
+#include <cmath>
 #include <cstring>
 #include <numeric>
 
@@ -57,6 +58,10 @@ Arrays scatter_every_way(const Arrays& x) {
 
 Arrays last_wins(const Arrays& x) { return {update(x[0], {x[1]}, x[2])}; }
 
+Arrays multiply_at(const Arrays& x) {
+  return {update(x[0], {x[1] % x[0].shape()[0]}, 1 + x[2], Update::Multiply)};
+}
+
 std::vector<KernelCase> map_cases() {
   return {
       {"WideMapWithTail",
@@ -71,7 +76,7 @@ std::vector<KernelCase> map_cases() {
        [](const Arrays& x) { return Arrays{x[0] + x[1]}; }},
       {"TransposeInTiles",
        false,
-       " % 256",
+       "thread % 32 * 8",
        {floats({2, 11, 35})},
        [](const Arrays& x) { return Arrays{transpose(x[0], {0, 2, 1}) + 1}; }},
       {"PiecesSideBySide",
@@ -111,7 +116,7 @@ std::vector<KernelCase> reduction_cases() {
        }},
       {"SumInChunks",
        true,
-       "folds",
+       "__shfl_xor_sync",
        {floats({8200})},
        [](const Arrays& x) { return Arrays{sum(x[0])}; }},
       {"RowsAndColumns",
@@ -128,7 +133,7 @@ std::vector<KernelCase> reduction_cases() {
        }},
       {"SumsAddedInPlace",
        false,
-       "folds",
+       "__shfl_xor_sync",
        {floats({70, 40}), floats({70})},
        [](const Arrays& x) { return Arrays{x[1] + sum(x[0], 1)}; }},
   };
@@ -160,12 +165,77 @@ std::vector<KernelCase> scatter_cases() {
        false,
        "thread == 0",
        {floats({kBins}), integers({99}), floats({99})},
-       [](const Arrays& x) { return Arrays{update(x[0], {x[1]}, x[2], Update::Multiply)}; }},
-      {"SortAndRunningTotal",
+       multiply_at},
+      {"FloatProductsBySorting",
+       false,
+       "places[",
+       {floats({kBins - 3, 2}), integers({200}), floats({200, 2})},
+       multiply_at},
+  };
+}
+
+// Few distinct values, with both zeros and NaN among them.
+Array awkward(const Array& x) { return where(x > 0.9, NAN, round(x * 5)); }
+
+Arrays sort_both_ways(const Arrays& x) {
+  return {sort(awkward(x[0])), argsort(awkward(x[0]), -1, /*descending=*/true)};
+}
+
+std::vector<KernelCase> sequence_cases() {
+  const auto sum_along = [](int axis) {
+    return [axis](const Arrays& x) { return Arrays{cumsum(x[0], axis)}; };
+  };
+  return {
+      {"SortRowsOnChip", false, "falls", {floats({5, 37})}, sort_both_ways},
+      {"SortColumnsOnChip",
        true,
-       "for (",
-       {floats({2, 33})},
-       [](const Arrays& x) { return Arrays{cumsum(x[0], 1), argsort(x[0])}; }},
+       "turn % ",
+       {floats({2, 9, 5})},
+       [](const Arrays& x) { return Arrays{sort((x[0] * 9).astype(DType::Int16), 1, true)}; }},
+      {"RadixSort", true, "ranks", {floats({530})}, sort_both_ways},
+      {"RadixSortOfBytes",
+       true,
+       "ranks",
+       {floats({1030, 2})},
+       [](const Arrays& x) { return Arrays{sort((x[0] * 99).astype(DType::Int8), 0)}; }},
+      {"ScanRows", false, "sums1", {floats({3, 600})}, sum_along(1)},
+      {"ScanColumnsTileByTile", true, "carry", {floats({35, 70})}, sum_along(0)},
+      {"ScanInSpans", true, "span / 1", {floats({4200})}, sum_along(0)},
+  };
+}
+
+std::vector<KernelCase> row_cases() {
+  const auto softmax_of = [](const Arrays& x) { return Arrays{softmax(x[0])}; };
+  return {
+      {"SoftmaxOnChip", true, "* row", {floats({7, 70})}, softmax_of},
+      {"SoftmaxOfShortRows", true, "thread * 5", {floats({70, 5})}, softmax_of},
+      {"SoftmaxOfRowsTooLongForTheChip", true, "__shfl_xor_sync", {floats({3, 700})}, softmax_of},
+      {"LayerNormWithItsStatistics",
+       true,
+       "* row",
+       {floats({2, 3, 40}), floats({3, 40})},
+       [](const Arrays& x) {
+         const Array spread = stddev(x[0], -1, true);
+         return Arrays{(x[0] - mean(x[0], -1, true)) / spread * x[1], spread};
+       }},
+      {"ShortRowsThroughSharedMemory",
+       false,
+       "thread * 13",
+       {floats({300, 12})},
+       [](const Arrays& x) { return Arrays{sum(x[0], 1)}; }},
+      {"SmallSystemsThroughSharedMemory",
+       true,
+       "thread * 9",
+       {floats({40, 3, 3}), floats({40, 3, 2})},
+       [](const Arrays& x) { return Arrays{linalg::solve(x[0], x[1])}; }},
+      {"ExtremesByKeys",
+       false,
+       "<< ",
+       {floats({6, 90})},
+       [](const Arrays& x) {
+         return Arrays{argmax(round(x[0] * 5), 1), argmin(awkward(x[0]), 1),
+                       argmin((x[0] * 9).astype(DType::Int8))};
+       }},
   };
 }
 
@@ -194,7 +264,7 @@ std::vector<KernelCase> loop_cases() {
        [=](const Arrays& x) { return orbit(x, 131); }},
       {"LoopInEachTeam",
        false,
-       "folds",
+       "__shfl_xor_sync",
        {floats({5, 70}), floats({5, 1})},
        [](const Arrays& x) {
          const auto step = [&](const Array& y) { return y - (0.5 * mean(y - x[0], 1, true)); };
@@ -236,6 +306,11 @@ std::vector<KernelCase> loop_cases() {
 
 }  // namespace
 
+Array softmax(const Array& x) {
+  const Array weights = exp(x - max(x, -1, true));
+  return weights / sum(weights, -1, true);
+}
+
 graph::ProgramPtr traced(const std::vector<Type>& types, const Function& function) {
   graph::Trace trace;
   Arrays parameters;
@@ -269,7 +344,8 @@ Settings KernelCase::adjusted(const Settings& settings) const {
 const std::vector<KernelCase>& kernel_cases() {
   static const std::vector<KernelCase> kCases = [] {
     std::vector<KernelCase> all;
-    for (const auto& group : {map_cases(), reduction_cases(), scatter_cases(), loop_cases()})
+    for (const auto& group : {map_cases(), reduction_cases(), scatter_cases(), sequence_cases(),
+                              row_cases(), loop_cases()})
       all.insert(all.end(), group.begin(), group.end());
     return all;
   }();

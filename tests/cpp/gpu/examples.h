@@ -15,6 +15,9 @@ using Function = std::function<Arrays(const Arrays&)>;
 
 inline Type floats(Shape shape) { return {DType::Float32, std::move(shape)}; }
 
+/// Along the last axis.
+Array softmax(const Array& x);
+
 /// Traces the function as `jit` does.
 graph::ProgramPtr traced(const std::vector<Type>& types, const Function& function);
 
@@ -26,7 +29,7 @@ struct KernelCase {
   std::string name;
   /// Whether it is lowered with `cramped` settings.
   bool is_cramped;
-  /// What its source has in both dialects, if it does take that path.
+  /// What its CUDA C has, if it does take that path.
   std::string sign;
   std::vector<Type> types;
   Function function;

@@ -21,6 +21,8 @@ class RealNvrtc : public testing::TestWithParam<int> {
     }
   }
 
+  const cuda::Nvrtc& nvrtc() const { return *nvrtc_; }
+
   /// The bytes that it spills.
   int compile(const graph::ProgramPtr& program, const Settings& settings) const {
     const std::string source = source_of(program, settings);
@@ -49,6 +51,19 @@ TEST_P(RealNvrtc, CompilesTheRandomPrograms) {
 TEST_P(RealNvrtc, CompilesTheWorkloadsWithoutSpills) {
   for (const auto& [name, program] : workloads())
     EXPECT_EQ(compile(program, h100_settings()), 0) << name;
+}
+
+TEST_P(RealNvrtc, CompilesTheStreamingOperationsWithoutSpills) {
+  for (const auto& [name, program] : streaming_operations(1 << 24))
+    EXPECT_EQ(compile(program, h100_settings()), 0) << name;
+}
+
+TEST_P(RealNvrtc, GivesExactPtxForAnArchitectureThatItDoesNotKnow) {
+  const int architecture = nvrtc().architecture_for(10 * GetParam());
+  const std::string ptx =
+      nvrtc().compile("__global__ void f(float* x) { *x = *x * x[1] + x[2]; }", architecture).image;
+  // The driver's assembler may contract only an operation without a rounding mode.
+  EXPECT_NE(ptx.find("mul.rn.f32"), std::string::npos) << ptx;
 }
 
 INSTANTIATE_TEST_SUITE_P(Architecture, RealNvrtc, testing::Values(75, 90, 120),

@@ -63,8 +63,8 @@ device::Driver& test_driver() {
 
 void OnDevice::SetUp() {
   if (environment_text("FRIT_TEST_DEVICE")) return;
-  if (const std::string problem = why_unavailable(Platform::OpenCl); !problem.empty())
-    GTEST_SKIP() << problem;
+  ASSERT_EQ(why_unavailable(Platform::OpenCl), "")
+      << "these tests need PoCL, which `make setup` installs";
 }
 
 Settings exact_settings(const device::Driver& driver) {
@@ -92,6 +92,10 @@ Settings cramped(Settings settings) {
 
 compiler::Plan plan_of(const graph::ProgramPtr& program, const Settings& settings) {
   return compiler::compile(*compiler::lift_checks(program).program, target_for(settings));
+}
+
+Report report_of(const graph::ProgramPtr& program, const Settings& settings) {
+  return describe(plan_of(program, settings), settings, [](graph::Routine) { return true; });
 }
 
 std::string source_of(const graph::ProgramPtr& program, const Settings& settings) {

@@ -31,6 +31,7 @@ Settings cramped(Settings settings);
 
 /// In all of these, the program's checks become outputs.
 compiler::Plan plan_of(const graph::ProgramPtr& program, const Settings& settings);
+Report report_of(const graph::ProgramPtr& program, const Settings& settings = h100_settings());
 std::string source_of(const graph::ProgramPtr& program, const Settings& settings);
 /// A rough count of scalar operations.
 double work_of(const graph::ProgramPtr& program, const Settings& settings);

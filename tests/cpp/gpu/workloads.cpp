@@ -84,4 +84,31 @@ std::map<std::string, graph::ProgramPtr> workloads() {
   };
 }
 
+std::map<std::string, graph::ProgramPtr> streaming_operations(std::int64_t elements) {
+  const auto on = [](Shape shape, const std::function<Array(const Array&)>& function) {
+    return traced({floats(std::move(shape))},
+                  [&](const Arrays& x) { return Arrays{function(x[0])}; });
+  };
+  const auto rows = [&](std::int64_t length) { return Shape{elements / length, length}; };
+  const auto layer_norm = [](const Array& x) {
+    return (x - mean(x, 1, true)) / sqrt(var(x, 1, true) + 1e-5);
+  };
+  return {
+      {"selu", traced({floats({elements})}, selu)},
+      {"transpose", on(rows(256), [](auto& x) { return transpose(x) + 1; })},
+      {"sum", on({elements}, [](auto& x) { return sum(x); })},
+      {"column-sums", on(rows(256), [](auto& x) { return sum(x, 0); })},
+      {"sums-of-3", on(rows(3), [](auto& x) { return sum(x, 1); })},
+      {"sums-of-16", on(rows(16), [](auto& x) { return sum(x, 1); })},
+      {"sums-of-32", on(rows(32), [](auto& x) { return sum(x, 1); })},
+      {"argmax", on({elements}, [](auto& x) { return argmax(x); })},
+      {"softmax", on(rows(1024), softmax)},
+      {"layer-norm", on(rows(1024), layer_norm)},
+      {"cumsum", on({elements}, [](auto& x) { return cumsum(x); })},
+      {"column-cumsum", on(rows(256), [](auto& x) { return cumsum(x, 0); })},
+      {"sort", on({elements}, [](auto& x) { return sort(x); })},
+      {"sort-rows", on(rows(64), [](auto& x) { return sort(x); })},
+  };
+}
+
 }  // namespace frit::gpu

@@ -15,7 +15,6 @@
 #include "frit/runtime.h"
 #include "frit/sorting.h"
 #include "graph/trace.h"
-#include "passes/expand_sequences.h"
 #include "routines/quicksort.h"
 
 namespace frit {
@@ -40,21 +39,24 @@ bool have_same_bits(const Array& x, const Array& y) {
          std::memcmp(comparable(x).data().get(), comparable(y).data().get(), x.type().bytes()) == 0;
 }
 
-// Runs `function` as a device without the routines does, and compares it with the host's routine.
-void expect_same_when_expanded(const Array& x, FunctionRef<Array(const Array&)> function) {
-  graph::ProgramPtr program;
-  {
-    graph::Trace trace;
-    const graph::NodePtr result = function(Array(trace.parameter(x.type()))).node();
-    program = trace.close({&result, 1}).program;
-  }
-  const graph::ProgramPtr expanded =
-      compiler::expand_sequences(program, {.expands_sequence_routines = true});
-  ASSERT_TRUE(std::ranges::none_of(expanded->instructions, [](const graph::Instruction& each) {
-    return each.primitive() == graph::Primitive::Library;
-  }));
-  EXPECT_TRUE(have_same_bits(Array(graph::replay(*expanded, {&x.node(), 1})[0]), function(x)))
+// Compares a running total with its composition.
+void expect_same_when_composed(const Array& x, graph::Combine combine) {
+  const graph::NodePtr totals = graph::accumulate(combine, x.node(), 0);
+  const graph::Operation call = totals->operands[0]->operation;
+  const graph::ProgramPtr program = graph::composition(call, x.type());
+  EXPECT_TRUE(have_same_bits(Array(graph::replay(*program, {&x.node(), 1})[0]), Array(totals)))
       << to_string(*program);
+}
+
+// The order as sequences.h states it, for the group of `size` that starts at `first`.
+void sum_group(std::span<float> line, std::size_t first, std::size_t size) {
+  const std::size_t member = size / graph::kScanRadix;
+  const std::size_t end = std::min(first + size, line.size());
+  for (std::size_t start = first; start < end && size > 1; start += member) {
+    sum_group(line, start, member);
+    for (std::size_t i = start; start > first && i < std::min(start + member, end); ++i)
+      line[i] += line[start - 1];
+  }
 }
 
 class Sequences : public testing::Test {
@@ -69,34 +71,32 @@ class Sequences : public testing::Test {
   int vector_bytes_ = vector_bytes();
 };
 
-TEST_F(Sequences, ComposedSortsGiveTheBitsOfTheRoutines) {
-  set_engine(Engine::Reference);
-  for (const DType dtype : {DType::Bool, DType::Int8, DType::UInt64, DType::Float32}) {
-    for (const auto& [shape, axis] :
-         {std::pair{Shape{2}, 0}, {{64}, 0}, {{3, 37}, 1}, {{3, 21, 2}, 1}}) {
-      for (const bool descending : {false, true}) {
-        const Array x = samples(shape, dtype, true);
-        expect_same_when_expanded(
-            x, [&, axis = axis](const Array& y) { return sort(y, axis, descending); });
-        expect_same_when_expanded(
-            x, [&, axis = axis](const Array& y) { return argsort(y, axis, descending); });
-      }
-    }
-  }
-  set_engine(Engine::Compiled);
-  expect_same_when_expanded(samples({3, 1500}, DType::Float64, true),
-                            [](const Array& y) { return argsort(y); });
-}
-
 TEST_F(Sequences, ComposedTotalsGiveTheBitsOfTheRoutine) {
+  using enum graph::Combine;
   set_engine(Engine::Reference);
-  for (const Shape& shape : {Shape{7}, {2000}, {2345, 2}, {2100, 9}}) {
+  for (const Shape& shape : {Shape{7}, {16, 9}, {2000}, {2345, 2}, {2100, 9}}) {
     for (const DType dtype : {DType::Int16, DType::Float32}) {
       const Array x = samples(shape, dtype, shape[0] < 10);
-      expect_same_when_expanded(x, [](const Array& y) { return cumsum(y, 0); });
-      expect_same_when_expanded(eval(1 + (x / 64)), [](const Array& y) { return cumprod(y, 0); });
-      expect_same_when_expanded(x, [](const Array& y) { return cummax(y, 0); });
-      expect_same_when_expanded(x, [](const Array& y) { return cummin(y, -1); });
+      if (!is_float(dtype) || shape[0] <= graph::kScanRadix) expect_same_when_composed(x, Add);
+      expect_same_when_composed(eval(1 + (x / 64)), Multiply);
+      expect_same_when_composed(x, Maximum);
+      expect_same_when_composed(x, Minimum);
+    }
+  }
+}
+
+TEST_F(Sequences, RunningSumsKeepTheirOrderInEveryLayout) {
+  for (const std::int64_t length : {16, 17, 255, 257, 4113, 70'001}) {
+    const Array line = samples({length}, DType::Float32, false);
+    std::vector<float> expected = line.to_vector<float>();
+    sum_group(expected, 0, 1 << 20);
+    EXPECT_TRUE(have_same_bits(cumsum(line), asarray(expected))) << length;
+    for (const std::int64_t width : {2, 9}) {
+      const auto repeated = [&](const Array& x) {
+        return eval(broadcast_to(reshape(x, {length, 1}), {length, width}));
+      };
+      EXPECT_TRUE(have_same_bits(cumsum(repeated(line), 0), repeated(asarray(expected))))
+          << length << " by " << width;
     }
   }
 }

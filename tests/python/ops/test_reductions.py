@@ -75,11 +75,14 @@ def test_running_sums(engine, length):
     check(lambda xp, x: xp.cumprod(x), 1 + sample(length) / 100, rtol=1e-12)
 
 
-def test_a_running_sum_is_blocked_and_monotone(engine):
-    x = np.abs(sample(5000, np.float32)) ** 9
-    within = np.cumsum(x.reshape(5, 1000), axis=1)
-    offsets = np.cumsum(np.concatenate([[np.float32(0)], within[:-1, -1]]))
-    assert_same(frit.cumsum(x), (within + offsets[:, None]).ravel())
+def test_a_running_sum_is_grouped_and_monotone(engine):
+    x = np.abs(sample(4096, np.float32)) ** 9
+    expected = x.copy()
+    for size in (1, 16, 256):
+        groups = expected.reshape(-1, 16, size)
+        for member in range(1, 16):
+            groups[:, member] += groups[:, member - 1, -1:]
+    assert_same(frit.cumsum(x), expected)
     assert (np.diff(np.asarray(frit.cumsum(x))) >= 0).all()
 
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "backends/gpu/kernels/reduce_writer.h"
 #include "base/shape_math.h"
 #include "schedule/gpu/nest_shape.h"
 

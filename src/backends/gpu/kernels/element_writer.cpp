@@ -93,13 +93,36 @@ void ElementWriter::write_statement(Id id) {
     case Kind::Call:
     case Kind::Swap:
     case Kind::Alloc: return store_(*this, id);
-    case Kind::Reduce: results_[id] = write_reduce(*this, id); return;
+    case Kind::Reduce:
+      wait_for_team(id);
+      results_[id] = write_reduce(*this, id);
+      return;
     case Kind::Loop:
       results_[id] = write_loop(id, unrolling(id), [&] { write_block(nest_.body(id)); });
       return;
     case Kind::If: results_[id] = write_if(id, [&] { write_block(nest_.body(id)); }); return;
     case Kind::Result: return set(id, results_.at(statement.operands[0])[statement.number]);
   }
+}
+
+// Two Reduces deal their elements out differently, so one member may load what another has stored.
+void ElementWriter::wait_for_team(Id reduce) {
+  if (team_.size == 1 || !is_whole_team_) return;
+  std::map<BufferId, bool> uses;
+  visit_statements(nest_, nest_.body(reduce).statements, [&](Id id) {
+    const bool is_store = nest_[id].kind == Kind::Store;
+    if (is_store || nest_[id].kind == Kind::Load)
+      uses[kernel_.device_plan().owner(nest_[id].buffer)] |= is_store;
+  });
+  const auto conflicts = [&](const auto& use) {
+    const auto earlier = unsettled_.find(use.first);
+    return earlier != unsettled_.end() && (earlier->second || use.second);
+  };
+  if (std::ranges::any_of(uses, conflicts)) {
+    kernel_.barrier();
+    unsettled_.clear();
+  }
+  for (const auto& [buffer, is_written] : uses) unsettled_[buffer] |= is_written;
 }
 
 Value ElementWriter::write_division(Id id) {

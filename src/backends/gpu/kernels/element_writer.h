@@ -56,6 +56,7 @@ class ElementWriter {
   std::vector<Value> write_if(Id id, Code::Body write_body);
 
  private:
+  void wait_for_team(Id reduce);
   int unrolling(Id loop) const;
   Value write_division(Id id);
   Value write_scalar(Id id);
@@ -66,6 +67,8 @@ class ElementWriter {
   Team team_;
   Store store_;
   bool is_whole_team_ = true;
+  /// The buffers that the team's Reduces have used since its last barrier, and whether they wrote.
+  std::map<BufferId, bool> unsettled_;
   std::vector<Value> values_;
   std::map<Id, std::vector<Value>> results_;
 };

@@ -14,6 +14,10 @@ constexpr std::int64_t kMaxBlocks = 1 << 21;
 // A block has to make this many updates for each bin to pay for clearing and merging them.
 constexpr std::int64_t kUpdatesPerBin = 4;
 
+// Staged rows may take this part of a block's shared memory before blocks get smaller, so that
+// several blocks fit in a compute unit.
+constexpr std::int64_t kStagedShareDivisor = 2;
+
 Room room_for(const Nest& nest, const Settings& settings, int block_threads) {
   return {.runs = std::max<std::int64_t>(runs_of(nest), 1),
           .block_threads = block_threads,
@@ -90,7 +94,14 @@ std::int64_t write_alone(KernelWriter& kernel, const Nest& nest) {
       return histogram.blocks();
     }
   }
-  const Spread spread = spread_of(kernel, nest);
+  Spread spread = spread_of(kernel, nest);
+  if (spread.tiled_map && kernel.threads() == kTileRows * kTileColumns)
+    spread.transposed = transposed_loads(nest, *spread.tiled_map);
+  if (spread.team == 1 && !spread.tiled_map) {
+    spread.staged =
+        choose_staged_rows(nest, kernel.module().settings().shared_bytes / kernel.threads());
+    if (!spread.staged.empty()) spread.width = 1;
+  }
   const std::int64_t needed = blocks_needed(nest, spread, kernel.threads());
   write_nest(kernel, nest, spread, {"block", needed > kMaxBlocks ? "blocks" : ""});
   return std::min(needed, kMaxBlocks);
@@ -117,6 +128,20 @@ std::int64_t write_side_by_side(KernelWriter& kernel, std::span<const Kernel* co
   return blocks;
 }
 
+// Smaller blocks leave room for staged rows, or spread a few teams over more of the device.
+int shrink_blocks(const Nest& nest, const Settings& settings, int threads) {
+  const std::int64_t staged =
+      bytes_per_thread(nest, choose_staged_rows(nest, settings.shared_bytes / kWarpThreads));
+  const Spread teams = choose_teams(nest, room_for(nest, settings, threads));
+  const auto is_too_large = [&] {
+    if (teams.team == 1) return kStagedShareDivisor * threads * staged > settings.shared_bytes;
+    return !teams.is_interleaved && teams.team < threads &&
+           blocks_needed(nest, teams, threads) < settings.compute_units;
+  };
+  while (threads > kWarpThreads && is_too_large()) threads /= 2;
+  return threads;
+}
+
 }  // namespace
 
 Launch write_grid_kernel(const Destination& destination, const compiler::Plan& plan,
@@ -131,6 +156,7 @@ Launch write_grid_kernel(const Destination& destination, const compiler::Plan& p
     const Room room = room_for(piece->nest, settings, settings.block_threads);
     threads = std::max(threads, choose_block_threads(piece->nest, room));
   }
+  if (pieces.size() == 1) threads = shrink_blocks(pieces[0]->nest, settings, threads);
   KernelWriter kernel(destination, threads);
   if (pieces.size() > 1) return kernel.finish(write_side_by_side(kernel, pieces));
   Launch launch = kernel.finish(write_alone(kernel, pieces[0]->nest));

@@ -1,6 +1,7 @@
 #include "backends/gpu/kernels/kernel_writer.h"
 
 #include <algorithm>
+#include <sstream>
 
 #include "backends/gpu/source/atomics.h"
 #include "base/shape_math.h"
@@ -15,6 +16,16 @@ constexpr int kParametersPerCount = 4;
 // Enough for the widest access.
 constexpr std::int64_t kPackAlignment = 16;
 
+std::string fill_in(std::string line, const Blanks& blanks) {
+  for (std::size_t at = 0; (at = line.find('$', at)) != std::string::npos;) {
+    const std::size_t end =
+        std::min(line.find_first_not_of("abcdefghijklmnopqrstuvwxyz_", at + 1), line.size());
+    const std::string& text = blanks.at(line.substr(at + 1, end - at - 1));
+    line.replace(at, end - at + (text.empty() ? 1 : 0), text);
+  }
+  return line;
+}
+
 }  // namespace
 
 KernelWriter::KernelWriter(const Destination& destination, int threads)
@@ -25,10 +36,27 @@ KernelWriter::KernelWriter(const Destination& destination, int threads)
              ") return;");
 }
 
+void KernelWriter::write(std::string_view text, Blanks blanks) {
+  blanks["threads"] = concat(threads_);
+  blanks["unroll"] = module_.settings().unrolls ? "#pragma unroll" : only_if(false);
+  blanks["barrier"] = module_.spelling().shared_barrier;
+  std::istringstream lines{std::string(text)};
+  for (std::string line; std::getline(lines, line);) {
+    if (line.ends_with(" $barrier")) note_barrier_in_loop();
+    line = fill_in(std::move(line), blanks);
+    if (!line.empty() && line[line.find_first_not_of(' ')] != '/') code_.line(line);
+  }
+}
+
+std::string KernelWriter::name_of(BufferId buffer) const {
+  const auto given = names_.find(buffer);
+  return given == names_.end() ? concat('b', buffer) : given->second;
+}
+
 Place KernelWriter::home(BufferId buffer, bool is_written) {
   homes_[buffer] |= is_written;
   device_plan_.buffers[buffer].needs_memory = true;
-  return {Space::Global, {concat('b', buffer), device_plan_.buffers[buffer].dtype}};
+  return {Space::Global, {name_of(buffer), device_plan_.buffers[buffer].dtype}};
 }
 
 Place KernelWriter::place(BufferId buffer, bool is_written) {
@@ -76,9 +104,12 @@ void KernelWriter::for_each_position(std::int64_t count, FunctionRef<void(const 
 
 Place KernelWriter::shared_array(std::int64_t bytes) {
   const Value name{code_.fresh_name("shared"), DType::UInt64};
-  prologue_.line(module_.spelling().shared_array, "u64 ", name, '[',
-                 std::max<std::int64_t>(divide_rounding_up(bytes, 8), 1), "];");
+  declare_shared(name.text, name.dtype, std::max<std::int64_t>(divide_rounding_up(bytes, 8), 1));
   return {Space::Shared, name};
+}
+
+void KernelWriter::declare_shared(std::string_view name, DType dtype, std::int64_t count) {
+  prologue_.line(module_.spelling().shared_array, memory_type(dtype), ' ', name, '[', count, "];");
 }
 
 Place KernelWriter::fold_row(int row) {
@@ -107,10 +138,14 @@ void KernelWriter::unroll(std::optional<int> times) {
   if (module_.settings().unrolls) code_.line("#pragma unroll", times ? concat(' ', *times) : "");
 }
 
+void KernelWriter::note_barrier_in_loop() {
+  if (!module_.is_cuda())
+    module_.require("barrier in loop", [] { return std::string(device::kBarrierInLoopLine); });
+}
+
 void KernelWriter::barrier(Space space) {
   const Spelling& spelling = module_.spelling();
-  if (is_in_loop() && !module_.is_cuda())
-    module_.require("barrier in loop", [] { return std::string(device::kBarrierInLoopLine); });
+  if (is_in_loop()) note_barrier_in_loop();
   code_.line(space == Space::Shared ? spelling.shared_barrier : spelling.barrier);
 }
 
@@ -123,7 +158,7 @@ bool KernelWriter::may_change(BufferId buffer) const {
 void KernelWriter::pass_buffer(Launch& launch, BufferId buffer, bool is_packed) {
   const ScheduledBuffer passed = device_plan_.buffers[buffer];
   const bool is_written = homes_.at(buffer);
-  const std::string name = concat('b', buffer);
+  const std::string name = name_of(buffer);
   const std::string type =
       concat(is_written ? "" : "const ", pointer_type(Space::Global, passed.dtype));
   std::string element = concat('*', name);
@@ -158,6 +193,7 @@ void KernelWriter::pass_buffers(Launch& launch) {
     excess += parameters_of(buffer);
     launch.may_overwrite_input |= is_written && device_plan_.owner(buffer) != buffer;
   }
+  std::ranges::sort(buffers, {}, [&](BufferId id) { return name_of(id); });
   if (excess > 0) {
     launch.pack = device_plan_.add_buffer(DType::UInt8, 0);
     home(launch.pack, true);
@@ -174,23 +210,16 @@ void KernelWriter::pass_buffers(Launch& launch) {
 
 Launch KernelWriter::finish(std::optional<std::int64_t> blocks) {
   const Spelling& spelling = module_.spelling();
-  Launch launch{.kernel = static_cast<int>(device_plan_.kernel_names.size()),
-                .blocks = blocks.value_or(1),
-                .threads = threads_};
-  if (fold_rows_ > 0)
-    prologue_.line(spelling.shared_array, "u64 folds[", fold_rows_ * threads_, "];");
+  Launch launch{.blocks = blocks.value_or(1), .threads = threads_};
+  if (fold_rows_ > 0) declare_shared("folds", DType::UInt64, std::int64_t{fold_rows_} * threads_);
   // The mask tells the compiler the index's range.
   prologue_.line("const i32 thread = ", spelling.thread, " & ", threads_ - 1,
                  ", block = ", spelling.block, ", blocks = ", spelling.blocks, ';');
   pass_buffers(launch);
   launch.parameters = std::move(parameters_);
-  const std::string name = concat("kernel_", launch.kernel);
-  device_plan_.kernel_names.push_back(name);
-  module_.require(name, [&] {
-    return concat(spelling.kernel_before, threads_, blocks ? "" : spelling.alone,
-                  spelling.kernel_after, name, '(', join(declarations_, ", "), ") {\n",
-                  prologue_.text(), code_.text(), "}\n");
-  });
+  launch.kernel = module_.add_kernel(
+      concat(spelling.kernel_before, threads_, blocks ? "" : spelling.alone, spelling.kernel_after),
+      concat('(', join(declarations_, ", "), ") {\n", prologue_.text(), code_.text(), "}\n"));
   return launch;
 }
 

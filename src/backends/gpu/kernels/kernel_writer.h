@@ -29,6 +29,12 @@ struct Destination {
   BufferId gate;
 };
 
+/// What each `$name` in a kernel's text stands for.
+using Blanks = std::map<std::string, std::string, std::less<>>;
+
+/// A blank that starts a line, and keeps it or leaves it out.
+inline std::string only_if(bool condition) { return condition ? "" : "//"; }
+
 /// One kernel: its code, its parameters, and where it finds each buffer. In the code, `thread` is a
 /// thread's index in its block, `block` the block's index, and `blocks` their number.
 class KernelWriter {
@@ -41,6 +47,13 @@ class KernelWriter {
   Arithmetic arithmetic() { return {module_, code_}; }
   int threads() const { return threads_; }
 
+  /// Adds lines of text. It knows the blanks `$threads`, `$unroll`, and `$barrier` for shared
+  /// memory.
+  void write(std::string_view text, Blanks blanks);
+
+  /// Before the buffer's first use: names its parameter, so that launches with other buffers can
+  /// share the kernel.
+  void rename(BufferId buffer, std::string name) { names_[buffer] = std::move(name); }
   /// The buffer's own memory on the device.
   Place home(BufferId buffer, bool is_written);
   /// From now on, the buffer's elements are there instead.
@@ -59,6 +72,7 @@ class KernelWriter {
   void for_each_position(std::int64_t count, FunctionRef<void(const Value&)> body);
 
   Place shared_array(std::int64_t bytes);
+  void declare_shared(std::string_view name, DType dtype, std::int64_t count);
   /// Room for an element from each thread. All of the kernel's reductions share these.
   Place fold_row(int row);
 
@@ -77,6 +91,8 @@ class KernelWriter {
   Launch finish(std::optional<std::int64_t> blocks = std::nullopt);
 
  private:
+  std::string name_of(BufferId buffer) const;
+  void note_barrier_in_loop();
   void pass_buffers(Launch& launch);
   void pass_buffer(Launch& launch, BufferId buffer, bool is_packed);
   bool may_change(BufferId buffer) const;
@@ -92,6 +108,7 @@ class KernelWriter {
   /// The buffers whose own memory is used, and whether it is written.
   std::map<BufferId, bool> homes_;
   std::map<BufferId, Place> places_;
+  std::map<BufferId, std::string> names_;
   int fold_rows_ = 0;
   int loop_depth_ = 0;
 };

@@ -49,12 +49,14 @@ class NestWriter {
         spread_(spread),
         blocks_(blocks),
         maps_(maps_of(nest)),
+        variables_(map_variables(nest)),
         runs_(runs_of(nest)),
         dtype_(index_dtype(std::max(runs_, turns_of(nest, spread)))),
         is_in_turn_(runs_in_turn(nest, kernel.module().settings())) {}
 
   void write() {
     if (runs_ == 0) return;
+    if (spread_.team == 1) allocate_rows(kernel_.threads(), {"thread"});
     if (maps_.empty() && useful_threads(nest_) == 1 && !stores_in_register()) {
       // The last thread has the fewest turns in other nests.
       code_.when(concat("thread == ", kernel_.threads() - 1), [&] { write_run({}, {}); });
@@ -67,6 +69,8 @@ class NestWriter {
       });
     } else if (spread_.team > 1) {
       write_teams();
+    } else if (!spread_.staged.empty()) {
+      write_staged_runs();
     } else {
       write_threads();
     }
@@ -102,7 +106,8 @@ class NestWriter {
     });
   }
 
-  void write_place_in_tile(const Value& turn) {
+  // Calls `body` with the run at a place in a tile, unless that is past an edge.
+  void at_place_in_tile(const Value& turn, FunctionRef<void(const Value&)> body) {
     const Dims tile = tile_shape(nest_, spread_);
     Value place = code_.define(dtype_, turn, " % ", kTileRows * kTileColumns);
     Value tiles = code_.define(dtype_, turn, " / ", kTileRows * kTileColumns);
@@ -119,7 +124,122 @@ class NestWriter {
       if (extent % tile[i] != 0) is_inside = both(is_inside, concat(at, " < ", extent));
       terms.push_back(concat(at, " * ", std::exchange(stride, stride * extent)));
     }
-    code_.when(is_inside, [&] { write_run(code_.define(dtype_, join(terms, " + ")), {}); });
+    code_.when(is_inside, [&] { body(code_.define(dtype_, join(terms, " + "))); });
+  }
+
+  // The threads first cover the tile down its columns, and leave what is contiguous that way in
+  // shared memory.
+  void write_place_in_tile(const Value& turn) {
+    const auto slot = [](const Value& place) {
+      return concat(place, " + ", place, " / ", kTileColumns);
+    };
+    std::map<Id, Place> tiles;
+    for (const Id load : spread_.transposed)
+      tiles[load] = kernel_.shared_array(std::int64_t{kTileRows} * (kTileColumns + 1) *
+                                         item_size(nest_[load].dtype));
+    const auto store = [&](ElementWriter& elements, Id id) { write_store(elements, id, ""); };
+    const auto load_down_columns = [&] {
+      const Value place = code_.define(DType::Int32, "thread % ", kTileRows, " * ", kTileColumns,
+                                       " + thread / ", kTileRows);
+      if (!blocks_.count.empty()) kernel_.barrier(Space::Shared);
+      at_place_in_tile(code_.define(dtype_, turn, " - thread + ", place), [&](const Value& run) {
+        ElementWriter elements(kernel_, nest_, {}, store);
+        elements.set_variables(variables_, run);
+        for (const auto& [id, tile] : tiles) {
+          kernel_.store(tile, slot(place),
+                        kernel_.load(kernel_.place(nest_[id].buffer, false), nest_[id].dtype,
+                                     elements.position(position_of(nest_, id)).text));
+        }
+      });
+      kernel_.barrier(Space::Shared);
+    };
+    if (tiles.empty()) return at_place_in_tile(turn, [&](const Value& run) { write_run(run, {}); });
+    // A barrier in a branch needs the same care as one in a loop.
+    kernel_.loop("", load_down_columns);
+    at_place_in_tile(turn, [&](const Value& run) {
+      ElementWriter elements(kernel_, nest_, {}, store);
+      for (const auto& [id, tile] : tiles)
+        elements.set(id, kernel_.load(tile, nest_[id].dtype, slot({"thread"})));
+      elements.write_block(enter_run(elements, run));
+    });
+  }
+
+  // Copies the rows of the `count` runs from `first` on into shared memory, or out of it.
+  void copy_rows(const StagedRows& rows, const Place& shared, const Value& first,
+                 const Value& count) {
+    const loops::Statement& access = nest_[rows.accesses[0]];
+    const bool is_outward = access.kind == Kind::Store;
+    const Place home = kernel_.home(access.buffer, is_outward);
+    const DType dtype = index_dtype(rows.start + (runs_ * rows.stride));
+    const Value start =
+        code_.define(dtype, cast(first, dtype), " * ", rows.stride, " + ", rows.start);
+    const Value end =
+        code_.define(DType::Int32, '(', count, " - 1) * ", rows.stride, " + ", rows.length);
+    kernel_.unroll();
+    code_.count(DType::Int32, "0", concat(rows.stride), "1", [&](const Value& turn) {
+      const Value at = code_.define(DType::Int32, turn, " * ", kernel_.threads(), " + thread");
+      const std::string near = kernel_.element(
+          shared, access.dtype,
+          concat(at, " / ", rows.stride, " * ", rows.pitch(), " + ", at, " % ", rows.stride));
+      const std::string far = kernel_.element(home, access.dtype, concat(start, " + ", at));
+      code_.line("if (", at, " < ", end, ") ", is_outward ? far : near, " = ",
+                 is_outward ? near : far, ';');
+    });
+  }
+
+  void write_staged_runs() {
+    std::vector<Place> places;
+    std::map<Id, std::string> elements_in_rows;
+    for (const StagedRows& rows : spread_.staged) {
+      const DType dtype = nest_[rows.accesses[0]].dtype;
+      places.push_back(kernel_.shared_array(kernel_.threads() * rows.pitch() * item_size(dtype)));
+      for (const Id id : rows.accesses) {
+        elements_in_rows[id] = kernel_.element(
+            places.back(), dtype,
+            concat("thread * ", rows.pitch(), " + ", position_of(nest_, id).constant - rows.start));
+      }
+    }
+    const auto store = [&](ElementWriter& elements, Id id) {
+      if (!elements_in_rows.contains(id)) return write_store(elements, id, "");
+      code_.assign({elements_in_rows[id]}, elements.value(nest_[id].operands[1]));
+    };
+    const Value runs = kernel_.count(runs_, dtype_);
+    for_each_turn(runs, kernel_.threads(), "", [&](const Value& first) {
+      const Value left = code_.define(dtype_, runs, " - ", first);
+      const Value count = code_.define(DType::Int32, left, " < ", kernel_.threads(), " ? ", left,
+                                       " : ", kernel_.threads());
+      const auto copy_all = [&](Kind kind) {
+        for (std::size_t i = 0; i < places.size(); ++i) {
+          if (nest_[spread_.staged[i].accesses[0]].kind == kind)
+            copy_rows(spread_.staged[i], places[i], first, count);
+        }
+      };
+      copy_all(Kind::Load);
+      kernel_.barrier();
+      code_.when(concat("thread < ", count), [&] {
+        ElementWriter elements(kernel_, nest_, {}, store);
+        for (const auto& [id, element] : elements_in_rows) {
+          if (nest_[id].kind == Kind::Load)
+            elements.set(id, code_.define(nest_[id].dtype, element));
+        }
+        elements.write_block(enter_run(elements, code_.define(dtype_, first, " + thread")));
+      });
+      kernel_.barrier();
+      copy_all(Kind::Store);
+    });
+  }
+
+  // Each team gets its own part of a shared array. Small teams' parts start in different banks.
+  void allocate_rows(int teams, const Value& own_team) {
+    for (const Id id : find_all(nest_, Kind::Alloc)) {
+      const DType dtype = nest_[id].dtype;
+      const std::int64_t pitch = nest_[id].number + (spread_.team % kWarpThreads);
+      const Place all = kernel_.shared_array(teams * pitch * item_size(dtype));
+      const Value own{code_.fresh_name("row"), dtype};
+      code_.line(kernel_.pointer_type(Space::Shared, dtype), ' ', own, " = ",
+                 kernel_.pointer(all, dtype), " + ", own_team, " * ", pitch, ';');
+      kernel_.move(nest_[id].buffer, {Space::Shared, own});
+    }
   }
 
   void write_teams() {
@@ -133,7 +253,9 @@ class NestWriter {
               .first_slot = spread_.is_interleaved ? low.text : concat(high, " * ", inner),
               .slot_stride = spread_.is_interleaved ? teams : 1};
     const Value runs = kernel_.count(runs_, dtype_);
+    allocate_rows(teams, own_team);
     for_each_turn(runs, teams, "", [&](const Value& first) {
+      if (!blocks_.count.empty() && row_bytes(nest_) > 0) kernel_.barrier(Space::Shared);
       if (teams == 1) return write_run(first, team);
       const Value wanted = code_.define(dtype_, first, " + ", own_team);
       team.is_active = code_.define(DType::Bool, wanted, " < ", runs).text;
@@ -143,10 +265,7 @@ class NestWriter {
 
   // Writes all but the innermost block, and returns that.
   const loops::Block& enter_run(ElementWriter& elements, const Value& run) const {
-    std::vector<Id> variables;
-    variables.reserve(maps_.size());
-    for (const Id map : maps_) variables.push_back(variable_of(nest_, map));
-    elements.set_variables(variables, run);
+    elements.set_variables(variables_, run);
     const loops::Block* block = nest_.blocks.data();
     for (const Id map : maps_) elements.write_block(*std::exchange(block, &nest_.body(map)));
     return *block;
@@ -156,6 +275,7 @@ class NestWriter {
     bool must_wait = team.size > 1 && overwrites_operand();
     const loops::Block& innermost = nest_.blocks[innermost_block(nest_)];
     const auto store = [&](ElementWriter& elements, Id id) {
+      if (nest_[id].kind == Kind::Alloc) return;
       // The other members may not have loaded the old element yet.
       if (std::ranges::count(innermost.statements, id) > 0 && std::exchange(must_wait, false))
         kernel_.barrier();
@@ -186,6 +306,9 @@ class NestWriter {
       if (!is_wide(nest_, id, spread_.width)) continue;
       const bool is_store = nest_[id].kind == Kind::Store;
       const std::string type = wide_type(kernel_.module(), nest_[id].dtype, spread_.width);
+      std::int64_t& alignment = kernel_.device_plan().buffers[nest_[id].buffer].alignment;
+      alignment = std::max<std::int64_t>(alignment,
+                                         std::int64_t{spread_.width} * item_size(nest_[id].dtype));
       const Vector& vector = vectors[id] = {
           code_.fresh_name("wide"),
           concat("*(", is_store ? "" : "const ", kernel_.module().spelling().global_pointer, type,
@@ -257,6 +380,7 @@ class NestWriter {
   const Spread& spread_;
   const Blocks& blocks_;
   std::vector<Id> maps_;
+  std::vector<Id> variables_;
   std::int64_t runs_;
   DType dtype_;
   bool is_in_turn_;

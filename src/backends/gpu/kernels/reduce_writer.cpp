@@ -1,7 +1,7 @@
 // The order of graph/reduction_order.h is one perfect binary tree. Its leaves are the partials,
 // block after block and within a block in the order of their indices' reversed bits, padded with
 // identities. So a thread joins any aligned branch of it with one register for each level, and the
-// threads' branches fold together through shared memory.
+// threads' branches fold together through shared memory, or by shuffles within a warp.
 
 #include "backends/gpu/kernels/reduce_writer.h"
 
@@ -21,18 +21,33 @@ using Values = std::vector<Value>;
 
 // A stage of the fold across threads joins this many entries, and the last up to twice as many.
 constexpr int kFoldRadix = 8;
-// A fold takes two rows of shared memory for each result.
-constexpr std::size_t kResultsPerFold = 4;
 // Unrolled loops keep several loads in flight, up to this cost.
 constexpr double kUnrolledCost = 512;
 constexpr int kUnrolling = 8;
 
-// The lowest bits of `index`, in reverse order. It is below `count`, a power of two.
-std::string reversed(std::string_view index, std::int64_t count) {
-  std::vector<std::string> bits;
-  for (std::int64_t bit = 1; bit < count; bit *= 2)
-    bits.push_back(concat('(', index, " & ", bit, " ? ", count / (2 * bit), " : 0)"));
-  return bits.empty() ? "0" : concat('(', join(bits, " | "), ')');
+// The powers of two from `lowest` on that are below `end`.
+Dims rising_bits(std::int64_t lowest, std::int64_t end) {
+  Dims bits;
+  for (std::int64_t bit = lowest; bit < end; bit *= 2) bits.push_back(bit);
+  return bits;
+}
+
+Dims falling_bits(std::int64_t end) {
+  Dims bits = rising_bits(1, end);
+  std::ranges::reverse(bits);
+  return bits;
+}
+
+// The number whose binary digits are these bits of `index`, the highest first.
+std::string gathered(std::string_view index, const Dims& bits) {
+  if (bits == falling_bits(std::int64_t{1} << bits.size()))
+    return bits.empty() ? "0" : std::string(index);
+  std::vector<std::string> digits;
+  for (const std::int64_t bit : bits) {
+    digits.push_back(
+        concat('(', index, " & ", bit, " ? ", 1 << (bits.size() - 1 - digits.size()), " : 0)"));
+  }
+  return concat('(', join(digits, " | "), ')');
 }
 
 class ReduceWriter {
@@ -151,19 +166,43 @@ class ReduceWriter {
     code_.block("else", [&] { assign(levels[level], totals); });
   }
 
-  // Joins the threads' shares, by halves of their slots.
-  Values across_threads(const std::string& slot, FunctionRef<Values()> share) {
+  // Joins the threads' shares, by halves of their slots. `bits` has the bits of a member's index,
+  // from the one that is highest in its slot to the one that is lowest.
+  Values across_threads(const Dims& bits, FunctionRef<Values()> share) {
     if (threads_ == 1) return share();
     const Team& team = elements_.team();
     const std::string takes_part = threads_ < team.size ? concat(member_, " < ", threads_) : "";
     Values totals = identities("share");
     code_.when(both(takes_part, team.is_active), [&] { assign(totals, share()); });
-    const Value own_slot = code_.define(DType::Int32, slot);
+    if (totals.empty()) return totals;
+    if (kernel_.module().is_cuda() && team.size <= kWarpThreads && team.slot_stride == 1) {
+      shuffle(totals, bits);
+      return totals;
+    }
+    const Value own_slot = code_.define(DType::Int32, gathered(member_, bits));
     for (std::size_t first = 0; first < totals.size(); first += kResultsPerFold) {
       const std::size_t count = std::min(kResultsPerFold, totals.size() - first);
       fold(totals, first, count, own_slot, takes_part);
     }
     return totals;
+  }
+
+  // Partners join the same two branches, in either order, and so get the same bits.
+  void shuffle(const Values& totals, const Dims& bits) {
+    const int team = elements_.team().size;
+    const std::string lanes =
+        concat((Bits{1} << std::min(kernel_.threads(), kWarpThreads)) - 1, 'u');
+    for (std::size_t i = 0; i < totals.size(); ++i) {
+      const Value& total = totals[i];
+      for (const std::int64_t bit : bits) {
+        const Value other =
+            code_.define(total.dtype, "__shfl_xor_sync(", lanes, ", ", total, ", ", bit, ')');
+        code_.assign(total, combine(i, total, other));
+      }
+      // Members that took no part have nothing yet. The rest may have different NaNs.
+      if (threads_ < team || is_float(total.dtype))
+        code_.line(total, " = __shfl_sync(", lanes, ", ", total, ", 0, ", team, ");");
+    }
   }
 
   // Only the odd rows are read after the last barrier, and they are written only after the first,
@@ -216,7 +255,7 @@ class ReduceWriter {
   std::int64_t padded_span() const { return end_.bits ? span_ : power_of_two_above(span_); }
 
   Values in_any_order() {
-    return across_threads(member_, [&] {
+    return across_threads(falling_bits(threads_), [&] {
       return add_in_turn(concat(first_, " + ", member_), end_, threads_,
                          divide_rounding_up(padded_span(), threads_));
     });
@@ -224,7 +263,7 @@ class ReduceWriter {
 
   Values as_tree_of_chunks() {
     const std::int64_t leaves = power_of_two_above(span_) / threads_;
-    return across_threads(reversed(member_, threads_), [&] {
+    return across_threads(rising_bits(1, threads_), [&] {
       return join_leaves(leaves, leaves <= 2 * kUnrolling, [&](const Value& leaf) {
         return add_in_turn(concat(member_, " * ", number(leaves), " + ", leaf), end_, 1, 1);
       });
@@ -242,21 +281,20 @@ class ReduceWriter {
         divide_rounding_up(std::min(padded_span(), kBlockLength), kPartialCount);
     const Value column = code_.define(DType::Int32, member_, " & ", per_block - 1);
     const Value own_block = code_.define(DType::Int32, member_, " / ", per_block);
-    const std::string slot =
-        concat(column, " * ", per_round, " + ", reversed(own_block.text, per_round));
+    const Dims bits = concatenated(falling_bits(per_block), rising_bits(per_block, threads_));
     const bool unrolls = leaves * rows <= 2 * kUnrolling && can_unroll(leaves * rows);
 
     return join_leaves(blocks / per_round, false, [&](const Value& round) {
-      return across_threads(slot, [&] {
+      return across_threads(bits, [&] {
         const Value start = blocks == 1
                                 ? first_
                                 : code_.define(dtype_, first_, " + (", round, " * ", per_round,
                                                " + ", own_block, ") * ", kBlockLength);
         const Value end = blocks == 1 ? end_ : at_most_end(concat(start, " + ", kBlockLength));
         return join_leaves(leaves, unrolls, [&](const Value& leaf) {
-          return add_in_turn(
-              concat(start, " + ", column, " + ", per_block, " * ", reversed(leaf.text, leaves)),
-              end, kPartialCount, rows);
+          return add_in_turn(concat(start, " + ", column, " + ", per_block, " * ",
+                                    gathered(leaf.text, rising_bits(1, leaves))),
+                             end, kPartialCount, rows);
         });
       });
     });
@@ -280,13 +318,6 @@ class ReduceWriter {
 
 std::vector<Value> write_reduce(ElementWriter& elements, Id reduce) {
   return ReduceWriter(elements, reduce).write();
-}
-
-std::int64_t fold_bytes(const Nest& nest, int threads) {
-  std::size_t results = 0;
-  for (const Id reduce : find_all(nest, Kind::Reduce))
-    results = std::max(results, std::min(nest.body(reduce).yields.size(), kResultsPerFold));
-  return static_cast<std::int64_t>(2 * results * threads * sizeof(Bits));
 }
 
 }  // namespace frit::gpu

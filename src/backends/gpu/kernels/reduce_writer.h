@@ -7,7 +7,4 @@ namespace frit::gpu {
 /// Writes a Reduce, shared among the team if all of it is there. Every member gets the results.
 std::vector<Value> write_reduce(ElementWriter& elements, Id reduce);
 
-/// The most shared memory that the nest's Reduces take in a block of `threads`.
-std::int64_t fold_bytes(const Nest& nest, int threads);
-
 }  // namespace frit::gpu

@@ -1,16 +1,19 @@
 #include "backends/gpu/kernels/spread.h"
 
 #include <algorithm>
+#include <map>
 
 #include "base/shape_math.h"
 
 namespace frit::gpu {
 namespace {
 
-// Memory is fetched in sectors of 32 bytes, which this many neighbouring threads fill.
-constexpr std::int64_t kSectorThreads = 8;
+// With no more shared memory than this for each thread, a compute unit still holds all that it can.
+constexpr std::int64_t kRowBytesPerThread = 64;
 // Small blocks spread a few long loops over more of the device.
 constexpr int kLoopBlockThreads = 64;
+// Each takes up to 2 KB of shared memory.
+constexpr std::size_t kMostTransposedLoads = 4;
 constexpr int kWideBytes = 16;
 constexpr int kMaxWidth = 8;
 // Above this cost for a thread's runs together, arithmetic and not memory sets the pace.
@@ -54,7 +57,17 @@ Spread ideal_teams(const Nest& nest, const Room& room) {
         kSectorThreads, power_of_two_above(std::min(nest.extent(run_variable), room.runs)));
     team = std::min(team, std::max<std::int64_t>(room.block_threads / neighbours, 1));
   }
-  return {.team = static_cast<int>(std::min(team, useful)), .is_interleaved = preference < 0};
+  const std::int64_t for_rows = std::min<std::int64_t>(
+      power_of_two_above(row_bytes(nest) / kRowBytesPerThread), room.block_threads);
+  return {.team = static_cast<int>(std::max(std::min(team, useful), for_rows)),
+          .is_interleaved = preference < 0};
+}
+
+bool is_plain(const Nest& nest, Id access) {
+  const loops::Statement& statement = nest[access];
+  return statement.kind == Kind::Load ||
+         (statement.kind == Kind::Store && statement.operands.size() == 2 && !nest.is_ordered &&
+          statement.combines[0] == graph::Combine::Replace);
 }
 
 bool is_contiguous(const Nest& nest, Id access, const std::vector<Id>& maps, int width) {
@@ -67,6 +80,28 @@ bool is_contiguous(const Nest& nest, Id access, const std::vector<Id>& maps, int
   };
   return coefficient(position, innermost) == 1 && position.constant % width == 0 &&
          std::ranges::all_of(position.terms, keeps_alignment);
+}
+
+// Of all the Loads or all the Stores of one buffer.
+std::optional<StagedRows> as_rows(const Nest& nest, const std::vector<Id>& accesses) {
+  const std::vector<Id> variables = map_variables(nest);
+  const loops::Statement& first = nest[accesses[0]];
+  const std::int64_t stride = coefficient(position_of(nest, accesses[0]), variables.back());
+  loops::Range reach{.low = loops::Range().high, .high = 0};
+  for (const Id access : accesses) {
+    const loops::Index position = position_of(nest, access);
+    if (row_width(nest, position, variables) != stride ||
+        position.terms.size() != variables.size() || nest[access].dtype != first.dtype ||
+        !is_plain(nest, access)) {
+      return std::nullopt;
+    }
+    reach = {std::min(reach.low, position.constant), std::max(reach.high, position.constant)};
+  }
+  const std::int64_t length = reach.high - reach.low + 1;
+  const std::int64_t count = std::ssize(accesses);
+  const bool is_dense = first.kind == Kind::Store ? count == stride : 2 * count > stride;
+  if (stride < 2 || length > stride || !is_dense) return std::nullopt;
+  return StagedRows{accesses, reach.low, stride, length};
 }
 
 }  // namespace
@@ -90,6 +125,30 @@ Spread choose_teams(const Nest& nest, const Room& room) {
   return ideal;
 }
 
+std::vector<StagedRows> choose_staged_rows(const Nest& nest, std::int64_t bytes_per_thread) {
+  // A loop's steps outweigh its loads.
+  if (maps_of(nest).empty() || nest.is_ordered || !find_all(nest, Kind::Loop).empty()) return {};
+  std::map<std::pair<Kind, loops::BufferId>, std::vector<Id>> by_buffer;
+  for (const Id id : nest.blocks[innermost_block(nest)].statements) {
+    if (nest[id].kind == Kind::Load || nest[id].kind == Kind::Store)
+      by_buffer[{nest[id].kind, nest[id].buffer}].push_back(id);
+  }
+  std::vector<StagedRows> staged;
+  for (const auto& [buffer, accesses] : by_buffer) {
+    if (std::optional<StagedRows> rows = as_rows(nest, accesses))
+      staged.push_back(*std::move(rows));
+    if (gpu::bytes_per_thread(nest, staged) > bytes_per_thread) staged.pop_back();
+  }
+  return staged;
+}
+
+std::int64_t bytes_per_thread(const Nest& nest, const std::vector<StagedRows>& staged) {
+  std::int64_t bytes = 0;
+  for (const StagedRows& rows : staged)
+    bytes += rows.pitch() * item_size(nest[rows.accesses[0]].dtype);
+  return bytes;
+}
+
 std::optional<std::size_t> choose_tiled_map(const Nest& nest) {
   const std::vector<Id> maps = maps_of(nest);
   if (maps.size() < 2 || nest.is_ordered) return std::nullopt;
@@ -106,6 +165,24 @@ std::optional<std::size_t> choose_tiled_map(const Nest& nest) {
     }
   }
   return std::nullopt;
+}
+
+std::vector<Id> transposed_loads(const Nest& nest, std::size_t tiled_map) {
+  const std::vector<Id> variables = map_variables(nest);
+  const auto is_variable = [&](const loops::Index::Term& term) {
+    return std::ranges::count(variables, term.value) > 0;
+  };
+  std::vector<Id> loads;
+  for (const Id id : nest.blocks[innermost_block(nest)].statements) {
+    if (nest[id].kind != Kind::Load || loads.size() == kMostTransposedLoads) continue;
+    const loops::Index position = position_of(nest, id);
+    if (std::abs(coefficient(position, variables[tiled_map])) == 1 &&
+        std::abs(coefficient(position, variables.back())) >= kSectorThreads &&
+        std::ranges::all_of(position.terms, is_variable)) {
+      loads.push_back(id);
+    }
+  }
+  return loads;
 }
 
 int choose_width(const Nest& nest) {
@@ -126,11 +203,7 @@ int choose_width(const Nest& nest) {
 }
 
 bool is_wide(const Nest& nest, Id access, int width) {
-  const loops::Statement& statement = nest[access];
-  const bool is_plain = statement.kind == Kind::Load ||
-                        (statement.kind == Kind::Store && statement.operands.size() == 2 &&
-                         !nest.is_ordered && statement.combines[0] == graph::Combine::Replace);
-  return is_plain && width > 1 && is_contiguous(nest, access, maps_of(nest), width);
+  return is_plain(nest, access) && width > 1 && is_contiguous(nest, access, maps_of(nest), width);
 }
 
 }  // namespace frit::gpu

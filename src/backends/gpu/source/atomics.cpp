@@ -20,8 +20,9 @@ std::string_view native_name(bool is_cuda, Combine combine, DType dtype) {
   return "";
 }
 
-// The first guess is 0 and not a plain load, which would race with the other threads' updates.
-// An update that would not change a value that has been seen is done.
+// An update that would not change a value that has been seen is done, so most updates of an extreme
+// only load. In OpenCL 1.2 a load would race with the other threads' updates, so there the loop
+// starts from a guess.
 void write_exchange_loop(ModuleWriter& module, Code& code, Combine combine, DType dtype,
                          std::string_view space) {
   Arithmetic arithmetic(module, code);
@@ -35,18 +36,22 @@ void write_exchange_loop(ModuleWriter& module, Code& code, Combine combine, DTyp
   const std::string pointer = concat(space, value_type(word), '*');
   code.line(pointer, " word = (", pointer, ")elements + position / ", per_word, ';');
   const Value shift = code.define(DType::Int32, "(i32)(position % ", per_word, ") * ", 8 * bytes);
-  const Value expected = code.variable("expected", arithmetic.constant(word, 0));
-  code.block("for (bool is_guess = true;; is_guess = false)", [&] {
-    const Value old = code.define(raw, expected, " >> ", shift);
-    const Value updated =
-        arithmetic.combine(combine, arithmetic.bitcast(old, dtype), {"value", dtype});
-    const Value change = code.define(raw, old, " ^ ", arithmetic.bitcast(updated, raw));
-    code.line("if (!is_guess && ", change, " == 0) break;");
-    const Value seen = code.define(word, exchange, "(word, ", expected, ", ", expected, " ^ (",
-                                   cast(change, word), " << ", shift, "))");
-    code.line("if (", seen, " == ", expected, ") break;");
-    code.assign(expected, seen);
-  });
+  const Value expected = code.variable(
+      "expected", module.is_cuda() ? Value{concat("*(volatile ", pointer, ")word"), word}
+                                   : arithmetic.constant(word, 0));
+  code.block(
+      concat("for (bool is_guess = ", module.is_cuda() ? "false" : "true", ";; is_guess = false)"),
+      [&] {
+        const Value old = code.define(raw, expected, " >> ", shift);
+        const Value updated =
+            arithmetic.combine(combine, arithmetic.bitcast(old, dtype), {"value", dtype});
+        const Value change = code.define(raw, old, " ^ ", arithmetic.bitcast(updated, raw));
+        code.line("if (!is_guess && ", change, " == 0) break;");
+        const Value seen = code.define(word, exchange, "(word, ", expected, ", ", expected, " ^ (",
+                                       cast(change, word), " << ", shift, "))");
+        code.line("if (", seen, " == ", expected, ") break;");
+        code.assign(expected, seen);
+      });
 }
 
 std::string_view pointer_space(const ModuleWriter& module, bool is_shared) {

@@ -64,6 +64,14 @@ void ModuleWriter::require(const std::string& name, FunctionRef<std::string()> d
   append(definitions_, '\n', text);
 }
 
+int ModuleWriter::add_kernel(std::string_view before, std::string_view after) {
+  const int number = kernels_.try_emplace(concat(before, after), kernel_count()).first->second;
+  require(kernel_name(number), [&] { return concat(before, kernel_name(number), after); });
+  return number;
+}
+
+std::string ModuleWriter::kernel_name(int number) { return concat("kernel_", number); }
+
 std::string ModuleWriter::finish() const {
   if (definitions_.empty()) return {};
   const bool uses_float64 = definitions_.find("double") != std::string::npos;

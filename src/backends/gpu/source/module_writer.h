@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 #include <string_view>
@@ -51,6 +52,12 @@ class ModuleWriter {
   /// Adds the text of `define`, after whatever that requires, unless `name` is defined already.
   void require(const std::string& name, FunctionRef<std::string()> define);
 
+  /// Adds a kernel, whose name goes between the two texts, unless an equal one is there already.
+  /// Returns its number.
+  int add_kernel(std::string_view before, std::string_view after);
+  static std::string kernel_name(int number);
+  int kernel_count() const { return static_cast<int>(kernels_.size()); }
+
   std::string finish() const;
 
  private:
@@ -58,6 +65,7 @@ class ModuleWriter {
   const Spelling& spelling_;
   bool fast_math_;
   std::set<std::string> names_;
+  std::map<std::string, int> kernels_;
   std::string definitions_;
 };
 
