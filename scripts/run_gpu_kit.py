@@ -169,10 +169,10 @@ def kit_stages(folder: Path, output: Path, is_small: bool) -> list[Stage]:
     return [
         Stage("install", 0.1, [python_job("install", *install, *wheels)], is_essential=True),
         Stage("gpu", 0.15, [find], is_essential=True),
-        Stage("doctor", 0.25, [python_job("frit doctor", "-m", "frit", "doctor", *doctor)]),
-        Stage("tests", 0.5, test_jobs(folder, is_small)),
+        Stage("doctor", 0.2, [python_job("frit doctor", "-m", "frit", "doctor", *doctor)]),
+        Stage("tests", 0.4, test_jobs(folder, is_small)),
         # The sanitizer works only with NVIDIA's own driver.
-        *([] if is_small else [Stage("sanitizer", 0.65, sanitizer_jobs(folder))]),
+        *([] if is_small else [Stage("sanitizer", 0.5, sanitizer_jobs(folder))]),
         Stage("bench", 1, [python_job("frit bench", *bench)]),
     ]
 

@@ -1,5 +1,6 @@
 import json
 
+from frit.bench.gpu_operations import OPERATIONS
 from frit.cli import main
 
 
@@ -18,6 +19,17 @@ def test_the_bench_judges_the_gpu_targets(capsys):
     *_, against_jax, launches = report["workloads"][0]["targets"]
     assert (against_jax["target"], against_jax["met"]) == (20, None)
     assert (launches["value"], launches["met"]) == (1, True)
+
+
+def test_the_bench_checks_each_single_operation(capsys):
+    names = list(OPERATIONS)
+    options = ["--device", "gpu", "--peers", "none", "--scale", "0.0002", "--turns", "1", "--json"]
+    assert main(["bench", *names, *options]) == 0
+    workloads = json.loads(capsys.readouterr().out)["workloads"]
+    assert [each["name"] for each in workloads] == names
+    for workload in workloads:
+        (ours,) = workload["measurements"]
+        assert (ours["device"], ours["wrong"]) == ("cuda:0", None)
 
 
 def test_the_doctor_checks_a_gpu(capsys):

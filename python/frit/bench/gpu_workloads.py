@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from frit.bench import inputs
+from frit.bench import gpu_operations, inputs
 from frit.bench.libraries import HANDWRITTEN
 from frit.bench.workload import Target, Workload
 from frit.bench.workloads import WORKLOADS, select
@@ -51,9 +51,15 @@ GPU_WORKLOADS = [
         for each in WORKLOADS
     ),
     *EXTRA_WORKLOADS,
+    *gpu_operations.WORKLOADS,
 ]
+# A run that is cut short has at least timed these.
+FIRST = ("logistic", "grad-loop", "selu-large", "matmul", "sort", "cumsum", "softmax", "argmax")
 
 
 def select_for_gpu(patterns: Sequence[str]) -> list[Workload]:
-    """With no pattern, those that have a target on a GPU."""
-    return [each for each in select(patterns, GPU_WORKLOADS) if patterns or each.targets]
+    """With no pattern, those that have a target on a GPU, the most important first."""
+    if patterns:
+        return select(patterns, GPU_WORKLOADS)
+    by_name = {each.name: each for each in GPU_WORKLOADS if each.targets}
+    return [by_name[name] for name in dict.fromkeys([*FIRST, *by_name])]

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 import frit
-from frit.bench import programs, survey
+from frit.bench import gpu_operations, programs, survey
 from frit.bench.inputs import Inputs
 from frit.bench.libraries import package_of, synchronised
 
@@ -52,6 +52,7 @@ class Worker:
         self.library = library
         self.module = importlib.import_module(f"frit.bench.libraries.with_{library}")
         self.forms = self.module.FORMS | programs.forms(library) | survey.forms(library)
+        self.forms |= gpu_operations.forms(library)
         if wait := getattr(self.module, "wait_for_device", None):
             self.forms = synchronised(self.forms, wait)
         self.samplers = getattr(self.module, "SAMPLERS", {})
