@@ -201,6 +201,7 @@ CUresult cuGraphLaunch(CUgraphExec instance, CUstream stream) {
   return enter(__func__, [&] {
     for (auto& [launch, values] : global<Handles<Instance>>().at(instance).nodes) {
       std::vector<void*> arguments;
+      arguments.reserve(values.size());
       for (std::string& value : values) arguments.push_back(value.data());
       run(launch.func,
           {nullptr,

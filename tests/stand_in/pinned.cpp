@@ -74,7 +74,7 @@ CUresult cuMemHostAlloc(void** address, std::size_t bytes, unsigned flags) {
 
 CUresult cuMemFreeHost(void* address) {
   return enter(__func__, [&] {
-    Pinned& pinned = global<Pinned>();
+    auto& pinned = global<Pinned>();
     require(std::ranges::count(pinned.unfinished, address, &Copy::host) == 0,
             CUDA_ERROR_ILLEGAL_STATE, "no wait for a copy with this memory");
     require(pinned.allocations.erase(static_cast<char*>(address)) == 1, CUDA_ERROR_INVALID_VALUE,

@@ -37,7 +37,7 @@ bool counts_sectors() { return global<Sectors>().is_counting; }
 void note_access(int thread, const void* site, const void* address, int bytes) {
   const auto first = reinterpret_cast<CUdeviceptr>(address);
   if (!is_on_device(first)) return;
-  Sectors& sectors = global<Sectors>();
+  auto& sectors = global<Sectors>();
   const int visit = sectors.visits[{thread, site}]++;
   for (CUdeviceptr byte = first; byte < first + bytes; ++byte)
     sectors.touched[{thread / kWarpSize, site, visit, byte / kSectorBytes}] |=
@@ -45,7 +45,7 @@ void note_access(int thread, const void* site, const void* address, int bytes) {
 }
 
 void count_block() {
-  Sectors& sectors = global<Sectors>();
+  auto& sectors = global<Sectors>();
   for (const auto& [sector, bytes] : sectors.touched) {
     sectors.used += std::popcount(bytes);
     sectors.fetched += kSectorBytes;
@@ -60,7 +60,7 @@ void stand_in_count_sectors(bool counts) { global<Sectors>().is_counting = count
 
 /// The part of the bytes fetched since the last call that threads asked for. NaN if none were.
 double stand_in_take_used_share() {
-  Sectors& sectors = global<Sectors>();
+  auto& sectors = global<Sectors>();
   return static_cast<double>(std::exchange(sectors.used, 0)) /
          static_cast<double>(std::exchange(sectors.fetched, 0));
 }

@@ -14,6 +14,7 @@ inline DevicePointer pointer(device::Address address) {
 
 /// It keeps its order with the legacy default stream, where PyTorch and CuPy work unless told
 /// otherwise. So their writes to memory that frit has borrowed cannot race with frit's reads.
+// NOLINTNEXTLINE(misc-multiple-inheritance): Queue is an interface with two defaults.
 class Stream final : public device::Queue, public std::enable_shared_from_this<Stream> {
  public:
   explicit Stream(Driver& driver);

@@ -62,8 +62,8 @@ TEST_F(CudaDriver, SmallArraysComeAndGoWithoutAllocationsOrWaits) {
   const CallCounter allocations({"cuMemAlloc_v2", "cuMemFree_v2"});
   const CallCounter freed_pieces({"cuMemFreeAsync"});
   const auto other = gpu().make_queue();
-  std::vector<Storage> arrays;
-  for (int i = 0; i < 5000; ++i) arrays.push_back(upload<int>({i}));
+  std::vector<Storage> arrays(5000);
+  for (int i = 0; i < std::ssize(arrays); ++i) arrays[i] = upload<int>({i});
   arrays[0].buffer->allocation()->use_on(other);
   const Storage kept = arrays[4321];
   arrays.clear();

@@ -33,7 +33,7 @@ struct Destination {
 using Blanks = std::map<std::string, std::string, std::less<>>;
 
 /// A blank that starts a line, and keeps it or leaves it out.
-inline std::string only_if(bool condition) { return condition ? "" : "//"; }
+inline const char* only_if(bool condition) { return condition ? "" : "//"; }
 
 /// One kernel: its code, its parameters, and where it finds each buffer. In the code, `thread` is a
 /// thread's index in its block, `block` the block's index, and `blocks` their number.

@@ -117,7 +117,7 @@ int choose_block_threads(const Nest& nest, const Room& room) {
 
 Spread choose_teams(const Nest& nest, const Room& room) {
   if (maps_of(nest).empty()) return {.team = room.block_threads};
-  const Spread ideal = ideal_teams(nest, room);
+  Spread ideal = ideal_teams(nest, room);
   // Teams that share a block share its barriers, so their loops must take the same steps.
   if (reduces_in_loop(nest, /*only_stopping_early=*/true)) {
     return {.team = 4 * ideal.team >= room.block_threads ? room.block_threads : 1};

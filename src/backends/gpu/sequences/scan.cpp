@@ -30,7 +30,7 @@ class Scan {
         run_(std::min(kScanRadix, power_of_two_above(source_.length))) {
     while (threads_ * (run_ + 3) * item_size(dtype_) > call.settings().shared_bytes) threads_ /= 2;
     const std::int64_t neighbours = std::max(source_.neighbours(), call.result().neighbours());
-    const std::int64_t fewest_lines =
+    const auto fewest_lines =
         std::min<std::int64_t>({power_of_two_above(neighbours), kWarpThreads, threads_});
     width_ = std::min(threads_ / fewest_lines,
                       power_of_two_above(divide_rounding_up(source_.length, run_)));
