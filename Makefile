@@ -40,7 +40,8 @@ CXX_FILES = $(shell find $(wildcard include src python tests examples benchmarks
 OPERATIONS_ON_DEVICE := creation elementwise histograms indexing manipulation reductions text
 
 .PHONY: setup system-packages demo test lint format bench gpu-kit clean sanitize fuzz fuzz-python wheel test-packages \
-        install reference performance lint-all sanitized-tests cliffs fusion ordinary peers plain sizes
+        install reference performance lint-all sanitized-tests cliffs fusion ordinary peers plain posteriors \
+        sizes
 
 setup: build/build.ninja
 	cmake --build build --parallel $(JOBS)
@@ -92,7 +93,7 @@ reference: setup
 bench: setup $(VENV)/peers.installed
 	$(RUN) -m frit bench --html out/bench.html $(ARGS)
 
-cliffs fusion ordinary peers plain sizes: setup
+cliffs fusion ordinary peers plain posteriors sizes: setup
 	$(RUN) -m benchmarks $@ $(ARGS)
 
 performance: setup $(VENV)/peers.installed

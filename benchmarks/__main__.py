@@ -12,7 +12,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-SUITES = ("cliffs", "fusion", "ordinary", "peers", "plain", "sizes")
+SUITES = ("cliffs", "fusion", "ordinary", "peers", "plain", "posteriors", "sizes")
 ONE_THREAD = {
     "FRIT_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
@@ -67,7 +67,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.suite == "sizes" and not arguments.sizes:
         draw(results, arguments.picture)
         print(f"Wrote {arguments.picture}")
-    if arguments.suite in ("ordinary", "plain"):
+    if arguments.suite in ("ordinary", "plain", "posteriors"):
         print(suite.summarise(results))
     missed = [each.name for each in results if not each.is_within_limit]
     print(f"{len(results) - len(missed)} of {len(results)} are within their limits.")

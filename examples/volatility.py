@@ -1,6 +1,7 @@
 """Stochastic volatility: NUTS on ten years of S&P 500 returns, with a parameter for every day."""
 
 import argparse
+import dataclasses
 import sys
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,8 @@ from frit.bench.inputs import sp500
 DRAWS = 600
 # NumPyro's posterior means and standard deviations.
 KNOWN = {"sigma": (0.083, 0.009), "nu": (12.5, 4.1)}
+# What one return says about its log volatility: 2 nu / (nu + 3). Only the speed depends on it.
+PRECISION_OF_A_DAY = 1.6
 
 
 def model(returns: NDArray[Any]) -> None:
@@ -22,6 +25,22 @@ def model(returns: NDArray[Any]) -> None:
     s = infer.sample("s", dist.GaussianRandomWalk(sigma, num_steps=len(returns)))
     nu = infer.sample("nu", dist.Exponential(0.1))
     infer.sample("r", dist.StudentT(nu, 0.0, frit.exp(s)), obs=returns)
+
+
+def reparameterised(returns: NDArray[Any]) -> None:
+    """The same posterior, in coordinates where `sigma` mixes far faster.
+
+    The data fix the slow swings of `s`, and the prior its daily jitter. A leaky sum of `sigma * z`
+    scales the jitter by `sigma`, and leaves the swings alone.
+    """
+    sigma = infer.sample("sigma", dist.Exponential(50.0))
+    nu = infer.sample("nu", dist.Exponential(0.1))
+    z = infer.sample("z", dist.ImproperUniform(dist.constraints.real, returns.shape))
+    decay = frit.exp(-(PRECISION_OF_A_DAY**0.5) * sigma)
+    _, s = frit.scan(lambda level, step: (decay * level + step,) * 2, 0.0, sigma * z)
+    log_jacobian = len(returns) * frit.log(sigma)
+    infer.factor("walk", dist.GaussianRandomWalk(sigma, len(returns)).log_prob(s) + log_jacobian)
+    infer.sample("r", dist.StudentT(nu, 0.0, frit.exp(infer.deterministic("s", s))), obs=returns)
 
 
 def disagreements(draws: dict[str, Any]) -> list[str]:
@@ -36,11 +55,10 @@ def disagreements(draws: dict[str, Any]) -> list[str]:
     return found
 
 
-def plot(days: NDArray[Any], returns: NDArray[Any], fit: infer.Fit, file: Path) -> None:
+def plot(days: NDArray[Any], returns: NDArray[Any], summary: infer.Summary, file: Path) -> None:
     from matplotlib.figure import Figure
 
-    volatility = infer.describe(frit.exp(fit.draws["s"]))
-    low, median, high = (np.asarray(volatility[name]) for name in ("q5", "median", "q95"))
+    low, median, high = (np.exp(np.asarray(summary["s"][name])) for name in ("q5", "median", "q95"))
     figure = Figure(figsize=(10, 4), layout="constrained")
     axes = figure.subplots()
     axes.plot(days, returns, color="#b9c0c8", linewidth=0.5, label="daily return")
@@ -53,11 +71,14 @@ def plot(days: NDArray[Any], returns: NDArray[Any], fit: infer.Fit, file: Path) 
 
 def main(picture: Path = Path("volatility.png"), draws: int = DRAWS) -> int:
     days, returns = sp500()
-    fit = infer.nuts(model, returns, key=frit.random.key(0), warmup=draws, draws=draws, chains=2)
-    print(fit.summary().table(3))
+    key = frit.random.key(0)
+    fit = infer.nuts(reparameterised, returns, key=key, warmup=draws // 2, draws=2 * draws)
+    shown = {site: fit.draws[site] for site in ("sigma", "nu", "s")}
+    summary = dataclasses.replace(fit, draws=shown).summary()
+    print(summary.table(3))
     steps = int(fit.stats["num_steps"].sum())
     print(f"{steps:,} leapfrog steps after warm-up took {fit.sampling_seconds:.2f} s.")
-    plot(days, returns, fit, picture)
+    plot(days, returns, summary, picture)
     print(f"Wrote {picture}", file=sys.stderr)
     problems = disagreements(fit.draws)
     print(*problems or ["sigma and nu agree with NumPyro's posterior."], sep="\n")

@@ -1,7 +1,6 @@
 """Writes frit's pickles, as calls of `frit.storage.load` that name nothing private."""
 
 import copyreg
-import dataclasses
 import functools
 import operator
 import pickle
@@ -21,7 +20,7 @@ Recipe = tuple[Any, ...]
 # An object with several names is stored under the first.
 PUBLIC_MODULES = (
     *("frit", "frit.linalg", "frit.random", "frit.special", "frit.init", "frit.infer"),
-    *("frit.distributions", "frit.distributions.constraints"),
+    *("frit.distributions", "frit.distributions.constraints", "frit.distributions.transforms"),
 )
 
 
@@ -86,7 +85,15 @@ def _reduce_method(method: Any) -> Recipe:
 
 
 def _reduce_fit(fit: Any) -> Recipe:
-    return stored("fit", {each.name: getattr(fit, each.name) for each in dataclasses.fields(fit)})
+    return stored("fit", {name: x for name, x in vars(fit).items() if not name.startswith("_")})
+
+
+def _reduce_transform(transform: Any) -> Recipe:
+    if not (parameters := transform._stored_parameters()):
+        return stored("transform", transform.codomain)
+    maps = frit.distributions.transforms
+    make = maps.AffineTransform if len(parameters) == 2 else maps.PowerTransform
+    return stored("function", make, parameters)
 
 
 def _give_public_module(module: str, value: Any) -> None:
@@ -128,7 +135,7 @@ def register() -> None:
         dist.constraints.Constraint: lambda support: stored(
             "constraint", *support._stored_fields()
         ),
-        dist.Transform: lambda transform: stored("transform", transform.codomain),
+        dist.Transform: _reduce_transform,
     }
     for kind, reducer in reducers.items():
         copyreg.pickle(kind, reducer)

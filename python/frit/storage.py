@@ -14,7 +14,7 @@ from frit._core import Array, _distributions, _infer, asarray
 
 __all__ = ["VERSION", "load", "set_rules"]
 
-VERSION = 2
+VERSION = 3
 
 
 def load(kind: str, version: int, *fields: Any) -> Any:

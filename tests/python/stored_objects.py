@@ -4,6 +4,7 @@
 rules here, so those keep their names.
 """
 
+import dataclasses
 import pickle
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from frit import distributions as dist, infer, linalg
 DATA = Path(__file__).parent / "data"
 PROTOCOL = 4
 MODULES = [frit, linalg, frit.random, frit.special, frit.init, infer, dist, dist.constraints]
+MODULES += [dist.transforms]
 X = np.array([0.25, -1.5, 3.0])
 MATRIX = np.array([[2.0, 0], [0, 0.5]])
 
@@ -120,6 +122,29 @@ def samples(version):
             "mixture": dist.Mixture(half, [dist.Laplace(), dist.StudentT(3.0)]),
             "mixture of a batch": dist.Mixture(half, dist.Poisson(log_rate=[0.0, 1.0])),
         }
+    if version >= 3:
+        maps = [dist.transforms.ExpTransform(), dist.transforms.AffineTransform(X, -2.0)]
+        state = {"position": frit.asarray([5.0]), "log_density": frit.asarray(-1.5)}
+        found |= {
+            "fit with states": dataclasses.replace(
+                fit({"mu": draws}),
+                latents=["mu"],
+                states=[state],
+                method="hmc",
+                settings={"thin": 2},
+            ),
+            "power": dist.transforms.PowerTransform(2.0),
+            "transformed": dist.TransformedDistribution(dist.Normal(), maps),
+            "zero sums": dist.ImproperUniform(dist.constraints.zero_sum(2), (), (2, 3)).support,
+            "zero-sum normal": dist.ZeroSumNormal(2.0, (2, 3)),
+            "correlation": dist.LKJCholesky(3, 2.0),
+            "censored": dist.Censored(dist.Weibull(2.0, 1.5), high=3.0),
+            "zero-inflated": dist.ZeroInflatedDistribution(
+                dist.BetaBinomial(1.0, 2.0, 9), gate=0.25
+            ),
+            "order statistics": dist.OrderStatistics(dist.Gumbel(), 3),
+            "hidden Markov": dist.HiddenMarkov(half, MATRIX + 1, dist.Normal(X[:2]), 4),
+        }
     return found
 
 
@@ -146,6 +171,9 @@ def meaning(name, value):
         "finfo": lambda: (value, value.tiny),
         "flags": lambda: (value.c_contiguous, value.f_contiguous, value.writeable),
         "namespace info": lambda: value.default_dtypes(),
+        "zero sums": lambda: meaning(
+            name, value(np.array([[[1, -1], [-1, 1]], [[1, -1], [1, -1]]]))
+        ),
         "mgrid": lambda: meaning(name, value[:2, :3]),
         "ogrid": lambda: meaning(name, value[:2, :3]),
         "r_": lambda: meaning(name, value[X, X]),

@@ -5,38 +5,52 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from frit._core import _distributions
 from frit._core._distributions import (
     Bernoulli,
     Beta,
+    BetaBinomial,
     Binomial,
     Categorical,
     Cauchy,
+    Censored,
     Dirichlet,
     Distribution,
     Exponential,
     Gamma,
     GaussianRandomWalk,
+    Gumbel,
     HalfCauchy,
     HalfNormal,
     ImproperUniform,
     InverseGamma,
     Laplace,
+    LKJCholesky,
+    Logistic,
     LogNormal,
     MixtureGeneral,
     MixtureSameFamily,
     Multinomial,
     MultivariateNormal,
+    MultivariateStudentT,
     NegativeBinomial,
     NegativeBinomial2,
     Normal,
+    OrderedLogistic,
+    OrderStatistics,
+    Pareto,
     Poisson,
     StudentT,
     Transform,
     TruncatedDistribution,
     Uniform,
+    VonMises,
+    Weibull,
+    ZeroInflatedDistribution,
+    ZeroSumNormal,
     biject_to,
 )
-from frit.distributions import constraints
+from frit.distributions import constraints, transforms
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -44,37 +58,53 @@ if TYPE_CHECKING:
 __all__ = [
     "Bernoulli",
     "Beta",
+    "BetaBinomial",
     "Binomial",
     "Categorical",
     "Cauchy",
+    "Censored",
     "Dirichlet",
     "Distribution",
     "Exponential",
     "Gamma",
     "GaussianRandomWalk",
+    "Gumbel",
     "HalfCauchy",
     "HalfNormal",
+    "HiddenMarkov",
     "ImproperUniform",
     "InverseGamma",
+    "LKJCholesky",
     "Laplace",
     "LogNormal",
+    "Logistic",
     "Mixture",
     "MixtureGeneral",
     "MixtureSameFamily",
     "Multinomial",
     "MultivariateNormal",
+    "MultivariateStudentT",
     "NegativeBinomial",
     "NegativeBinomial2",
     "Normal",
+    "OrderStatistics",
+    "OrderedLogistic",
+    "Pareto",
     "Poisson",
     "StudentT",
     "Transform",
+    "TransformedDistribution",
     "TruncatedCauchy",
     "TruncatedDistribution",
     "TruncatedNormal",
     "Uniform",
+    "VonMises",
+    "Weibull",
+    "ZeroInflatedDistribution",
+    "ZeroSumNormal",
     "biject_to",
     "constraints",
+    "transforms",
 ]
 
 
@@ -108,3 +138,28 @@ def Mixture(
     if isinstance(component_distributions, Distribution):
         return MixtureSameFamily(mixing_distribution, component_distributions)
     return MixtureGeneral(mixing_distribution, component_distributions)
+
+
+def TransformedDistribution(
+    base_distribution: Distribution, transforms: Transform | Sequence[Transform]
+) -> Distribution:
+    """A draw from `base_distribution`, after each of `transforms` in turn."""
+    each = [transforms] if isinstance(transforms, Transform) else transforms
+    return _distributions.TransformedDistribution(base_distribution, each)
+
+
+def HiddenMarkov(
+    initial: Distribution | ArrayLike,
+    transition: Distribution | ArrayLike,
+    emission: Distribution,
+    num_steps: int,
+) -> Distribution:
+    """A sequence of `num_steps` observations, with the hidden states summed out.
+
+    The first two are Categoricals or their probabilities, with a row of `transition` for each
+    state. The batch of `emission` ends with the states, and may have the steps before them.
+    """
+    first, later = (
+        x if isinstance(x, Distribution) else Categorical(x) for x in (initial, transition)
+    )
+    return _distributions.HiddenMarkov(first, later, emission, num_steps)

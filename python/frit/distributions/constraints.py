@@ -7,6 +7,7 @@ from frit._core._distributions import (
     integer_interval as integer_interval,
     interval as interval,
     less_than as less_than,
+    zero_sum as zero_sum,
 )
 from frit._devices import default_device
 
@@ -20,5 +21,6 @@ with default_device("cpu"):
     simplex = _distributions.simplex()
     ordered_vector = _distributions.ordered_vector()
     positive_ordered_vector = _distributions.positive_ordered_vector()
+    corr_cholesky = _distributions.corr_cholesky()
     boolean = _distributions.boolean()
     nonnegative_integer = _distributions.nonnegative_integer()

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from frit._core import Array, concatenate
 from frit.infer._fit import Fit
@@ -11,6 +12,27 @@ from frit.infer._progress import Reporter
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
+
+
+def one_chain(
+    settings: dict[str, Any], earlier: Fit | None, chain: int
+) -> tuple[dict[str, Any], Fit | None]:
+    """One chain's share of a run's settings, and of the fit that it resumes."""
+    own = slice(chain, chain + 1)
+    first = settings["first_chain"] + chain
+    settings = settings | {
+        "chains": 1,
+        "first_chain": first,
+        "chain_init": settings["chain_init"][own],
+    }
+    if earlier is None:
+        return settings, None
+    return settings, dataclasses.replace(
+        earlier,
+        draws={name: x[own] for name, x in earlier.draws.items()},
+        stats={name: x[own] for name, x in earlier.stats.items()},
+        states=earlier.states[own],
+    )
 
 
 def run_chains(
@@ -36,7 +58,8 @@ def run_chains(
             future.cancel()
 
     # Ctrl-C in a terminal reaches a pool's processes too, which then return shorter chains.
-    length = min(fit.stats["diverging"].shape[1] for fit in fits)
+    lengths = [fit.stats["diverging"].shape[1] for fit in fits]
+    length = min(lengths)
 
     def joined(parts: list[dict[str, Array]]) -> dict[str, Array]:
         return {name: concatenate([part[name][:, :length] for part in parts]) for name in parts[0]}
@@ -46,4 +69,7 @@ def run_chains(
         joined([fit.stats for fit in fits]),
         max(fit.sampling_seconds for fit in fits),
         len(fits) < len(chains) or any(fit.interrupted for fit in fits),
+        fits[0].latents,
+        # A chain's state is that after its last draw.
+        [fit.states[0] for fit in fits] if len(set(lengths)) == 1 else [],
     )

@@ -5,6 +5,7 @@
 #include "frit/distributions.h"
 #include "infer/labels.h"
 #include "infer/stored_fields.h"
+#include "infer/subclasses.h"
 #include "keys.h"
 
 namespace frit::python {
@@ -49,9 +50,45 @@ Distribution multivariate_normal(const Array& loc, const MaybeArray& covariance,
   return MultivariateNormal(loc, **forms.begin()[form], static_cast<Spread>(form));
 }
 
-Array parameter_of(const Distribution& distribution, std::string_view name) {
-  if (const MaybeArray found = distribution.parameter(name)) return *found;
-  throw nb::attribute_error(concat(distribution.name(), " has no attribute '", name, "'").c_str());
+Distribution multivariate_student(const Array& df, const Array& loc, const MaybeArray& scale_tril) {
+  if (!scale_tril) fail(ErrorKind::Type, "MultivariateStudentT: pass scale_tril");
+  return MultivariateStudentT(df, loc, *scale_tril);
+}
+
+// A function whose first argument may be a user's distribution.
+template <class Result, class... Rest>
+auto on_any(Result (Distribution::*method)(Rest...) const) {
+  return [method](const AnyDistribution& self, Rest... rest) -> std::decay_t<Result> {
+    return (self.get().*method)(rest...);
+  };
+}
+template <class... Rest>
+auto on_any(Distribution (*function)(const Distribution&, Rest...)) {
+  return [function](const AnyDistribution& base, Rest... rest) {
+    return function(base.get(), rest...);
+  };
+}
+
+Array parameter_of(const AnyDistribution& self, std::string_view name) {
+  const bool is_own = !is_users_distribution(self);
+  if (const MaybeArray found = is_own ? self.get().parameter(name) : std::nullopt) return *found;
+  const std::string owner = is_own ? std::string(self.get().name()) : nb::inst_name(self).c_str();
+  throw nb::attribute_error(concat(owner, " has no attribute '", name, "'").c_str());
+}
+
+// A subclass may set even what the base class has as a property, such as its support.
+void set_attribute(const AnyDistribution& self, const nb::str& name, const Anything& value) {
+  if (!is_users_distribution(self)) {
+    throw nb::attribute_error(
+        concat(self.get().name(), ": cannot set '", name.c_str(), "'. Make a new distribution")
+            .c_str());
+  }
+  const nb::object member = nb::getattr(self.type(), name, nb::none());
+  if (!member.is_none() && member.is(nb::getattr(nb::type<Distribution>(), name, nb::none()))) {
+    self.attr("__dict__")[name] = value;
+  } else if (PyObject_GenericSetAttr(self.ptr(), name.ptr(), value.ptr()) != 0) {
+    throw nb::python_error();
+  }
 }
 
 void def_constraints(nb::module_& module) {
@@ -62,7 +99,7 @@ void def_constraints(nb::module_& module) {
       .def_ro("event_dim", &Constraint::event_rank, "How many axes one event has.")
       .def("_stored_fields", constraint_fields)
       .def_static("_from_fields", constraint_from_fields, "kind"_a, "lower"_a.none(),
-                  "upper"_a.none(), "excludes_bounds"_a, "event_rank"_a)
+                  "upper"_a.none(), "excludes_bounds"_a, "event_rank"_a, "summed_axes"_a = 0)
       .def("__repr__", [](const Constraint& set) { return concat('<', to_string(set), '>'); });
   for (const auto& [name, set] : std::initializer_list<std::pair<const char*, Constraint (*)()>>{
            {"real", constraints::real},
@@ -73,12 +110,15 @@ void def_constraints(nb::module_& module) {
            {"simplex", constraints::simplex},
            {"ordered_vector", constraints::ordered_vector},
            {"positive_ordered_vector", constraints::positive_ordered_vector},
+           {"corr_cholesky", constraints::corr_cholesky},
            {"boolean", constraints::boolean},
            {"nonnegative_integer", constraints::nonnegative_integer}}) {
     module.def(name, set);
   }
   module.def("greater_than", constraints::greater_than, "lower_bound"_a,
              "The numbers above a bound.");
+  module.def("zero_sum", constraints::zero_sum, "event_dim"_a = 1,
+             "The arrays that sum to 0 along each of their last axes.");
   module.def("less_than", constraints::less_than, "upper_bound"_a, "The numbers below a bound.");
   module.def("interval", constraints::interval, "lower_bound"_a, "upper_bound"_a,
              "The numbers from one bound to the other.");
@@ -88,46 +128,56 @@ void def_constraints(nb::module_& module) {
   nb::class_<Transform>(module, "Transform", "A map from unconstrained numbers onto a set.")
       .def("__call__", &Transform::operator(), "x"_a)
       .def_prop_ro("codomain", &Transform::codomain, "The set that it maps onto.")
+      .def("_stored_parameters", transform_parameters)
       .def("inv", &Transform::inv, "y"_a, "The unconstrained numbers that give `y`.")
       .def("log_abs_det_jacobian", &Transform::log_abs_det_jacobian, "x"_a,
            "One number for each event of `self(x)`.")
       .def("inverse_shape", &Transform::inverse_shape, "shape"_a,
            "The shape of `inv` of a value of this shape.");
   module.def("biject_to", biject_to, "constraint"_a, "The transform onto a continuous set.");
+  module.def("AffineTransform", AffineTransform, "loc"_a, "scale"_a, "loc + scale * x");
+  module.def("PowerTransform", PowerTransform, "exponent"_a, "x ** exponent, for positive x.");
 }
 
 void def_distribution_class(nb::module_& module) {
   nb::class_<Distribution>(module, "Distribution", nb::dynamic_attr(),
-                           "A batch of independent distributions.")
-      .def_prop_ro("batch_shape", &Distribution::batch_shape,
+                           "A batch of independent distributions. A subclass defines `log_prob`, "
+                           "`support` and, for predictions, `sample`.")
+      .def(
+          "__init__",
+          [](Distribution* self, const Shape& batch_shape, const Shape& event_shape) {
+            new (self) Distribution(ImproperUniform(constraints::real(), batch_shape, event_shape));
+          },
+          "batch_shape"_a = nb::tuple(), "event_shape"_a = nb::tuple())
+      .def_prop_ro("batch_shape", on_any(&Distribution::batch_shape),
                    "The shape of the independent members.")
-      .def_prop_ro("event_shape", &Distribution::event_shape, "The shape of one member's draw.")
-      .def_prop_ro("support", &Distribution::support, "The set on which it lives.")
-      .def("shape", &Distribution::shape, "sample_shape"_a = nb::tuple(),
+      .def_prop_ro("event_shape", on_any(&Distribution::event_shape),
+                   "The shape of one member's draw.")
+      .def_prop_ro("support", on_any(&Distribution::support), "The set on which it lives.")
+      .def("shape", on_any(&Distribution::shape), "sample_shape"_a = nb::tuple(),
            "The shape of such a sample.")
-      .def("log_prob", &Distribution::log_prob, "value"_a, kSameLabels,
+      .def("log_prob", on_any(&Distribution::log_prob), "value"_a, kSameLabels,
            "The log density or log mass of each event, and -inf outside the support.")
       .def(
           "sample",
-          [](const Distribution& self, const KeyLike& key, const Shape& shape) {
-            return self.sample(to_key(key), shape);
+          [](const AnyDistribution& self, const KeyLike& key, const Shape& shape) {
+            return self.get().sample(to_key(key), shape);
           },
           "key"_a, "sample_shape"_a = nb::tuple(), "Draws of shape `self.shape(sample_shape)`.")
-      .def("log_cdf", &Distribution::log_cdf, "value"_a, kSameLabels, "log P(X <= value)")
-      .def("log_sf", &Distribution::log_sf, "value"_a, kSameLabels, "log P(X > value)")
-      .def("expand", &Distribution::expand, "batch_shape"_a, kSameLabels, "Independent copies.")
-      .def("to_event", &Distribution::to_event, "reinterpreted_batch_ndims"_a = nb::none(),
+      .def("log_cdf", on_any(&Distribution::log_cdf), "value"_a, kSameLabels, "log P(X <= value)")
+      .def("log_sf", on_any(&Distribution::log_sf), "value"_a, kSameLabels, "log P(X > value)")
+      .def("expand", on_any(&Distribution::expand), "batch_shape"_a, kSameLabels,
+           "Independent copies.")
+      .def("to_event", on_any(&Distribution::to_event), "reinterpreted_batch_ndims"_a = nb::none(),
            kSameLabels, "Takes the last axes of the batch, by default all, as part of one event.")
-      .def("mask", &Distribution::mask, "mask"_a, kSameLabels,
+      .def("mask", on_any(&Distribution::mask), "mask"_a, kSameLabels,
            "Ignores the events where `mask` is false.")
       .def("_stored_fields", distribution_fields)
+      .def("__getstate__", users_state)
       .def("__getattr__", parameter_of)
-      .def("__setattr__",
-           [](const Distribution& self, std::string_view name, const Anything& /*value*/) {
-             throw nb::attribute_error(
-                 concat(self.name(), ": cannot set '", name, "'. Make a new distribution").c_str());
-           })
-      .def("__repr__", [](const Distribution& self) {
+      .def("__setattr__", set_attribute, "name"_a, "value"_a.none())
+      .def("__repr__", [](const AnyDistribution& given) {
+        const Distribution self = given.get();
         return concat('<', self.name(), " with batch shape ", self.batch_shape(),
                       " and event shape ", self.event_shape(), '>');
       });
@@ -152,6 +202,21 @@ void def_continuous(nb::module_& module) {
   def_family(module, "Beta", Beta, "concentration1"_a, "concentration0"_a,
              "A share between 0 and 1.");
   def_family(module, "Uniform", Uniform, "low"_a = 0.0, "high"_a = 1.0, "Flat between the bounds.");
+  def_family(module, "Logistic", Logistic, loc, scale,
+             "Its distribution function is the logistic function.");
+  def_family(module, "Gumbel", Gumbel, loc, scale, "The distribution of maxima.");
+  def_family(module, "Weibull", Weibull, "scale"_a, "concentration"_a,
+             "Lifetimes with the tail exp(-(x / scale)**concentration).");
+  def_family(module, "Pareto", Pareto, "scale"_a, "alpha"_a,
+             "From `scale` on, with the tail (scale / x)**alpha.");
+  def_family(module, "VonMises", VonMises, "loc"_a, "concentration"_a, "Angles from -pi to pi.");
+  def_family(module, "MultivariateStudentT", multivariate_student, "df"_a, loc,
+             "scale_tril"_a = nb::none(), "A vector with Student's tails.");
+  def_family(module, "ZeroSumNormal", ZeroSumNormal, "scale"_a, "event_shape"_a,
+             "Draws from Normal(0, scale), less their mean along each axis of the event.");
+  def_family(
+      module, "LKJCholesky", LKJCholesky, "dimension"_a, "concentration"_a = 1.0,
+      "The Cholesky factor of a correlation matrix. A concentration of 1 is uniform over those.");
   def_family(module, "Dirichlet", Dirichlet, "concentration"_a, "Shares along the last axis.");
   def_family(module, "MultivariateNormal", multivariate_normal, loc,
              "covariance_matrix"_a = nb::none(), "precision_matrix"_a = nb::none(),
@@ -176,10 +241,58 @@ void def_discrete(nb::module_& module) {
              "total_count"_a, probs, logits, "The successes before failure number `total_count`.");
   def_family(module, "NegativeBinomial2", NegativeBinomial2, "mean"_a, "concentration"_a,
              "Counts with the variance mean + mean**2 / concentration.");
+  def_family(module, "BetaBinomial", BetaBinomial, "concentration1"_a, "concentration0"_a, count,
+             "A Binomial whose probability is drawn from a Beta.");
+  def_family(module, "OrderedLogistic", OrderedLogistic, "predictor"_a, "cutpoints"_a,
+             "How many cutpoints lie below `predictor` plus logistic noise.");
   def_family(module, "Categorical", either("Categorical", kForms, Categorical, CategoricalLogits),
              probs, logits, "A position along the last axis.");
   def_family(module, "Multinomial", either("Multinomial", kForms, Multinomial, MultinomialLogits),
              count, probs, logits, "`total_count` trials, shared among the last axis.");
+}
+
+Distribution zero_inflated(const AnyDistribution& base, const MaybeArray& gate,
+                           const MaybeArray& gate_logits) {
+  return given_form("ZeroInflatedDistribution", "gate and gate_logits", {&gate, &gate_logits}) == 0
+             ? ZeroInflatedDistribution(base.get(), *gate)
+             : ZeroInflatedLogits(base.get(), *gate_logits);
+}
+
+void def_composite(nb::module_& module) {
+  const auto low = "low"_a = nb::none();
+  const auto high = "high"_a = nb::none();
+  def_family(module, "TruncatedDistribution", on_any(TruncatedDistribution), "base_dist"_a, low,
+             high, "`base_dist`, given that it is within [low, high].");
+  def_family(module, "Censored", on_any(Censored), "base_dist"_a, low, high,
+             "`base_dist`, with what lies beyond a bound moved onto it.");
+  def_family(module, "ZeroInflatedDistribution", zero_inflated, "base_dist"_a, nb::kw_only(),
+             "gate"_a = nb::none(), "gate_logits"_a = nb::none(),
+             "0 with probability `gate`, and otherwise a count from `base_dist`.");
+  def_family(module, "OrderStatistics", on_any(OrderStatistics), "base_dist"_a, "size"_a,
+             "`size` draws from `base_dist`, in ascending order.");
+  def_family(module, "TransformedDistribution", on_any(TransformedDistribution));
+  def_family(module, "HiddenMarkov",
+             [](const AnyDistribution& initial, const AnyDistribution& transition,
+                const AnyDistribution& emission, std::int64_t num_steps) {
+               return HiddenMarkov(initial.get(), transition.get(), emission.get(), num_steps);
+             });
+  def_family(
+      module, "MixtureSameFamily",
+      [](const AnyDistribution& mixing, const AnyDistribution& components) {
+        return MixtureSameFamily(mixing.get(), components.get());
+      },
+      "mixing_distribution"_a, "component_distribution"_a,
+      "A Categorical picks along the batch's last axis.");
+  def_family(
+      module, "MixtureGeneral",
+      [](const AnyDistribution& mixing, const std::vector<AnyDistribution>& given) {
+        std::vector<Distribution> components;
+        components.reserve(given.size());
+        for (const AnyDistribution& each : given) components.push_back(each.get());
+        return MixtureGeneral(mixing.get(), components);
+      },
+      "mixing_distribution"_a, "component_distributions"_a,
+      "A Categorical picks from a list of distributions.");
 }
 
 }  // namespace
@@ -190,13 +303,7 @@ void bind_distributions(nb::module_& module) {
   def_distribution_class(scope);
   def_continuous(scope);
   def_discrete(scope);
-  def_family(scope, "TruncatedDistribution", TruncatedDistribution, "base_dist"_a,
-             "low"_a = nb::none(), "high"_a = nb::none(),
-             "`base_dist`, given that it is within [low, high].");
-  def_family(scope, "MixtureSameFamily", MixtureSameFamily, "mixing_distribution"_a,
-             "component_distribution"_a, "A Categorical picks along the batch's last axis.");
-  def_family(scope, "MixtureGeneral", MixtureGeneral, "mixing_distribution"_a,
-             "component_distributions"_a, "A Categorical picks from a list of distributions.");
+  def_composite(scope);
   def_family(scope, "ImproperUniform", ImproperUniform, "support"_a, "batch_shape"_a = nb::tuple(),
              "event_shape"_a = nb::tuple(), "A flat prior: its log density is 0 on `support`.");
 }

@@ -3,6 +3,7 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include "base/fail.h"
 #include "infer/distributions/family.h"
 #include "infer/distributions/truncated.h"
 
@@ -14,8 +15,8 @@ using distributions::Distribution;
 using distributions::Law;
 
 // In the order of Constraint::Kind.
-const std::initializer_list<std::string_view> kKinds = {"real", "integer", "simplex", "ordered",
-                                                        "counts"};
+const std::initializer_list<std::string_view> kKinds = {
+    "real", "integer", "simplex", "ordered", "counts", "corr_cholesky", "zero_sum"};
 
 // A plain number stays one, since it leaves the dtype to the value.
 nb::object as_given(const std::optional<Array>& x) {
@@ -31,8 +32,25 @@ nb::dict keywords_of(const Law& law) {
         !law.parts.empty() && law[i].weak() && distributions::is_absent(law[i]);
     if (!is_left_out) keywords[nb::cast(law.family->parameters.at(i).name)] = as_given(law[i]);
   }
-  if (family == "GaussianRandomWalk") keywords["num_steps"] = law.event[0];
-  if (family == "TruncatedDistribution") keywords["base_dist"] = law.parts[0];
+  if (law.definition) {
+    fail(ErrorKind::Type, "pickle: a distribution that is made from a ", law.definition->name,
+         " cannot be stored");
+  }
+  if (family == "GaussianRandomWalk" || family == "HiddenMarkov")
+    keywords["num_steps"] = law.event[0];
+  if (family == "LKJCholesky") keywords["dimension"] = law.event[0];
+  if (family == "OrderStatistics") keywords["size"] = law.event[0];
+  if (family == "ZeroSumNormal") keywords["event_shape"] = to_tuple(law.event);
+  if (family == "TransformedDistribution") {
+    keywords["base_distribution"] = law.parts[0];
+    keywords["transforms"] = law.transforms;
+  } else if (law.parts.size() == 1) {
+    keywords["base_dist"] = law.parts[0];
+  }
+  if (family == "HiddenMarkov") {
+    for (std::size_t i = 0; const char* name : {"initial", "transition", "emission"})
+      keywords[name] = law.parts[i++];
+  }
   if (family.starts_with("Mixture")) keywords["mixing_distribution"] = law.parts[0];
   if (family == "MixtureSameFamily") keywords["component_distribution"] = law.parts[1];
   if (family == "MixtureGeneral")
@@ -52,16 +70,26 @@ nb::tuple distribution_fields(const Distribution& distribution) {
                         as_given(law.mask), distribution.law().joined_rank);
 }
 
+nb::list transform_parameters(const distributions::Transform& transform) {
+  nb::list parameters;
+  for (const Array& each : transform.parameters()) parameters.append(as_given(each));
+  return parameters;
+}
+
 nb::tuple constraint_fields(const Constraint& set) {
   return nb::make_tuple(kKinds.begin()[static_cast<int>(set.kind)], as_given(set.lower),
-                        as_given(set.upper), set.excludes_bounds, set.event_rank);
+                        as_given(set.upper), set.excludes_bounds, set.event_rank, set.summed_axes);
 }
 
 Constraint constraint_from_fields(std::string_view kind, const std::optional<Array>& lower,
                                   const std::optional<Array>& upper, bool excludes_bounds,
-                                  int event_rank) {
-  return {choose<Constraint::Kind>("pickle", kind, kKinds), lower, upper, excludes_bounds,
-          event_rank};
+                                  int event_rank, int summed_axes) {
+  return {choose<Constraint::Kind>("pickle", kind, kKinds),
+          lower,
+          upper,
+          excludes_bounds,
+          event_rank,
+          summed_axes};
 }
 
 }  // namespace frit::python

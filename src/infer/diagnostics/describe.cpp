@@ -25,7 +25,6 @@ using Numbers = std::vector<double>;
 constexpr std::array kColumns = {"mean",      "sd",       "q5",       "median", "q95",
                                  "mcse_mean", "ess_bulk", "ess_tail", "r_hat"};
 using Row = std::array<double, kColumns.size()>;
-constexpr std::int64_t kLeastDraws = 4;
 
 double quantile(const Numbers& sorted, double share) {
   const double position = share * static_cast<double>(sorted.size() - 1);
@@ -74,7 +73,7 @@ Numbers rank_normalized(const Numbers& values, const Numbers& scores) {
   return normalized;
 }
 
-Row describe_one(const Chains& chains, const Numbers& scores) {
+Row describe_one(const Chains& chains, const Numbers& scores, std::int64_t superchains) {
   Row row{};
   row.fill(std::numeric_limits<double>::quiet_NaN());
   auto& [mean, sd, q5, median, q95, mcse_mean, ess_bulk, ess_tail, r_hat] = row;
@@ -85,6 +84,7 @@ Row describe_one(const Chains& chains, const Numbers& scores) {
   q5 = quantile(sorted, 0.05);
   median = quantile(sorted, 0.5);
   q95 = quantile(sorted, 0.95);
+  if (superchains > 0) r_hat = nested_reduction(chains, superchains);
   if (chains.length() < kLeastDraws || !std::isfinite(median)) return row;
 
   const Numbers halves = halves_of(chains);
@@ -101,6 +101,7 @@ Row describe_one(const Chains& chains, const Numbers& scores) {
   mcse_mean = sd / std::sqrt(effective_size(split(halves)));
   ess_bulk = effective_size(split(bulk));
   ess_tail = std::min(size_below(q5), size_below(q95));
+  if (superchains > 0) return row;
 
   // Distances from the median show chains that agree in location and differ in scale.
   const double middle =
@@ -113,10 +114,14 @@ Row describe_one(const Chains& chains, const Numbers& scores) {
 
 }  // namespace
 
-Named describe(const Array& draws) {
+Named describe(const Array& draws, std::int64_t superchains) {
   const Shape& shape = draws.shape();
   if (shape.size() < 2 || shape[0] == 0 || shape[1] == 0) {
     fail(ErrorKind::Value, "describe: expected draws of shape (chains, draws, ...), got ", shape);
+  }
+  if (superchains != 0 && (superchains < 2 || shape[0] % superchains != 0)) {
+    fail(ErrorKind::Value, "describe: superchains must be at least 2 and divide the ", shape[0],
+         " chains, got ", superchains);
   }
   const Shape site = drop_leading(shape, 2);
   const std::int64_t count = element_count(site);
@@ -133,7 +138,7 @@ Named describe(const Array& draws) {
       if (should_stop()) return;
       try {
         const std::span values(static_cast<const double*>(data.get()) + (element * each), each);
-        rows[element] = describe_one({values, shape[0]}, scores);
+        rows[element] = describe_one({values, shape[0]}, scores, superchains);
       } catch (const std::bad_alloc&) {
         is_out_of_memory = true;
       }

@@ -105,6 +105,28 @@ double scale_reduction(const Chains& chains) {
   return std::sqrt(((length - 1) / length) + (variance_of(chain_means(chains)) / within));
 }
 
+double nested_reduction(const Chains& chains, std::int64_t superchains) {
+  const Chains groups{chains.values, superchains};
+  const std::int64_t members = chains.count / superchains;
+  double within = 0;
+  for (std::int64_t k = 0; k < superchains; ++k) {
+    const Chains group{groups[k], members};
+    if (members > 1) within += variance_of(chain_means(group));
+    for (std::int64_t i = 0; i < members && chains.length() > 1; ++i)
+      within += variance_of(group[i]) / static_cast<double>(members);
+  }
+  return std::sqrt(1 +
+                   (variance_of(chain_means(groups)) * static_cast<double>(superchains) / within));
+}
+
+double largest_good_reduction(std::int64_t chains, std::int64_t length, std::int64_t superchains) {
+  // With independent draws, the ratio of variances is rarely this many times its mean.
+  constexpr double kChance = 6;
+  if (superchains == 0) return kLargestGoodReduction;
+  const auto each = static_cast<double>(chains * length) / static_cast<double>(superchains);
+  return std::max(kLargestGoodReduction, std::sqrt(1 + (kChance / each)));
+}
+
 double effective_size(const Chains& chains) {
   const auto size = static_cast<double>(chains.values.size());
   const auto [least, greatest] = std::ranges::minmax(chains.values);

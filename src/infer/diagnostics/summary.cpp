@@ -1,39 +1,15 @@
 #include <algorithm>
-#include <array>
-#include <cmath>
-#include <cstdio>
 
 #include "base/fail.h"
 #include "frit/diagnostics.h"
 #include "frit/reductions.h"
+#include "infer/diagnostics/mixing.h"
+#include "infer/diagnostics/worst.h"
 
 namespace frit::infer {
 namespace {
 
 constexpr std::size_t kCellWidth = 10;
-// The limit that Vehtari and others recommend.
-constexpr double kLargestGoodReduction = 1.01;
-
-std::string cell_text(std::string_view column, double value) {
-  if (std::isnan(value)) return "nan";
-  std::array<char, 32> text{};
-  if (column.starts_with("ess")) {
-    std::snprintf(text.data(), text.size(), "%.0f", value);
-  } else if (column == "r_hat" && value < 100) {
-    std::snprintf(text.data(), text.size(), "%.3f", value);
-  } else {
-    std::snprintf(text.data(), text.size(), "%.*g", column == "mcse_mean" ? 2 : 4, value);
-  }
-  return text.data();
-}
-
-std::string element_name(const std::string& site, const Shape& shape, std::int64_t element) {
-  Dims index = shape;
-  for (std::size_t axis = shape.size(); axis-- > 0; element /= shape[axis]) {
-    index[axis] = element % shape[axis];
-  }
-  return shape.empty() ? site : concat(site, '[', join(index, ","), ']');
-}
 
 struct Line {
   std::string label;
@@ -55,21 +31,13 @@ void add_site(std::vector<Line>& lines, const std::string& site, const Named& co
   if (shown < means.size()) lines.push_back({"...", {concat(means.size() - shown, " more")}});
 }
 
-struct Extreme {
-  double value = std::nan("");
-  std::string text = "nan";
-};
-
-// The greatest of `sign` times a column, with its place. NaN is passed over.
-Extreme worst(const Summary& summary, std::string_view column, double sign) {
-  Extreme found;
+Worst worst(const Summary& summary, std::string_view column, double sign) {
+  Worst found(sign);
   for (std::size_t site = 0; site < summary.sites.size(); ++site) {
     const Array& array = summary.columns[site][column];
     const std::vector<double> values = array.to_vector<double>();
     for (std::int64_t i = 0; i < array.size(); ++i) {
-      if (std::isnan(values[i]) || sign * values[i] <= sign * found.value) continue;
-      found = {values[i], concat(cell_text(column, values[i]), " (",
-                                 element_name(summary.sites[site], array.shape(), i), ')')};
+      found.offer(column, values[i], summary.sites[site], array.shape(), i);
     }
   }
   return found;
@@ -87,11 +55,12 @@ const Named& Summary::operator[](std::string_view site) const {
 }
 
 Summary summary(const Fit& fit) {
-  const Array& diverging = fit.stats["diverging"];
-  Summary result{.sites = fit.draws.names,
-                 .divergences = count_nonzero(diverging).item<std::int64_t>(),
-                 .draws = diverging.size()};
-  for (const Array& draws : fit.draws.arrays) result.columns.push_back(describe(draws));
+  Summary result{.sites = fit.draws.names};
+  for (const Array& draws : fit.draws.arrays)
+    result.columns.push_back(describe(draws, fit.superchains));
+  if (!fit.stats.arrays.empty()) result.draws = fit.stats.arrays[0].size();
+  if (const Array* diverging = fit.stats.find("diverging"))
+    result.divergences = count_nonzero(*diverging).item<std::int64_t>();
   return result;
 }
 
@@ -111,7 +80,7 @@ std::string to_string(const Summary& summary, std::int64_t rows_per_site) {
     }
     text += '\n';
   }
-  const Extreme reduction = worst(summary, "r_hat", 1);
+  const Worst reduction = worst(summary, "r_hat", 1);
   append(text, "Largest r_hat ", reduction.text, ", least ess_bulk ",
          worst(summary, "ess_bulk", -1).text, ", divergences ", summary.divergences, " of ",
          summary.draws, '.');

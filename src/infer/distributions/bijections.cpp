@@ -1,11 +1,13 @@
 #include "infer/distributions/bijections.h"
 
-#include "base/fail.h"
+#include <cmath>
+
 #include "frit/creation.h"
 #include "frit/elementwise.h"
 #include "frit/manipulation.h"
 #include "frit/reductions.h"
 #include "frit/special.h"
+#include "infer/distributions/correlations.h"
 #include "infer/distributions/log_space.h"
 #include "ops/core/axes.h"
 #include "ops/core/operands.h"
@@ -134,12 +136,29 @@ Array from_ordered(const Constraint& set, const Array& y) {
   return where(has_predecessor(set, y), log(gaps), gaps);
 }
 
-Array checked_argument(const Constraint& set, const Array& x) {
-  if (x.ndim() < set.event_rank) {
-    fail(ErrorKind::Value, "biject_to: the map onto ", to_string(set), " needs ", set.event_rank,
-         " or more axes, and got ", x.type());
+// A reflection that swaps the last axis of space with the direction of (1, ..., 1), along one axis.
+// It keeps lengths, and it is its own inverse.
+Array reflected(const Array& x, int axis) {
+  const std::int64_t length = x.shape()[axis];
+  const double root = std::sqrt(static_cast<double>(length));
+  const Array is_last = ops::positions(length, x.ndim() - 1 - axis) == length - 1;
+  const Array normal = where(is_last, scalar_like(x, 1 + root), 1);
+  return x - (normal * (sum(normal * x, axis, true) / (static_cast<double>(length) + root)));
+}
+
+Constrained onto_zero_sum(const Constraint& set, Array x) {
+  for (int axis = x.ndim() - set.summed_axes; axis < x.ndim(); ++axis) {
+    Shape slab = x.shape();
+    slab[axis] = 1;
+    x = reflected(concatenate({x, zeros(slab, x.dtype())}, axis), axis);
   }
-  return asarray(x, is_float(x.dtype()) ? x.dtype() : DType::Float64);
+  return {{x}, zeros_like(x)};
+}
+
+Array from_zero_sum(const Constraint& set, Array y) {
+  for (int axis = y.ndim() - set.summed_axes; axis < y.ndim(); ++axis)
+    y = ops::slice_axis(reflected(y, axis), axis, 0, y.shape()[axis] - 1);
+  return y;
 }
 
 }  // namespace
@@ -159,45 +178,21 @@ Point point_at(const Array& value, DType dtype) {
 
 Constrained constrain(const Constraint& set, const Array& x) {
   if (set.kind == Kind::Simplex) return onto_simplex(x);
+  if (set.kind == Kind::CorrCholesky) return onto_corr_cholesky(x);
+  if (set.kind == Kind::ZeroSum) return onto_zero_sum(set, x);
   return set.kind == Kind::Ordered ? onto_ordered(set, x) : onto_interval(set, x);
 }
 
 Array unconstrain(const Constraint& set, const Array& y) {
   if (set.kind == Kind::Simplex) return from_simplex(y);
+  if (set.kind == Kind::CorrCholesky) return from_corr_cholesky(y);
+  if (set.kind == Kind::ZeroSum) return from_zero_sum(set, y);
   return set.kind == Kind::Ordered ? from_ordered(set, y) : from_interval(set, y);
 }
 
 bool is_traced(const Constraint& set) {
   return (set.lower && set.lower->node()->trace != 0) ||
          (set.upper && set.upper->node()->trace != 0);
-}
-
-Transform::Transform(Constraint codomain) : codomain_(std::move(codomain)) {
-  if (codomain_.is_discrete()) {
-    fail(ErrorKind::Value, "biject_to: no smooth map leads onto ", to_string(codomain_));
-  }
-}
-
-Array Transform::operator()(const Array& x) const {
-  return constrain(codomain_, checked_argument(codomain_, x)).point.value;
-}
-
-Array Transform::inv(const Array& y) const {
-  return unconstrain(codomain_, checked_argument(codomain_, y));
-}
-
-Array Transform::log_abs_det_jacobian(const Array& x) const {
-  return sum_last(constrain(codomain_, checked_argument(codomain_, x)).log_stretch,
-                  codomain_.event_rank);
-}
-
-Shape Transform::inverse_shape(Shape shape) const {
-  if (codomain_.kind != Kind::Simplex) return shape;
-  if (shape.empty() || shape.back() == 0) {
-    fail(ErrorKind::Value, "biject_to: a simplex cannot have the shape ", shape);
-  }
-  --shape.back();
-  return shape;
 }
 
 }  // namespace frit::distributions

@@ -14,6 +14,8 @@ struct Point {
   std::optional<Array> known_log_complement;
   /// The value as int64, if it was given as integers, which floats may have rounded.
   std::optional<Array> whole;
+  /// The logarithms of the diagonal of a matrix.
+  std::optional<Array> known_log_diagonal;
 
   Array log() const;
   /// log(1 - value)

@@ -253,6 +253,88 @@ constexpr Family kUniform = {
         },
 };
 
+constexpr Family kLogistic = {
+    .name = "Logistic",
+    .parameters = {kLoc, kScale},
+    .support = on_reals,
+    .log_density =
+        [](const Law& law, const Point& x) {
+          const Array z = standardized(law, x.value);
+          return scaled_terms(law, -1, softplus(z) + softplus(-z), 0.0);
+        },
+    .draw =
+        [](const Law& law, const Key& key, const Shape& batch) {
+          return shifted_and_scaled(law, random::logistic(key, batch, law.dtype));
+        },
+    .tails =
+        [](const Law& law, const Array& x) {
+          const Array z = standardized(law, x);
+          return Tails{-softplus(-z), -softplus(z)};
+        },
+};
+
+// The tails where one of them is exp(-exp(x)). The other is exp(x) even after that has underflowed.
+Tails double_exponential_tails(const Array& x) {
+  constexpr double kNegligible = -40;
+  return {where(x < kNegligible, x, log_one_minus_exp(-exp(x))), -exp(x)};
+}
+
+constexpr Family kGumbel = {
+    .name = "Gumbel",
+    .parameters = {kLoc, kScale},
+    .support = on_reals,
+    .log_density =
+        [](const Law& law, const Point& x) {
+          const Array z = standardized(law, x.value);
+          return scaled_terms(law, -1, z + exp(-z), 0.0);
+        },
+    .draw =
+        [](const Law& law, const Key& key, const Shape& batch) {
+          return shifted_and_scaled(law, random::gumbel(key, batch, law.dtype));
+        },
+    .tails =
+        [](const Law& law, const Array& x) {
+          return double_exponential_tails(-standardized(law, x)).swapped();
+        },
+};
+
+constexpr Family kWeibull = {
+    .name = "Weibull",
+    .parameters = {kScale, kConcentration},
+    .support = from_zero,
+    .log_density =
+        [](const Law& law, const Point& x) {
+          const Array log_z = x.log() - log(law[0]);
+          return Terms{{log_z, law[1] - 1}, {exp(law[1] * log_z), -1}, {log(law[1]) - log(law[0])}};
+        },
+    .draw =
+        [](const Law& law, const Key& key, const Shape& batch) {
+          return law[0] * power(random::exponential(key, batch, law.dtype), 1 / law[1]);
+        },
+    .tails =
+        [](const Law& law, const Array& x) {
+          return double_exponential_tails(law[1] * (log(x) - log(law[0])));
+        },
+};
+
+constexpr Family kPareto = {
+    .name = "Pareto",
+    .parameters = {{kScale, {"alpha", Rule::Positive}}},
+    .support = [](const Law& law) { return Constraint{.lower = law[0]}; },
+    .log_density =
+        [](const Law& law, const Point& x) {
+          return Terms{{x.log() - log(law[0]), -law[1] - 1}, {log(law[1]) - log(law[0])}};
+        },
+    .draw =
+        [](const Law& law, const Key& key, const Shape& batch) {
+          return law[0] * exp(random::exponential(key, batch, law.dtype) / law[1]);
+        },
+    .tails =
+        [](const Law& law, const Array& x) {
+          return from_one_tail(false, -law[1] * log1p((x - law[0]) / law[0]));
+        },
+};
+
 Distribution make(const Family& family, std::vector<Array> parameters) {
   return Distribution(make_law(family, std::move(parameters)));
 }
@@ -281,9 +363,20 @@ Distribution Beta(const Array& concentration1, const Array& concentration0) {
   return make(kBeta, {concentration1, concentration0});
 }
 
+Distribution Logistic(const Array& loc, const Array& scale) {
+  return make(kLogistic, {loc, scale});
+}
+Distribution Gumbel(const Array& loc, const Array& scale) { return make(kGumbel, {loc, scale}); }
+Distribution Weibull(const Array& scale, const Array& concentration) {
+  return make(kWeibull, {scale, concentration});
+}
+Distribution Pareto(const Array& scale, const Array& alpha) {
+  return make(kPareto, {scale, alpha});
+}
+
 Distribution Uniform(const Array& low, const Array& high) {
   Law law = make_law(kUniform, {low, high});
-  law.parameters[1] = require(kUniform.name, "high", "be above low", high, low < high);
+  law.parameters[1] = require(kUniform.name, "high", "be above low", law[1], !(low >= high));
   return Distribution(std::move(law));
 }
 

@@ -232,12 +232,6 @@ Array log_shares(const Law& law) {
                              : log(given) - log(sum(given, -1, true));
 }
 
-Array at_category(const Array& each, const Point& x) {
-  const Array chosen = x.whole ? *x.whole : x.value.astype(DType::Int64);
-  if (each.ndim() == 1) return take(each, chosen, 0, TakeMode::Clip);
-  return sum_last(where(expand_dims(chosen, -1) == ops::positions(each.shape().back()), each, 0));
-}
-
 constexpr Family kCategorical = {
     .name = "Categorical",
     .parameters = {kCategoryProbs},
@@ -311,6 +305,12 @@ Distribution make_multinomial(const Family& family, const Array& total_count, co
 
 }  // namespace
 
+Array at_category(const Array& each, const Point& x) {
+  const Array chosen = x.whole ? *x.whole : x.value.astype(DType::Int64);
+  if (each.ndim() == 1) return take(each, chosen, 0, TakeMode::Clip);
+  return sum_last(where(expand_dims(chosen, -1) == ops::positions(each.shape().back()), each, 0));
+}
+
 std::optional<std::int64_t> category_count(const Law& law) {
   if (law.family->name != kCategorical.name || !law.event.empty() || law.mask) return std::nullopt;
   return law[0].shape().back();
@@ -336,7 +336,7 @@ Distribution Poisson(const Array& rate) { return make(kPoisson, {rate}); }
 Distribution PoissonLogRate(const Array& log_rate) { return make(kPoissonLogRate, {log_rate}); }
 Distribution NegativeBinomial(const Array& total_count, const Array& probs) {
   Law law = make_law(kNegativeBinomial, {total_count, probs});
-  law.parameters[1] = require(kNegativeBinomial.name, "probs", "be below 1", law[1], probs < 1);
+  law.parameters[1] = require(kNegativeBinomial.name, "probs", "be below 1", law[1], !(probs >= 1));
   return Distribution(std::move(law));
 }
 Distribution NegativeBinomialLogits(const Array& total_count, const Array& logits) {

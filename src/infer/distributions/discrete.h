@@ -6,6 +6,9 @@
 
 namespace frit::distributions {
 
+/// The element of the last axis of `each` that `x` names.
+Array at_category(const Array& each, const Point& x);
+
 /// How many categories there are, if the law is a plain Categorical.
 std::optional<std::int64_t> category_count(const Law& law);
 

@@ -25,6 +25,9 @@ struct Precision {
   void add(const Law& law) {
     for (const Array& parameter : law.parameters) add(parameter);
     for (const Distribution& part : law.parts) add(part.law());
+    for (const Transform& transform : law.transforms) {
+      for (const Array& parameter : transform.parameters()) add(parameter);
+    }
   }
 };
 
@@ -170,7 +173,9 @@ Array draw(const Law& law, const random::Key& key, const Shape& batch) {
 
 Distribution::Distribution(Law law) : law_(std::make_shared<const Law>(std::move(law))) {}
 
-std::string_view Distribution::name() const { return law_->family->name; }
+std::string_view Distribution::name() const {
+  return law_->definition ? std::string_view(law_->definition->name) : law_->family->name;
+}
 const Shape& Distribution::batch_shape() const { return law_->batch; }
 const Shape& Distribution::event_shape() const { return law_->event; }
 
@@ -201,7 +206,14 @@ Array Distribution::log_prob(const Array& value) const {
 }
 
 Array Distribution::sample(const random::Key& key, const Shape& sample_shape) const {
-  return draw(in_own_dtype(*law_), key, concatenated(sample_shape, law_->batch));
+  const Law law = in_own_dtype(*law_);
+  Array draws = draw(law, key, concatenated(sample_shape, law.batch));
+  if (!law.is_missing) return draws;
+  const Shape each =
+      concatenated(law.is_missing->shape(), Shape(law.event.size() - law.joined_rank, 1));
+  const Array mark =
+      is_float(draws.dtype()) ? Array(std::numeric_limits<double>::quiet_NaN()) : Array(-1);
+  return where(reshape(*law.is_missing, each), mark, draws);
 }
 
 Array Distribution::log_cdf(const Array& value) const { return own_tails(*law_, value).below; }

@@ -23,7 +23,7 @@ using Terms = std::vector<Term>;
 
 Array sum_of(const Terms& terms, DType dtype);
 
-/// What every element of a parameter must be. NaN is never allowed.
+/// What every element of a parameter must be. NaN is allowed only under a mask.
 enum class Rule : std::uint8_t {
   Anything,
   Finite,
@@ -61,6 +61,10 @@ struct Family {
   Tails (*tails)(const Law&, const Array&) = nullptr;
   /// Null if no parameter can make a mass vanish. May give anything where the factor is not 0.
   Factored (*vanishing_mass)(const Law&, const Point&) = nullptr;
+  /// Whether single points of a continuous support have mass.
+  bool has_atoms = false;
+  /// Whether its parts have its own batch, so that its mask applies to their parameters.
+  bool parts_share_batch = false;
 };
 
 /// A family with its parameters: what a Distribution holds.
@@ -81,9 +85,20 @@ struct Law {
   DType dtype = DType::Float64;
   /// The first parameter as int64, if it is a count that this holds exactly. Set by `in_dtype`.
   std::optional<Array> whole_count;
+  std::vector<Transform> transforms;
+  std::shared_ptr<const Definition> definition;
+  /// A bit for each parameter that is yet to be checked for NaN, since a mask may come to hide it.
+  unsigned unchecked_for_nan = 0;
+  /// Which members have NaN in a parameter under the mask. Set by `in_dtype`, which replaces those.
+  std::optional<Array> is_missing;
 
   const Array& operator[](std::size_t parameter) const { return parameters[parameter]; }
 };
+
+inline Constraint given_support(const Law& law) { return law.given_support; }
+
+/// A set that holds the draws of every member along the last axis of the batch.
+Constraint support_of_any(const Distribution& components);
 
 /// A law with checked parameters, and their common batch shape.
 Law make_law(const Family& family, std::vector<Array> parameters, Shape event = {});

@@ -19,8 +19,6 @@ namespace {
 
 using random::Key;
 
-Constraint given_support(const Law& law) { return law.given_support; }
-
 int event_rank(const Law& law) { return static_cast<int>(law.event.size()); }
 
 // `masses` have the components along their last axis.
@@ -123,9 +121,15 @@ Constraint support_as_part(const Distribution& component) {
   return support;
 }
 
+// A mass cannot be added to a density.
+void require_no_atoms(const Distribution& component) {
+  if (!component.law().family->has_atoms || component.support().is_discrete()) return;
+  fail(ErrorKind::Value, "Mixture: a continuous component cannot be ", component.name());
+}
+
 // The least set of the same kind that holds both.
 Constraint hull(Constraint first, const Constraint& second) {
-  if (first.kind != second.kind) {
+  if (first.kind != second.kind || first.summed_axes != second.summed_axes) {
     fail(ErrorKind::Value, "MixtureGeneral: one component is over ", to_string(first),
          ", and another over ", to_string(second));
   }
@@ -138,6 +142,14 @@ Constraint hull(Constraint first, const Constraint& second) {
 
 }  // namespace
 
+Constraint support_of_any(const Distribution& components) {
+  Constraint support = support_as_part(components);
+  const int axis = -1 - event_rank(components.law());
+  if (support.lower && support.lower->ndim() >= -axis) support.lower = min(*support.lower, axis);
+  if (support.upper && support.upper->ndim() >= -axis) support.upper = max(*support.upper, axis);
+  return support;
+}
+
 Distribution MixtureSameFamily(const Distribution& mixing, const Distribution& components) {
   const Shape& batch = components.batch_shape();
   if (batch.empty()) {
@@ -148,11 +160,9 @@ Distribution MixtureSameFamily(const Distribution& mixing, const Distribution& c
   law.batch =
       ops::broadcast_shapes(law.family->name, law.batch, Shape(batch.begin(), batch.end() - 1));
   law.event = components.event_shape();
+  require_no_atoms(components);
   law.parts.push_back(components);
-  Constraint& support = law.given_support = support_as_part(components);
-  const int axis = -1 - event_rank(law);
-  if (support.lower && support.lower->ndim() >= -axis) support.lower = min(*support.lower, axis);
-  if (support.upper && support.upper->ndim() >= -axis) support.upper = max(*support.upper, axis);
+  law.given_support = support_of_any(components);
   return Distribution(std::move(law));
 }
 
@@ -168,6 +178,7 @@ Distribution MixtureGeneral(const Distribution& mixing,
     }
     law.batch = ops::broadcast_shapes(law.family->name, law.batch, component.batch_shape());
     law.given_support = hull(law.given_support, support_as_part(component));
+    require_no_atoms(component);
     law.parts.push_back(component);
   }
   return Distribution(std::move(law));

@@ -1,9 +1,12 @@
 // The continuous distributions of vectors.
 
+#include <algorithm>
+
 #include "base/fail.h"
 #include "base/shape_math.h"
 #include "frit/creation.h"
 #include "frit/elementwise.h"
+#include "frit/indexing.h"
 #include "frit/linalg.h"
 #include "frit/manipulation.h"
 #include "frit/products.h"
@@ -100,10 +103,55 @@ constexpr Family kGaussianRandomWalk = {
         },
 };
 
-Array scale_tril(const Array& matrix, Spread spread) {
+constexpr Family kMultivariateStudentT = {
+    .name = "MultivariateStudentT",
+    .parameters = {{{"df", Rule::Positive},
+                    {"loc", Rule::Finite, 1},
+                    {"scale_tril", Rule::Finite, 2}}},
+    .support = on_vectors,
+    .log_density =
+        [](const Law& law, const Point& x) {
+          const Array& df = law[0];
+          const Array half_size = scalar_like(df, 0.5 * static_cast<double>(law.event[0]));
+          return Terms{{log1p(sum_last(square(whitened(law[2], x.value - law[1]))) / df),
+                        -(0.5 * df) - half_size},
+                       {log_gamma_ratio(0.5 * df, half_size) - (half_size * (log(df) + kLogPi))},
+                       {-sum_last(log(diagonal(law[2], 0, -2, -1)))}};
+        },
+    .draw =
+        [](const Law& law, const Key& key, const Shape& batch) {
+          const Key keys = random::split(key);
+          const Array spread = sqrt(law[0] / random::chisquare(keys[1], law[0], batch, law.dtype));
+          const Array normals = standard_normals(law, keys[0], batch) * expand_dims(spread, -1);
+          return law[1] + squeeze(matmul(law[2], expand_dims(normals, -1)), -1);
+        },
+};
+
+constexpr Family kZeroSumNormal = {
+    .name = "ZeroSumNormal",
+    .parameters = {{{"scale", Rule::Positive}}},
+    .support =
+        [](const Law& law) { return constraints::zero_sum(static_cast<int>(law.event.size())); },
+    .log_density =
+        [](const Law& law, const Point& x) {
+          std::int64_t freedom = 1;
+          for (const std::int64_t length : law.event) freedom *= length - 1;
+          return Terms{{sum_last(square(x.value), static_cast<int>(law.event.size())),
+                        -0.5 * square(1 / law[0])},
+                       {log(law[0]) + kLogRootTwoPi, -freedom}};
+        },
+    .draw =
+        [](const Law& law, const Key& key, const Shape& batch) {
+          Array x = standard_normals(law, key, batch);
+          for (int axis = static_cast<int>(batch.size()); axis < x.ndim(); ++axis)
+            x -= mean(x, axis, true);
+          return reshape(law[0], concatenated(law[0].shape(), Shape(law.event.size(), 1))) * x;
+        },
+};
+
+Array scale_tril(std::string_view name, const Array& matrix, Spread spread) {
   // Beside the diagonal, this much may be left by rounding.
   constexpr double kTolerance = 1e-4;
-  const std::string_view name = kMultivariateNormal.name;
   const Array diagonals = diagonal(matrix, 0, -2, -1);
   const Array roots = sqrt(abs(diagonals));
   const Array slack = kTolerance * expand_dims(roots, -1) * expand_dims(roots, -2);
@@ -122,6 +170,25 @@ Array scale_tril(const Array& matrix, Spread spread) {
       matrix_transpose(upper), eye(matrix.shape().back(), {}, 0, upper.dtype()), Triangle::Lower);
 }
 
+// A family whose last two parameters are a location and a Cholesky factor.
+Distribution elliptical(const Family& family, std::vector<Array> parameters, const Array& loc,
+                        const Array& matrix, Spread spread) {
+  const Shape& shape = matrix.shape();
+  if (matrix.ndim() < 2 || shape.back() != shape[shape.size() - 2] || shape.back() == 0) {
+    fail(ErrorKind::Value, family.name, ": the matrix must be square, and has the shape ", shape);
+  }
+  const Shape event = {shape.back()};
+  const Array means = broadcast_to(loc, ops::broadcast_shapes(family.name, loc.shape(), event));
+  if (means.shape().back() != event[0]) {
+    fail(ErrorKind::Value, family.name, ": loc has the shape ", loc.shape(), ", and the matrix ",
+         shape);
+  }
+  const Array factor = scale_tril(family.name, matrix, spread);
+  parameters.push_back(loc.weak() ? means.astype(factor.dtype()) : means);
+  parameters.push_back(factor);
+  return Distribution(make_law(family, std::move(parameters), event));
+}
+
 }  // namespace
 
 Distribution Dirichlet(const Array& concentration) {
@@ -131,21 +198,20 @@ Distribution Dirichlet(const Array& concentration) {
 }
 
 Distribution MultivariateNormal(const Array& loc, const Array& matrix, Spread spread) {
-  const Shape& shape = matrix.shape();
-  if (matrix.ndim() < 2 || shape.back() != shape[shape.size() - 2] || shape.back() == 0) {
-    fail(ErrorKind::Value, "MultivariateNormal: the matrix must be square, and has the shape ",
-         shape);
+  return elliptical(kMultivariateNormal, {}, loc, matrix, spread);
+}
+
+Distribution MultivariateStudentT(const Array& df, const Array& loc, const Array& scale_tril) {
+  return elliptical(kMultivariateStudentT, {df}, loc, scale_tril, Spread::ScaleTril);
+}
+
+Distribution ZeroSumNormal(const Array& scale, const Shape& event_shape) {
+  if (event_shape.empty() || std::ranges::min(event_shape) < 1) {
+    fail(ErrorKind::Value, "ZeroSumNormal: event_shape needs one or more positive lengths, got ",
+         event_shape);
   }
-  const Shape event = {shape.back()};
-  const Array means =
-      broadcast_to(loc, ops::broadcast_shapes(kMultivariateNormal.name, loc.shape(), event));
-  if (means.shape().back() != event[0]) {
-    fail(ErrorKind::Value, "MultivariateNormal: loc has the shape ", loc.shape(),
-         ", and the matrix ", shape);
-  }
-  const Array factor = scale_tril(matrix, spread);
-  return Distribution(make_law(kMultivariateNormal,
-                               {loc.weak() ? means.astype(factor.dtype()) : means, factor}, event));
+  check_representable({.shape = event_shape});
+  return Distribution(make_law(kZeroSumNormal, {scale}, event_shape));
 }
 
 Distribution GaussianRandomWalk(const Array& scale, std::int64_t num_steps) {

@@ -72,6 +72,7 @@ constexpr Family kTruncated = {
     .support = [](const Law& law) { return law.given_support; },
     .log_density = truncated_log_density,
     .draw = draw_truncated,
+    .parts_share_batch = true,
 };
 
 // FarTail's formulas are off by 2 / distance^4, and the plain ones by epsilon * distance^2.

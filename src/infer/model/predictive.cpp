@@ -3,8 +3,10 @@
 #include <set>
 
 #include "base/fail.h"
+#include "base/locks.h"
 #include "base/shape_math.h"
 #include "graph/node.h"
+#include "graph/walk.h"
 #include "infer/distributions/family.h"
 #include "infer/model/each_draw.h"
 #include "infer/model/sites.h"
@@ -15,8 +17,16 @@ namespace {
 using distributions::Distribution;
 
 bool depends_on_a_site(const distributions::Law& law) {
-  return std::ranges::any_of(law.parameters, [](const Array& x) { return x.node()->trace != 0; }) ||
+  return law.definition || !law.transforms.empty() ||
+         std::ranges::any_of(law.parameters, [](const Array& x) { return x.node()->trace != 0; }) ||
          std::ranges::any_of(law.parts, [](const auto& x) { return depends_on_a_site(x.law()); });
+}
+
+bool depends_on(const Array& result, const Array& source) {
+  const auto lock = hold(Lock::Graph);
+  const auto nodes =
+      graph::reach({&result.node(), 1}, [](const graph::Node& x) { return x.trace != 0; });
+  return std::ranges::any_of(nodes, [&](const graph::NodePtr* x) { return *x == source.node(); });
 }
 
 // Whether two names differ, but for case, in at most one letter or two neighbouring ones. Short
@@ -42,7 +52,8 @@ bool look_alike(std::string first, std::string second) {
 // Runs a model forward, with the values that are given in the place of their latent sites.
 class Simulator final : public SiteHandler {
  public:
-  Simulator(Named given, random::Key key) : given_(std::move(given)), key_(std::move(key)) {}
+  Simulator(Named given, random::Key key, Factors factors)
+      : given_(std::move(given)), key_(std::move(key)), factors_(factors) {}
 
   Array latent(const std::string& name, const Distribution& prior) override {
     const Array* value = given_.find(name);
@@ -69,7 +80,16 @@ class Simulator final : public SiteHandler {
     results.add(name, value);
   }
 
-  void factor(const std::string& /*name*/, const Array& /*log_weight*/) override {}
+  void factor(const std::string& /*name*/, const Array& log_weight) override {
+    if (factors_ == Factors::Ignore) return;
+    for (const auto& [name, prior] : fresh_) {
+      if (!depends_on(log_weight, results[name])) continue;
+      fail(ErrorKind::Value, "this factor changes the distribution of '", name,
+           "', which a forward run cannot follow. Put it in that site's distribution or, if it "
+           "stands "
+           "for observations, pass ignore_factors=True");
+    }
+  }
 
   // A model may leave out some of a fit's sites, and add others. But draws that go unused, beside a
   // site that falls back on its prior and that they would suit, are under the wrong name.
@@ -98,18 +118,20 @@ class Simulator final : public SiteHandler {
 
   Named given_;
   random::Key key_;
+  Factors factors_;
   int sites_drawn_ = 0;
   std::set<std::string> used_;
   /// The latent sites that had no draws.
   std::vector<std::pair<std::string, Distribution>> fresh_;
 };
 
-Named simulate(const Model& model, const Named& draws, const Shape& leading,
-               const random::Key& key) {
+Named simulate(const Model& model, const Named& draws, const Shape& leading, const random::Key& key,
+               Factors factors) {
   flat::Arrays arrays = draws.arrays;
   arrays.push_back(random::split(key, leading).data);
   return each_draw(arrays, [&](flat::ArraySpan row) {
-    Simulator simulator({draws.names, {row.begin(), row.end() - 1}}, {row.back(), key.layout});
+    Simulator simulator({draws.names, {row.begin(), row.end() - 1}}, {row.back(), key.layout},
+                        factors);
     run_model(model, simulator);
     simulator.require_no_stray_draws();
     return simulator.results;
@@ -118,22 +140,16 @@ Named simulate(const Model& model, const Named& draws, const Shape& leading,
 
 }  // namespace
 
-Named predictive(const Model& model, const Named& draws, const random::Key& key) {
-  if (draws.names.empty()) fail(ErrorKind::Value, "predictive: there are no draws");
+Named predictive(const Model& model, const Named& draws, const random::Key& key, Factors factors) {
+  require_draws("predictive", draws);
   const Shape& first = draws.arrays[0].shape();
-  for (std::size_t i = 0; i < draws.names.size(); ++i) {
-    const Shape& shape = draws.arrays[i].shape();
-    if (shape.size() < 2 || shape[0] != first[0] || shape[1] != first[1]) {
-      fail(ErrorKind::Value, "predictive: all draws must start with the same axes (chains, draws)",
-           ", and those of '", draws.names[i], "' have the shape ", shape);
-    }
-  }
-  return simulate(model, draws, {first[0], first[1]}, key);
+  return simulate(model, draws, {first[0], first[1]}, key, factors);
 }
 
-Named prior_predictive(const Model& model, std::int64_t draws, const random::Key& key) {
+Named prior_predictive(const Model& model, std::int64_t draws, const random::Key& key,
+                       Factors factors) {
   if (draws < 1) fail(ErrorKind::Value, "predictive: draws must be at least 1, got ", draws);
-  return simulate(model, {}, {1, draws}, key);
+  return simulate(model, {}, {1, draws}, key, factors);
 }
 
 }  // namespace frit::infer

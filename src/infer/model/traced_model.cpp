@@ -59,8 +59,7 @@ void require_in_support(const Distribution& likelihood, const Array& value) {
 // Makes a parameter for each latent site, and notes what the model computes from them.
 class Recorder final : public SiteHandler {
  public:
-  Recorder(graph::Trace& trace, DType dtype, const Named& init)
-      : trace_(trace), dtype_(dtype), init_(init) {}
+  Recorder(graph::Trace& trace, DType dtype) : trace_(trace), dtype_(dtype) {}
 
   Array latent(const std::string& name, const Distribution& prior) override {
     const Constraint support = prior.support();
@@ -70,16 +69,19 @@ class Recorder final : public SiteHandler {
            "or logsumexp");
     }
     const Shape shape = biject_to(support).inverse_shape(prior.shape());
-    const Array* start = init_.find(name);
-    blocks.push_back({name, shape, dimension, start != nullptr});
+    if (prior.law().family->has_atoms) {
+      fail(ErrorKind::Value, prior.name(),
+           " puts mass on single points, which a gradient cannot reach. Observe it");
+    }
+    blocks.push_back({name, shape, dimension, prior.shape(), fixed_part(support)});
     dimension += element_count(shape);
 
     const auto [point, log_stretch] = constrain(support, Array(trace_.parameter({dtype_, shape})));
-    values.terms.add(name, total_log_prob(prior, point, Membership::Certain) + sum(log_stretch));
+    values.terms.add(name, total_log_prob(prior, point, Membership::Certain));
+    values.log_stretches.add(name, sum(log_stretch));
     values.latents.add(name, point.value);
-    if (start != nullptr) {
-      values.starts.add(name, unconstrain(support, checked_start(prior, *start)));
-    }
+    if (support.lower) values.lowers.add(name, *support.lower);
+    if (support.upper) values.uppers.add(name, *support.upper);
     return point.value;
   }
 
@@ -105,39 +107,21 @@ class Recorder final : public SiteHandler {
   SiteValues values;
 
  private:
-  Array checked_start(const Distribution& prior, const Array& given) const {
-    if (!ops::broadcasts_to(given.shape(), prior.shape())) {
-      fail(ErrorKind::Value, "its shape is ", prior.shape(), ", and its starting value's is ",
-           given.shape());
-    }
-    const Array start = broadcast_to(given.astype(dtype_), prior.shape());
-    if (!all(fixed_part(prior.support()).check(start)).item<bool>()) {
-      fail(ErrorKind::Value, "its starting value is not among ", to_string(prior.support()));
-    }
-    return start;
-  }
-
   graph::Trace& trace_;
   DType dtype_;
-  const Named& init_;
 };
 
 }  // namespace
 
-TracedModel::TracedModel(const Model& model, DType dtype, const Named& init) : dtype_(dtype) {
+TracedModel::TracedModel(const Model& model, DType dtype) : dtype_(dtype) {
   if (!is_float(dtype) || is_half(dtype)) {
     fail(ErrorKind::Type, "a model's dtype must be float32 or float64, not ", dtype);
   }
   graph::Trace trace;
-  Recorder recorder(trace, dtype, init);
+  Recorder recorder(trace, dtype);
   run_model(model, recorder);
   if (recorder.dimension == 0) {
     fail(ErrorKind::Value, "the model has nothing to infer. Call sample without observations");
-  }
-  for (const std::string& name : init.names) {
-    if (recorder.values.latents.find(name) != nullptr) continue;
-    fail(ErrorKind::Value, "init: '", name,
-         "' is not a latent site. Those are: ", join(recorder.values.latents.names, ", "));
   }
   dimension_ = recorder.dimension;
   blocks_ = std::move(recorder.blocks);
@@ -149,8 +133,9 @@ TracedModel::TracedModel(const Model& model, DType dtype, const Named& init) : d
 
 Arrays TracedModel::split(const Array& position) const {
   Arrays parts;
-  for (const auto& [name, shape, offset, has_start] : blocks_) {
-    parts.push_back(reshape(ops::slice_axis(position, 0, offset, element_count(shape)), shape));
+  for (const Block& block : blocks_) {
+    const Array part = ops::slice_axis(position, 0, block.offset, element_count(block.shape));
+    parts.push_back(reshape(part, block.shape));
   }
   return parts;
 }
@@ -171,15 +156,35 @@ SiteValues TracedModel::at(const Array& position) const {
   return run(*closure_.program, split(position));
 }
 
-Arrays TracedModel::log_density_and_gradient(const Array& position) const {
-  const auto log_density = [&](ArraySpan parts) {
-    const Arrays terms = run(*density_program_, parts).terms.arrays;
-    return flat::Outputs{{std::accumulate(terms.begin() + 1, terms.end(), terms[0])}};
-  };
-  auto [outputs, gradients] = flat::value_and_grad(
-      {"the model", log_density, split(position), [&](std::size_t i) { return blocks_[i].name; }});
-  gradients.push_back(zeros({position.size() - dimension_}, dtype_));
-  return {outputs.values[0], concatenate(gradients, std::nullopt)};
+Array TracedModel::total(ArraySpan parts, Jacobian jacobian) const {
+  const SiteValues values = run(*density_program_, parts);
+  const Arrays& terms = values.terms.arrays;
+  const Arrays& stretches = values.log_stretches.arrays;
+  const Array own = std::accumulate(terms.begin() + 1, terms.end(), terms[0]);
+  return jacobian == Jacobian::Added ? std::accumulate(stretches.begin(), stretches.end(), own)
+                                     : own;
+}
+
+Array TracedModel::log_density(const Array& position) const {
+  return total(split(position), Jacobian::Added);
+}
+
+Array TracedModel::gradient_and_log_density(const Array& position, Jacobian jacobian) const {
+  const auto of_parts = [&](ArraySpan parts) { return flat::Outputs{{total(parts, jacobian)}}; };
+  auto [outputs, pieces] = flat::value_and_grad(
+      {"the model", of_parts, split(position), [&](std::size_t i) { return blocks_[i].name; }});
+  pieces.push_back(zeros({position.size() - dimension_}, dtype_));
+  pieces.push_back(outputs.values[0]);
+  return concatenate(pieces, std::nullopt);
+}
+
+Array TracedModel::unconstrain(const Block& block, const Array& value,
+                               const Array& position) const {
+  const SiteValues values = at(position);
+  Constraint support = block.support;
+  if (const Array* lower = values.lowers.find(block.name)) support.lower = *lower;
+  if (const Array* upper = values.uppers.find(block.name)) support.upper = *upper;
+  return distributions::unconstrain(support, broadcast_to(value.astype(dtype_), block.value_shape));
 }
 
 Named TracedModel::constrain(const Array& positions) const {

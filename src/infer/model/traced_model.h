@@ -12,15 +12,22 @@ namespace frit::infer {
 
 /// What a model computes from its unconstrained numbers.
 struct SiteValues {
-  /// Each site's share of the log density, with its Jacobian.
+  /// Each site's share of the log density.
   Named terms;
+  /// The log of the determinant of each latent site's map from unconstrained numbers.
+  Named log_stretches;
   Named latents;
   Named deterministics;
-  /// The unconstrained form of each starting value that was given.
-  Named starts;
+  /// The bounds of the latent sites that have them.
+  Named lowers;
+  Named uppers;
 
-  auto fields() { return std::tie(terms, latents, deterministics, starts); }
+  auto fields() { return std::tie(terms, log_stretches, latents, deterministics, lowers, uppers); }
 };
+
+/// With the Jacobian, a log density is that of the unconstrained numbers, and without it that of
+/// the sites' own values.
+enum class Jacobian : std::uint8_t { Added, Omitted };
 
 /// A model as a function of a position: one vector that holds its latent sites' unconstrained
 /// numbers, one site after another. The vector may go on after them.
@@ -31,24 +38,30 @@ class TracedModel {
     std::string name;
     Shape shape;
     std::int64_t offset;
-    bool has_start;
+    Shape value_shape;
+    /// Without the bounds that depend on other sites.
+    distributions::Constraint support;
   };
 
-  TracedModel(const Model& model, DType dtype, const Named& init);
+  TracedModel(const Model& model, DType dtype);
 
   DType dtype() const { return dtype_; }
   std::int64_t dimension() const { return dimension_; }
   const std::vector<Block>& blocks() const { return blocks_; }
 
   SiteValues at(const Array& position) const;
-  /// The log density, and its gradient in the shape of `position`.
-  flat::Arrays log_density_and_gradient(const Array& position) const;
+  Array log_density(const Array& position) const;
+  /// One vector: the gradient, as long as `position`, and then the log density.
+  Array gradient_and_log_density(const Array& position, Jacobian jacobian = Jacobian::Added) const;
+  /// The numbers that give a site this value, with the sites before it as they are at `position`.
+  Array unconstrain(const Block& block, const Array& value, const Array& position) const;
   /// The latent and deterministic sites at positions of shape (chains, draws, length).
   Named constrain(const Array& positions) const;
 
  private:
   flat::Arrays split(const Array& position) const;
   SiteValues run(const graph::Program& program, flat::ArraySpan parts) const;
+  Array total(flat::ArraySpan parts, Jacobian jacobian) const;
 
   DType dtype_;
   std::int64_t dimension_ = 0;

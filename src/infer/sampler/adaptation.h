@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <vector>
 
 namespace frit::infer {
@@ -14,6 +13,8 @@ class StepSizeSearch {
 
   /// Returns the step size to try next.
   double learn(double accept_prob);
+  /// Leaves the steps so far out of the average, since they were for another metric.
+  void restart_average() { averaged_ = 0; }
   /// The step size to keep.
   double average() const;
 
@@ -22,28 +23,12 @@ class StepSizeSearch {
   double centre_;
   double count_ = 0;
   double mean_shortfall_ = 0;
+  double averaged_ = 0;
   double mean_log_;
 };
 
-/// The iterations of a warm-up at which the windows for estimating the mass matrix start, and then
-/// the end of the last one. Each is twice as long as the one before. Empty for a short warm-up.
-std::vector<std::int64_t> window_bounds(std::int64_t warmup);
-
-/// The running covariance of positions, or only its diagonal.
-class SpreadEstimate {
- public:
-  SpreadEstimate(std::int64_t dimension, bool is_dense);
-
-  void add(std::span<const double> position);
-  /// The standard deviations or, row-major, the Cholesky factor. They are shrunk a little, so they
-  /// exist for any draws whose squares do not overflow.
-  std::vector<double> factor() const;
-
- private:
-  bool is_dense_;
-  double count_ = 0;
-  std::vector<double> mean_;
-  std::vector<double> squares_;
-};
+/// The iterations of a warm-up after which the metric is estimated again. The windows between them
+/// grow, and the iterations after the last one settle the step size. Empty for a short warm-up.
+std::vector<std::int64_t> window_ends(std::int64_t warmup);
 
 }  // namespace frit::infer

@@ -11,8 +11,6 @@ namespace frit::infer {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-// A step that gains this much is accepted once in 10^8 tries.
-constexpr double kEnergyOutOfReach = 18;
 
 double energy_of(double log_density, double sum_of_squares) {
   const double energy = (sum_of_squares / 2) - log_density;
@@ -21,7 +19,8 @@ double energy_of(double log_density, double sum_of_squares) {
 
 // The layout of `VectorKernels::triangular_product`.
 template <class T>
-Storage in_panels(std::span<const double> matrix, std::int64_t dimension, bool transposes) {
+Storage in_panels(const Rows& matrix) {
+  const std::int64_t dimension = std::ssize(matrix);
   constexpr std::int64_t kLanes = kBlockBytes / sizeof(T);
   const std::int64_t size = padded_type(dtype_of<T>(), dimension).size();
   Storage panels = Storage::allocate(size * size * std::int64_t{sizeof(T)});
@@ -29,8 +28,8 @@ Storage in_panels(std::span<const double> matrix, std::int64_t dimension, bool t
   T* elements = reinterpret_cast<T*>(panels.data());
   for (std::int64_t row = 0; row < dimension; ++row) {
     for (std::int64_t column = 0; column < dimension; ++column) {
-      elements[((((row / kLanes) * size) + column) * kLanes) + (row % kLanes)] = static_cast<T>(
-          matrix[transposes ? (column * dimension) + row : (row * dimension) + column]);
+      elements[((((row / kLanes) * size) + column) * kLanes) + (row % kLanes)] =
+          static_cast<T>(matrix[row][column]);
     }
   }
   return panels;
@@ -42,40 +41,58 @@ Hamiltonian::Hamiltonian(const Target& target, const std::atomic<bool>& must_sto
     : density_(target.density),
       noise_(target.noise),
       must_stop_(must_stop),
-      kernels_(vector_kernels(target.dtype)),
-      pool_(target.dtype, target.dimension),
-      scales_(pool_.from_doubles(std::vector<double>(target.dimension, 1))),
+      kernels_(vector_kernels(target.model.dtype())),
+      pool_(target.model.dtype(), target.model.dimension()),
+      scales_(pool_.from_doubles(std::vector<double>(target.model.dimension(), 1))),
       product_(pool_.take()) {}
 
-void Hamiltonian::set_diagonal(std::span<const double> scales) {
-  scales_ = pool_.from_doubles(scales);
+void Hamiltonian::set_metric(const Metric& metric) {
+  const std::size_t rank = metric.directions.size();
+  dense_.reset();
+  low_rank_.reset();
+  scales_ = pool_.from_doubles(rank == 0 ? metric.scales : Numbers(metric.scales.size(), 1));
+  if (rank == 0) return;
+  if (is_cheaper_dense(metric.scales.size(), rank)) {
+    const auto arrange = pool_.dtype() == DType::Float32 ? in_panels<float> : in_panels<double>;
+    const Rows factor = metric.triangular_factor();
+    dense_ = {arrange(factor), arrange(transposed(factor))};
+    return;
+  }
+  low_rank_ = {pool_.from_doubles(metric.scales)};
+  for (std::size_t k = 0; k < rank; ++k) {
+    low_rank_->directions.push_back(pool_.from_doubles(metric.directions[k]));
+    low_rank_->stretches.push_back(std::sqrt(metric.variances[k]) - 1);
+  }
 }
 
-void Hamiltonian::set_dense(std::span<const double> factor) {
-  const auto arrange = pool_.dtype() == DType::Float32 ? in_panels<float> : in_panels<double>;
-  dense_ = {arrange(factor, pool_.dimension(), false), arrange(factor, pool_.dimension(), true)};
+void Hamiltonian::stretch(const std::byte* x, std::byte* out) const {
+  for (std::size_t k = 0; k < low_rank_->directions.size(); ++k, x = out) {
+    const std::byte* direction = low_rank_->directions[k].data();
+    const double along = kernels_.inner(pool_.blocks(), direction, x);
+    kernels_.add_scaled(pool_.blocks(), x, low_rank_->stretches[k] * along, direction, out);
+  }
 }
 
 Hamiltonian::Evaluation Hamiltonian::evaluate(Location& location) {
   if (must_stop_.load(std::memory_order_relaxed) || should_stop()) throw Cancelled();
   const bool is_valid = density_.call(location.position.data());
-  const std::byte* value = density_.result(0);
-  const double log_density = pool_.dtype() == DType::Float32
-                                 ? *reinterpret_cast<const float*>(value)
-                                 : *reinterpret_cast<const double*>(value);
+  const std::byte* gradient = density_.result(0);
+  const double log_density = pool_.number_after(gradient);
   location.log_density = is_valid ? log_density : -kInfinity;
-  if (!dense_) return {log_density, is_valid, density_.result(1)};
-  kernels_.triangular_product(pool_.blocks(), dense_->upper.data(), false, density_.result(1),
-                              product_.data());
-  return {log_density, is_valid, product_.data()};
+  if (dense_) {
+    kernels_.triangular_product(pool_.blocks(), dense_->upper.data(), false, gradient,
+                                product_.data());
+  } else if (low_rank_) {
+    kernels_.multiply(pool_.blocks(), low_rank_->scales.data(), gradient, product_.data());
+    stretch(product_.data(), product_.data());
+  }
+  return {log_density, is_valid, dense_ || low_rank_ ? product_.data() : gradient};
 }
 
 void Hamiltonian::throw_if_mistake(const Vector& position) const {
   const auto error = density_.error_at(position.data());
-  // These two say that the position is outside the model's domain, where its density is 0.
-  if (!error || error->kind() == ErrorKind::Value || error->kind() == ErrorKind::LinearAlgebra)
-    return;
-  throw ModelMistake(*error, pool_.to_doubles(position));
+  if (!error || is_outside_domain(error->kind())) return;
+  throw ModelMistake(*error, pool_.to_doubles(position.data()));
 }
 
 Location Hamiltonian::locate(Vector position) {
@@ -88,8 +105,9 @@ Location Hamiltonian::locate(Vector position) {
 State Hamiltonian::launch(Location location, RandomStream& random) {
   noise_.call(random.words().data());
   State state{std::move(location), pool_.copy_of(noise_.result(0))};
-  state.energy = energy_of(state.location.log_density,
-                           kernels_.sum_of_squares(pool_.blocks(), state.momentum.data()));
+  const std::byte* momentum = state.momentum.data();
+  state.energy =
+      energy_of(state.location.log_density, kernels_.inner(pool_.blocks(), momentum, momentum));
   return state;
 }
 
@@ -98,9 +116,14 @@ State Hamiltonian::step(const State& from, double step_size) {
   const auto& [position, force, log_density] = from.location;
   State to{{pool_.take(), pool_.take()}, pool_.take()};
   std::byte* momentum = to.momentum.data();
-  if (dense_) {
+  if (dense_ || low_rank_) {
     kernels_.add_scaled(blocks, from.momentum.data(), step_size / 2, force.data(), momentum);
-    kernels_.triangular_product(blocks, dense_->lower.data(), true, momentum, product_.data());
+    if (dense_) {
+      kernels_.triangular_product(blocks, dense_->lower.data(), true, momentum, product_.data());
+    } else {
+      stretch(momentum, product_.data());
+      kernels_.multiply(blocks, low_rank_->scales.data(), product_.data(), product_.data());
+    }
     kernels_.add_scaled(blocks, position.data(), step_size, product_.data(),
                         to.location.position.data());
   } else {

@@ -4,12 +4,24 @@
 #include <optional>
 #include <span>
 
-#include "infer/sampler/scalars.h"
-#include "infer/sampler/target.h"
-#include "infer/sampler/vector_kernels.h"
-#include "infer/sampler/vectors.h"
+#include "infer/model/density.h"
+#include "infer/numerics/metric.h"
+#include "infer/numerics/scalars.h"
+#include "infer/numerics/vector_kernels.h"
+#include "infer/numerics/vectors.h"
 
 namespace frit::infer {
+
+/// Stan's and NumPyro's threshold for a divergence.
+inline constexpr double kMaxEnergyError = 1000;
+/// A step that gains this much is accepted once in 10^8 tries.
+inline constexpr double kEnergyOutOfReach = 18;
+
+/// Whether such an error says that a position is outside the model's domain, where its density is
+/// 0.
+inline bool is_outside_domain(ErrorKind kind) {
+  return kind == ErrorKind::Value || kind == ErrorKind::LinearAlgebra;
+}
 
 /// A position, with what the density says there.
 struct Location {
@@ -48,10 +60,8 @@ class Hamiltonian {
   /// Before the chain has settled, steps go to places that say nothing about the model.
   void watch_for_mistakes() { is_watching_ = true; }
 
-  /// These two outdate every Location's force.
-  void set_diagonal(std::span<const double> scales);
-  /// L as a row-major square.
-  void set_dense(std::span<const double> factor);
+  /// Outdates every Location's force.
+  void set_metric(const Metric& metric);
 
   Location locate(Vector position);
   /// The state at `location` with a fresh momentum.
@@ -70,17 +80,25 @@ class Hamiltonian {
     Storage upper;
   };
 
+  struct LowRank {
+    Vector scales;
+    std::vector<Vector> directions;
+    /// By how much L stretches each direction, less 1.
+    Numbers stretches;
+  };
+
   struct Evaluation {
     /// Whatever came out, even after a value error.
     double log_density;
     bool is_valid;
-    /// Only valid until the next call. With a dense factor it has been multiplied by L.T, and
-    /// `scales_` is all ones.
+    /// Only valid until the next call. Unless the metric is diagonal, it has been multiplied by
+    /// L.T, and `scales_` is all ones.
     const std::byte* gradient;
   };
 
   /// Sets the location's log density.
   Evaluation evaluate(Location& location);
+  void stretch(const std::byte* x, std::byte* out) const;
   void throw_if_mistake(const Vector& position) const;
 
   HostCalls density_;
@@ -90,6 +108,7 @@ class Hamiltonian {
   VectorPool pool_;
   Vector scales_;
   std::optional<Factors> dense_;
+  std::optional<LowRank> low_rank_;
   Vector product_;
   bool is_watching_ = false;
 };

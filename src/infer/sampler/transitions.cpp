@@ -7,8 +7,6 @@
 namespace frit::infer {
 namespace {
 
-// Stan's and NumPyro's threshold for a divergence.
-constexpr double kMaxEnergyError = 1000;
 // A fixed length can be a whole period of some direction, which then never moves.
 constexpr double kStepSizeJitter = 0.2;
 

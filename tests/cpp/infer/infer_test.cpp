@@ -1,10 +1,13 @@
 #include <gtest/gtest.h>
 
+#include <cmath>
+
 #include "frit/cancellation.h"
 #include "frit/creation.h"
 #include "frit/diagnostics.h"
 #include "frit/elementwise.h"
 #include "frit/infer.h"
+#include "infer/numerics/fisher_metric.h"
 #include "infer/sampler/adaptation.h"
 #include "raises.h"
 
@@ -64,12 +67,48 @@ TEST(Infer, AnExceptionFromTheProgressCallbackEndsTheRun) {
   EXPECT_THROW(nuts(counts_model, random::key(0), options), std::logic_error);
 }
 
-TEST(Infer, WindowsDoubleAndTheLastTakesWhatIsLeft) {
-  using Bounds = std::vector<std::int64_t>;
-  EXPECT_EQ(window_bounds(1000), (Bounds{75, 100, 150, 250, 450, 950}));
-  EXPECT_EQ(window_bounds(150), (Bounds{75, 100}));
-  EXPECT_EQ(window_bounds(100), (Bounds{15, 90}));
-  EXPECT_EQ(window_bounds(19), Bounds());
+TEST(Infer, WindowsGrowAndLeaveTimeForTheStepSize) {
+  using Ends = std::vector<std::int64_t>;
+  EXPECT_EQ(window_ends(1000), (Ends{7, 13, 23, 40, 67, 113, 189, 316, 528, 880}));
+  EXPECT_EQ(window_ends(20), (Ends{6, 10}));
+  EXPECT_EQ(window_ends(19), Ends());
+}
+
+TEST(Infer, AFewDrawsWithTheirGradientsGiveANormalsCovariance) {
+  const double half = std::sqrt(0.5);
+  const Metric truth{{1e-3, 2, 50}, {{half, -half, 0}, {0, 0, 1}}, {1e-2, 9}};
+  const Rows factor = truth.triangular_factor();
+  Scores scores;
+  for (const Numbers& z :
+       Rows{{1, 0.5, -1}, {-2, 1, 0.3}, {0.2, -1, 1}, {1, 1.5, 2}, {0, -1, -1}}) {
+    scores.positions.push_back(times_transposed({z}, factor)[0]);
+    scores.gradients.push_back(scaled(solve_transposed(factor, z), -1));
+  }
+  const Rows found = fisher_metric(scores, {Numbers(3, 1)}, {.is_dense = true}).triangular_factor();
+  for (std::size_t i = 0; i < 3; ++i) {
+    for (std::size_t j = 0; j <= i; ++j)
+      EXPECT_NEAR(found[i][j], factor[i][j], 1e-3 * factor[i][i]);
+  }
+}
+
+TEST(Infer, AResumedRunHasTheBitsOfALongerOne) {
+  const random::Key key = random::key(0);
+  const Fit first = nuts(counts_model, key, {.draws = 30});
+  const Fit resumed = nuts(counts_model, key, {.draws = 20, .resume = &first});
+  EXPECT_EQ(resumed.draws["rate"].to_vector<double>(),
+            nuts(counts_model, key, {.draws = 50}).draws["rate"].to_vector<double>());
+  EXPECT_FALSE(diagnose(resumed).empty());
+  EXPECT_TRUE(raises(ErrorKind::Value, "4 chains",
+                     [&] { nuts(counts_model, key, {.chains = 2, .resume = &first}); }));
+}
+
+TEST(Infer, FindsTheModeOfAUsersDistribution) {
+  const auto model = [] {
+    const auto log_prob = [](const Array& x) { return (3 * log(x)) - (2 * x); };
+    sample("x", distributions::Custom({"Mine", distributions::constraints::positive(), log_prob}));
+  };
+  EXPECT_NEAR(maximize(model, random::key(0))["x"].item<double>(), 1.5, 1e-6);
+  EXPECT_NEAR(log_density(model, {{"x"}, {1.0}}).item<double>(), -2, 1e-12);
 }
 
 }  // namespace

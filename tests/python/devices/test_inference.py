@@ -6,6 +6,8 @@ import pytest
 import frit
 from frit import distributions as dist, infer
 
+pytestmark = pytest.mark.filterwarnings("ignore::frit.infer.ConvergenceWarning")
+
 DATA = np.random.default_rng(0).normal(1, 0.3, 200)
 
 
@@ -19,6 +21,16 @@ def draws(y, **options):
     key = frit.random.key(0)
     fit = infer.nuts(model, y, key=key, warmup=25, draws=10, chains=2, progress=False, **options)
     return np.array([fit.draws["mean"], fit.draws["scale"], fit.stats["energy"]])
+
+
+def test_chains_in_lockstep_give_the_cpus_draws(device):
+    def run(where):
+        options = {"chains": 8, "warmup": 25, "draws": 4, "max_num_steps": 4, "progress": False}
+        return np.array(
+            infer.chees(model, DATA, key=frit.random.key(0), device=where, **options).draws["mean"]
+        )
+
+    np.testing.assert_array_equal(run(device), run("cpu"))
 
 
 @pytest.mark.parametrize("how", ["named", "with the data", "by default", "auto"])

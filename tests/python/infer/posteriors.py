@@ -1,5 +1,7 @@
 """What the samplers' tests share."""
 
+import warnings
+
 import numpy as np
 
 import frit
@@ -18,8 +20,14 @@ def eight_schools(effects=EFFECTS):
     infer.sample("y", dist.Normal(theta, ERRORS), obs=effects)
 
 
+def quietly(method, model, *args, **options):
+    """Short runs warn, and test_warnings.py covers that."""
+    with warnings.catch_warnings(action="ignore", category=infer.ConvergenceWarning):
+        return method(model, *args, **{"key": KEY, "progress": False, **options})
+
+
 def nuts(model, *args, **options):
-    return infer.nuts(model, *args, **{"key": KEY, "progress": False, **options})
+    return quietly(infer.nuts, model, *args, **options)
 
 
 def assert_mean(draws, expected, least_size=400):

@@ -29,6 +29,18 @@ SCALARS = {
     "InverseGamma": (dist.InverseGamma, (2.5, 4.0), stats.invgamma(2.5, 0, 4), POSITIVES),
     "Beta": (dist.Beta, (0.7, 3.0), stats.beta(0.7, 3), SHARES),
     "Uniform": (dist.Uniform, (-2.0, 5.0), stats.uniform(-2, 7), REALS),
+    "Logistic": (dist.Logistic, (0.5, 2.0), stats.logistic(0.5, 2), REALS),
+    "Gumbel": (dist.Gumbel, (0.5, 2.0), stats.gumbel_r(0.5, 2), REALS),
+    "Weibull": (dist.Weibull, (2.0, 1.5), stats.weibull_min(1.5, 0, 2), POSITIVES),
+    "Pareto": (dist.Pareto, (0.5, 2.5), stats.pareto(2.5, 0, 0.5), POSITIVES[:-1]),
+    "VonMises": (dist.VonMises, (0.0, 2.5), stats.vonmises_line(2.5), REALS),
+    "VonMises narrow": (dist.VonMises, (0.0, 900.0), stats.vonmises_line(900), REALS),
+    "BetaBinomial": (
+        lambda a, b: dist.BetaBinomial(a, b, 20),
+        (0.7, 3.0),
+        stats.betabinom(20, 0.7, 3),
+        COUNTS,
+    ),
     "Bernoulli": (dist.Bernoulli, (0.3,), stats.bernoulli(0.3), COUNTS),
     "Binomial": (lambda p: dist.Binomial(20, p), (0.3,), stats.binom(20, 0.3), COUNTS),
     "Poisson": (dist.Poisson, (4.5,), stats.poisson(4.5), COUNTS),
@@ -72,7 +84,8 @@ SCALARS = {
         POSITIVES,
     ),
 }
-WITH_TAILS = [name for name in SCALARS if not name.lower().startswith(("bernoulli", "truncated"))]
+WITHOUT_TAILS = ("bernoulli", "truncated", "vonmises", "betabinomial")
+WITH_TAILS = [name for name in SCALARS if not name.lower().startswith(WITHOUT_TAILS)]
 
 
 def log_prob(reference, values):
@@ -136,7 +149,7 @@ def test_both_tails_are_scipys(name):
     values = np.concatenate([reference.ppf(shares), reference.isf(shares)])
     distribution = make(*arguments)
     # Near 1, SciPy's own figure is only good to rounding.
-    close = {"rtol": 1e-5 if name in ("Uniform", "HalfNormal") else 1e-9, "atol": 1e-15}
+    close = {"rtol": 1e-5 if name in ("Uniform", "HalfNormal", "Pareto") else 1e-9, "atol": 1e-15}
     with np.errstate(divide="ignore"):
         np.testing.assert_allclose(distribution.log_cdf(values), reference.logcdf(values), **close)
         np.testing.assert_allclose(distribution.log_sf(values), reference.logsf(values), **close)
@@ -200,6 +213,10 @@ VECTORS = {
     "covariance": (dist.MultivariateNormal(MEAN, COVARIANCE), GAUSSIAN),
     "precision": (dist.MultivariateNormal(MEAN, None, np.linalg.inv(COVARIANCE)), GAUSSIAN),
     "factor": (dist.MultivariateNormal(MEAN, scale_tril=np.linalg.cholesky(COVARIANCE)), GAUSSIAN),
+    "Student": (
+        dist.MultivariateStudentT(4.0, MEAN, np.linalg.cholesky(COVARIANCE)),
+        stats.multivariate_t(MEAN, COVARIANCE, 4),
+    ),
     "walk": (dist.GaussianRandomWalk(2.0, 3), stats.multivariate_normal(np.zeros(3), WALK)),
     "Dirichlet": (dist.Dirichlet(5 * WEIGHTS), stats.dirichlet(5 * WEIGHTS)),
     "Multinomial": (dist.Multinomial(9, WEIGHTS), stats.multinomial(9, WEIGHTS)),

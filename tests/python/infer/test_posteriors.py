@@ -40,8 +40,8 @@ def test_a_correlated_gaussian(sampler, dense_mass, dtype):
     assert not fit.stats["diverging"].any()
     assert 0.7 < fit.stats["accept_prob"].mean() < 0.97
     if sampler is infer.nuts:
-        # The scales alone would need hundreds of steps, and the correlations need dozens.
-        assert fit.stats["num_steps"].mean() < (16 if dense_mass else 64)
+        # The scales alone would need hundreds of steps, and the correlations dozens.
+        assert fit.stats["num_steps"].mean() < 10
 
 
 @pytest.mark.parametrize("options", [{"step_size": 0.85}, {"step_size": 0.3, "max_tree_depth": 3}])

@@ -100,7 +100,7 @@ def test_the_progress_bar_counts_every_iteration(place, monkeypatch):
 
 
 ENDLESS = """
-    import signal, sys
+    import pickle, signal, sys
     import frit
     from frit import distributions as dist, infer
 
@@ -116,8 +116,10 @@ ENDLESS = """
     slow = {"step_size": 1e-3, "adapt_step_size": False}
     fit = run(warmup=int(sys.argv[1]), draws=10**7, **slow)
     count = fit.draws["x"].shape[1]
-    again = run(warmup=int(sys.argv[1]), draws=count, progress=False, **slow)
-    print(fit.interrupted, 0 < count < 10**7, frit.array_equal(fit.draws["x"], again.draws["x"]))
+    again = run(warmup=int(sys.argv[1]), draws=count + 5, progress=False, **slow)
+    resumed = run(draws=5, resume=pickle.loads(pickle.dumps(fit)), progress=False)
+    is_same = frit.array_equal(resumed.draws["x"], again.draws["x"])
+    print(fit.interrupted, 0 < count < 10**7, is_same)
 """
 
 
@@ -131,7 +133,7 @@ def interrupt_at(label, warmup):
     return processes.finish(process)
 
 
-def test_ctrl_c_keeps_the_draws_so_far():
+def test_ctrl_c_keeps_the_draws_so_far_and_the_run_can_go_on():
     finished = interrupt_at("sampling", 10)
     assert finished.stdout.split() == ["True"] * 3, finished.stderr
     assert "nuts was interrupted, and returns 3 chains of" in finished.stderr
