@@ -50,17 +50,18 @@ def least_effective_draws(sites: Mapping[str, Any]) -> float:
     return min(float(infer.describe(x)["ess_bulk"].min()) for x in sites.values())
 
 
-def disagreements(draws: Mapping[str, Any], known: Moments) -> list[str]:
-    """The elements whose mean or variance is further off than Monte Carlo error explains."""
-    found = []
-    ours = elements(draws)
+def disagreements(runs: Sequence[Mapping[str, Numbers]], known: Moments) -> list[list[str]]:
+    """For each run, the means and variances that Monte Carlo error does not explain."""
+    found: list[list[str]] = [[] for _ in runs]
     for name, (mean, deviation, effective) in known.items():
-        standard = (ours[name] - mean) / deviation
+        standard = (np.array([run[name] for run in runs]) - mean) / deviation
         for what, values, expected in [("mean", standard, 0), ("variance", standard**2, 1)]:
-            columns = {k: float(x) for k, x in infer.describe(values).items()}
-            error = np.hypot(columns["mcse_mean"], columns["sd"] / np.sqrt(effective))
-            if not abs(columns["mean"] - expected) < STANDARD_ERRORS * error:
-                found.append(f"the {what} of {name}")
+            for wrong, own in zip(found, values, strict=True):
+                columns = {k: float(x) for k, x in infer.describe(own).items()}
+                # A run that sees little of a long tail underrates its spread, so all give it.
+                share = np.hypot(columns["mcse_mean"] / columns["sd"], effective**-0.5)
+                if not abs(columns["mean"] - expected) < STANDARD_ERRORS * share * values.std():
+                    wrong.append(f"the {what} of {name}")
     return found
 
 
@@ -109,7 +110,7 @@ class Posterior:
         return dict(json.loads(REFERENCES.read_text())[self.name])
 
     def measure(self, _timer: Timer, scale: float, keys: int = KEYS) -> Result:
-        arguments, known = self.arguments(), self.moments()
+        arguments, runs = self.arguments(), []
         result = Result(self.name, [], [], [], [], [], [])
         for seed in range(keys):
             start = time.perf_counter()
@@ -122,8 +123,10 @@ class Posterior:
             result.gradients.append(int(fit.stats["num_steps"].sum()))
             result.warmup_gradients.append(sum(int(x["warmup_gradients"]) for x in fit.states))
             result.warnings.append(fit.diagnose())
-            result.disagreements.append(wrong := disagreements(latents, known))
-            require(not wrong or bool(result.warnings[-1]), f"{self.name}: {wrong}, and no warning")
+            runs.append(elements(latents))
+        result.disagreements.extend(disagreements(runs, self.moments()))
+        for wrong, warned in zip(result.disagreements, result.warnings, strict=True):
+            require(not wrong or bool(warned), f"{self.name}: {wrong}, and no warning")
         return result
 
     def describe(self, result: Result) -> str:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from frit._core import _infer
+from frit._core import TracerError, _infer
 from frit._core.random import fold_in
 
 if TYPE_CHECKING:
@@ -97,10 +97,10 @@ def _observed_groups(
     if with_predictions and values:
         try:
             drawn = _infer.predictive(model, latents, fold_in(key, PREDICTION_STREAM), False)
-        except NotImplementedError:
-            # A user's distribution need have no `sample`.
-            return groups, masks
-        groups["posterior_predictive"] = {site: drawn[site] for site in values}
+            groups["posterior_predictive"] = {site: np.array(drawn[site]) for site in values}
+        except (NotImplementedError, TracerError, ValueError) as error:
+            # A model that can be fitted need not be one that can run forward.
+            warnings.warn(f"to_arviz leaves out the posterior predictive: {error}", stacklevel=4)
     return groups, masks
 
 

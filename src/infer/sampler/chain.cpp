@@ -18,6 +18,13 @@ namespace {
 // ones, and the search for a step size starts again with each estimate.
 constexpr std::int64_t kEarlyIterations = 50;
 
+// A window keeps at most this many draws, evenly spaced. More than 200 hardly improve the metric,
+// and those of a huge model would fill the memory.
+std::int64_t most_window_draws(std::int64_t dimension) {
+  constexpr std::int64_t kMostNumbers = 1 << 22;
+  return std::clamp<std::int64_t>(kMostNumbers / dimension, 25, 200);
+}
+
 }  // namespace
 
 Chain::Chain(const Run& run, const random::Key& key, std::byte* positions)
@@ -99,7 +106,8 @@ void Chain::warm_up() {
 
   const std::int64_t done = iterations() + 1;
   if (bounds_.size() > 1) {
-    const std::int64_t stride = 1 + ((bounds_[1] - bounds_[0] - 1) / kMostWindowDraws);
+    const std::int64_t stride =
+        1 + ((bounds_[1] - bounds_[0] - 1) / most_window_draws(system_.pool().dimension()));
     if ((bounds_[1] - done) % stride == 0) {
       Probe probe = density_.at(system_.pool().to_doubles(location_.position.data()));
       scores_.positions.push_back(std::move(probe.position));

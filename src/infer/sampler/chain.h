@@ -52,9 +52,6 @@ class Chain {
   Named state_after(std::int64_t draws) const;
 
  private:
-  /// A window keeps at most this many draws, evenly spaced. More hardly improve the metric.
-  static constexpr std::int64_t kMostWindowDraws = 200;
-
   void warm_up();
   void begin_warm_up(std::optional<Probe> random_point);
   void end_window();

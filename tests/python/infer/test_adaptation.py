@@ -21,9 +21,8 @@ def test_awkward_scales_and_correlations_cost_few_gradients(name):
 
 def test_the_suites_check_notices_a_wrong_mean_or_spread():
     draws, known = np.random.default_rng(0).normal(size=(4, 1000)), {"x[0]": (0, 1, 4000)}
-    assert disagreements({"x": draws}, known) == []
-    assert disagreements({"x": draws + 0.15}, known) == ["the mean of x[0]"]
-    assert disagreements({"x": draws * 1.15}, known) == ["the variance of x[0]"]
+    found = disagreements([{"x[0]": x} for x in (draws, draws + 0.15, draws * 1.15)], known)
+    assert found == [[], ["the mean of x[0]"], ["the variance of x[0]"]]
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])

@@ -89,6 +89,16 @@ def test_observations_come_only_from_the_fits_own_model(fit):
         assert "log_likelihood" not in approximate.to_arviz().groups()
 
 
+@pytest.mark.usefixtures("arviz")
+def test_a_model_that_cannot_run_forward_keeps_its_other_groups():
+    def model():
+        y = infer.sample("y", dist.Normal(infer.sample("mu", dist.Normal())), obs=1.0)
+        infer.deterministic("size", np.ones(int(y)))
+
+    with pytest.warns(UserWarning, match="leaves out the posterior predictive"):
+        assert "log_likelihood" in nuts(model, draws=10).to_arviz().groups()
+
+
 def test_a_summary_becomes_a_data_frame(fit):
     table = fit.summary().to_pandas()
     assert list(table.index) == ["levels[0]", "levels[1]", "slope"]
