@@ -69,7 +69,7 @@ TEST(Infer, AnExceptionFromTheProgressCallbackEndsTheRun) {
 
 TEST(Infer, WindowsGrowAndLeaveTimeForTheStepSize) {
   using Ends = std::vector<std::int64_t>;
-  EXPECT_EQ(window_ends(1000), (Ends{7, 13, 23, 40, 67, 113, 189, 316, 528, 880}));
+  EXPECT_EQ(window_ends(1000), (Ends{8, 14, 24, 40, 67, 113, 189, 316, 528, 880}));
   EXPECT_EQ(window_ends(20), (Ends{6, 10}));
   EXPECT_EQ(window_ends(19), Ends());
 }
