@@ -42,7 +42,7 @@ nav:
   - Mathematics:
       - docs/random.md
       - docs/linalg.md
-      - Distributions: distributions.md
+      - docs/distributions.md
       - docs/inference.md
   - Solvers and filters:
       - docs/integrate.md

@@ -2,6 +2,7 @@
 
 import copyreg
 import functools
+import importlib
 import operator
 import pickle
 import sys
@@ -63,7 +64,7 @@ def _imported() -> tuple[str, ...]:
 
 def _public_objects(modules: tuple[str, ...]) -> Iterator[tuple[str, str, Any]]:
     for module in modules:
-        for name, value in list(vars(sys.modules[module]).items()):
+        for name, value in list(vars(importlib.import_module(module)).items()):
             if not name.startswith("_"):
                 yield module, name, value
 

@@ -69,8 +69,12 @@ class Transformed(Wrapper):
 
 def inside_trace(function: Function) -> Function:
     """With its control flow rewritten, unless all the values that it will see can be read."""
-    entry = sys.modules.get("frit._control.entry")
-    return function if entry is None or entry.local.attempt is None else entry.Entry(function)
+    if "frit._control.entry" not in sys.modules:
+        return function
+    # Another thread may be in the middle of importing it, and this waits for that.
+    import frit._control.entry as entry
+
+    return function if entry.local.attempt is None else entry.Entry(function)
 
 
 def as_positions(name: str, numbers: int | Iterable[int]) -> tuple[int, ...]:

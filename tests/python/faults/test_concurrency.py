@@ -110,3 +110,35 @@ def test_the_pool_respects_affinity():
         print(frit.num_threads(), len(os.listdir("/proc/self/task")) - before)
     """
     assert output_of(program, FRIT_NUM_THREADS="", FRIT_ENGINE="compiled") == ["1", "0"]
+
+
+FIRST_USES = """
+    import sys, threading, frit
+    from concurrent.futures import ThreadPoolExecutor
+
+    def double(x):
+        return 2 * x
+
+    uses = [
+        lambda: frit.jit(double)(1.0),
+        lambda: frit.grad(double)(1.0),
+        lambda: frit.fori_loop(0, 1, lambda _, x: double(x), 1.0),
+        lambda: frit.vmap(frit.vectorize(double))(frit.ones(2)).max(),
+        lambda: frit.jit(lambda x: x[x > 0].sum())(frit.ones(2)),
+        lambda: frit.integrate.quad(lambda x: 4 * x, 0, 1)[0],
+    ]
+    together = threading.Barrier(len(uses))
+    sys.setswitchinterval(1e-5)
+
+    def run(use):
+        together.wait()
+        return round(float(use()))
+
+    with ThreadPoolExecutor(len(uses)) as pool:
+        print(*pool.map(run, uses))
+"""
+
+
+@pytest.mark.parametrize("attempt", range(4))
+def test_threads_make_their_first_traces_together(attempt):
+    assert output_of(FIRST_USES) == ["2"] * 6
