@@ -1,4 +1,5 @@
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module
+             OPTIONAL_COMPONENTS Development.SABIModule)
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
                 OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
@@ -29,7 +30,13 @@ endforeach()
 install(FILES ${examples} DESTINATION frit/examples COMPONENT python)
 
 file(GLOB_RECURSE binding_sources CONFIGURE_DEPENDS src/*.cpp)
-nanobind_add_module(_core NB_DOMAIN frit NB_SUPPRESS_WARNINGS NOSTRIP ${binding_sources})
+# From Python 3.12 on, one build serves every version.
+option(FRIT_STABLE_ABI "Keep to Python's stable ABI" ON)
+if(FRIT_STABLE_ABI)
+  set(abi STABLE_ABI)
+endif()
+nanobind_add_module(_core ${abi} NB_DOMAIN frit NB_SUPPRESS_WARNINGS NOSTRIP ${binding_sources})
+target_compile_options(_core PRIVATE -fno-plt)
 target_include_directories(_core PRIVATE src ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(_core PRIVATE FRIT_VERSION="${PROJECT_VERSION}"
                            FRIT_LLVM_VERSION="${StaticLLVM_VERSION}")

@@ -219,7 +219,8 @@ void def_methods(nb::class_<Handle>& type) {
                    "numpy.typing.NDArray[typing.Any]"));
   // So that annotations such as `ndarray[Any, dtype[float64]]` can be evaluated.
   type.attr("__class_getitem__") =
-      checked(PyClassMethod_New(reinterpret_cast<PyObject*>(&Py_GenericAliasType)));
+      nb::module_::import_("builtins")
+          .attr("classmethod")(nb::handle(reinterpret_cast<PyObject*>(&Py_GenericAliasType)));
   type.def("__copy__", copy);
   type.def("__deepcopy__", [](Handle& self, nb::handle /*memo*/) { return copy(self); });
   // Dask reads these two: to plan its workers' memory, and to prefer frit's chunks to NumPy's.

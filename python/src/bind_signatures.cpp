@@ -1,4 +1,5 @@
 #include "binding.h"
+#include "stable_abi.h"
 
 namespace frit::python {
 namespace {
@@ -8,7 +9,7 @@ void add_signature(nb::handle callable) {
   const nb::object getter = nb::cpp_function(
       [](nb::handle self) { return python_helper("_signatures", "signature_of")(self); });
   auto* type = Py_TYPE(callable.ptr());
-  nb::borrow<nb::dict>(type->tp_dict)["__signature__"] =
+  class_attributes(callable.type())["__signature__"] =
       nb::module_::import_("builtins").attr("property")(getter);
   PyType_Modified(type);
 }

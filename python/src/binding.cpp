@@ -9,6 +9,7 @@
 #include "frit/elementwise.h"
 #include "frit/manipulation.h"
 #include "runtime/devices/transfer.h"
+#include "stable_abi.h"
 
 namespace frit::python {
 namespace {
@@ -70,7 +71,7 @@ void check_cast(const char* operation, const Array& x, DType dtype, const char* 
 
 nb::object deliver(const char* operation, Array result, nb::handle out) {
   if (out.is_none()) return wrap(std::move(result));
-  if (PyTuple_Check(out.ptr()) && nb::len(out) == 1) out = PyTuple_GET_ITEM(out.ptr(), 0);
+  if (PyTuple_Check(out.ptr()) && nb::len(out) == 1) out = tuple_items(out)[0];
   if (Handle* target = as_handle(out)) {
     target->write(fit_into(operation, result, target->type()));
   } else if (is_numpy_value(out)) {

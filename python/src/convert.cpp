@@ -14,6 +14,7 @@
 #include "frit/manipulation.h"
 #include "graph/node.h"
 #include "runtime/lazy/evaluate.h"
+#include "stable_abi.h"
 #include "tracing/watch.h"
 
 namespace frit::python {
@@ -77,8 +78,8 @@ void survey(nb::handle object, Contents& contents, int depth = 0) {
   if (as_handle(object) != nullptr) {
     contents.has_frit_array = true;
   } else if (is_nested(object)) {
-    for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(object.ptr()); ++i) {
-      const nb::handle item = PySequence_Fast_GET_ITEM(object.ptr(), i);
+    for (Py_ssize_t i = 0; i < Py_SIZE(object.ptr()); ++i) {
+      const nb::handle item = sequence_item(object, i);
       if (!is_plain_number(item)) survey(item, contents, depth + 1);
     }
   } else if (may_mean_more(object)) {
@@ -117,7 +118,7 @@ Array stack_items(nb::handle nested, std::optional<DType> dtype) {
 
 Array to_array(nb::handle object) {
   if (Handle* handle = as_handle(object)) return handle->read();
-  if (PyFloat_CheckExact(object.ptr())) return PyFloat_AS_DOUBLE(object.ptr());
+  if (PyFloat_CheckExact(object.ptr())) return float_value(object);
   if (PyBool_Check(object.ptr())) return object.ptr() == Py_True;
   if (PyLong_Check(object.ptr())) return from_integer(object);
   if (PyComplex_CheckExact(object.ptr())) {
@@ -237,7 +238,7 @@ Axes to_axes(nb::handle object) { return object.is_none() ? Axes() : Axes(to_dim
 nb::tuple to_tuple(const Dims& dims) {
   const nb::object tuple = checked(PyTuple_New(static_cast<Py_ssize_t>(dims.size())));
   for (std::size_t i = 0; i < dims.size(); ++i) {
-    PyTuple_SET_ITEM(tuple.ptr(), i, checked(PyLong_FromLongLong(dims[i])).release().ptr());
+    PyTuple_SetItem(tuple.ptr(), i, checked(PyLong_FromLongLong(dims[i])).release().ptr());
   }
   return nb::borrow<nb::tuple>(tuple);
 }

@@ -9,6 +9,7 @@
 #include "ops/core/ieee_exceptions.h"
 #include "ops/core/operands.h"
 #include "runtime/lazy/before_settling.h"
+#include "stable_abi.h"
 
 namespace frit::python {
 namespace {
@@ -46,21 +47,21 @@ std::uint64_t innermost_trace() {
   return modes;
 }
 
-[[gnu::cold]] nb::handle find_variable() {
-  return nb::getattr(numpy().attr("_core").attr("umath"), "_extobj_contextvar", nb::none())
-      .release();
+[[gnu::cold]] nb::handle find_getter() {
+  const nb::object variable =
+      nb::getattr(numpy().attr("_core").attr("umath"), "_extobj_contextvar", nb::none());
+  return nb::getattr(variable, "get", nb::none()).release();
 }
 
 // NumPy keeps its settings in a context variable, and makes a new object for each change.
 Modes current_modes() {
-  static nb::handle variable;
+  static nb::handle getter;
   static nb::handle settings;
   static Modes modes;
-  if (!variable.is_valid()) variable = find_variable();
-  if (variable.is_none()) return ask_numpy();
-  PyObject* found = nullptr;
-  if (PyContextVar_Get(variable.ptr(), Py_None, &found) != 0) throw nb::python_error();
-  nb::object now = nb::steal(found);
+  if (!getter.is_valid()) getter = find_getter();
+  if (getter.is_none()) return ask_numpy();
+  PyObject* const otherwise = Py_None;
+  nb::object now = checked(PyObject_Vectorcall(getter.ptr(), &otherwise, 1, nullptr));
   if (!now.is(settings)) {
     modes = ask_numpy();
     changed_in_trace = std::max(changed_in_trace, innermost_trace());
@@ -159,7 +160,7 @@ void apply_error_state(Array& value) {
 
 void watch_error_state() {
   runtime::before_settling = [](const graph::NodePtr& node) {
-    if (PyGILState_Check() == 0) return;
+    if (!holds_interpreter_lock()) return;
     const ops::Composition stay_pending;
     Array value(node);
     apply_error_state(value);

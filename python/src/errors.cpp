@@ -51,7 +51,8 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
     const nb::object maker = error.kind() == ErrorKind::Raised
                                  ? python_helper("_control.raises", "exception_from")
                                  : python_type(error.kind());
-    const nb::object exception = nb::steal(PyObject_CallOneArg(maker.ptr(), message.ptr()));
+    const nb::object exception =
+        nb::steal(PyObject_CallFunctionObjArgs(maker.ptr(), message.ptr(), nullptr));
     if (!exception.is_valid()) return;
     if (error.kind() == ErrorKind::Tracer) TraceScope::note_refusal(exception);
     PyErr_SetObject(exception.type().ptr(), exception.ptr());
@@ -81,11 +82,19 @@ void raise_current_exception() noexcept {
 }
 
 PyObject* refuse_construction(PyTypeObject* type, PyObject* /*arguments*/, PyObject* /*keywords*/) {
-  return PyErr_Format(PyExc_TypeError, "%s has no constructor. To make an array, use frit.asarray",
-                      type->tp_name);
+  return PyErr_Format(PyExc_TypeError, "%U has no constructor. To make an array, use frit.asarray",
+                      nb::type_name(reinterpret_cast<PyObject*>(type)).ptr());
 }
 
-std::string class_name(nb::handle object) { return Py_TYPE(object.ptr())->tp_name; }
+// As in Python's own messages, only a native class is named with its module.
+std::string class_name(nb::handle object) {
+  const nb::handle type = object.type();
+  const std::string name = nb::str(type.attr("__name__")).c_str();
+  const bool is_static = (PyType_GetFlags(Py_TYPE(object.ptr())) & Py_TPFLAGS_HEAPTYPE) == 0;
+  if (!is_static && !nb::type_check(type)) return name;
+  const std::string module = nb::str(type.attr("__module__")).c_str();
+  return module == "builtins" ? name : module + '.' + name;
+}
 
 nb::object checked(PyObject* result) {
   if (result == nullptr) throw nb::python_error();

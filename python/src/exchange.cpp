@@ -13,6 +13,7 @@
 #include "ops/manipulation/strided_copy.h"
 #include "recipe.h"
 #include "runtime/lazy/evaluate.h"
+#include "stable_abi.h"
 
 namespace frit::python {
 namespace {
@@ -92,7 +93,7 @@ int release_object(void* object) {
 std::shared_ptr<void> keep_alive(nb::handle object) {
   return {object.inc_ref().ptr(), [](void* kept) {
             if (Py_IsInitialized() == 0) return;
-            if (PyGILState_Check() != 0) {
+            if (holds_interpreter_lock()) {
               release_object(kept);
             } else {
               Py_AddPendingCall(release_object, kept);

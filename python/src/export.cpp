@@ -35,8 +35,10 @@ std::string_view calling_module() {
   static PyObject* const key = PyUnicode_InternFromString("__name__");
   PyObject* globals = PyEval_GetGlobals();
   PyObject* name = globals != nullptr ? PyDict_GetItem(globals, key) : nullptr;
-  if (name == nullptr || !PyUnicode_Check(name) || !PyUnicode_IS_ASCII(name)) return {};
-  return static_cast<const char*>(PyUnicode_DATA(name));
+  if (name == nullptr || !PyUnicode_Check(name)) return {};
+  if (const char* text = PyUnicode_AsUTF8AndSize(name, nullptr)) return text;
+  PyErr_Clear();
+  return {};
 }
 
 // NumPy's `as_strided` may reach any element of the array that its argument views.

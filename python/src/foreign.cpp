@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <unordered_map>
 #include <vector>
 
 #include "binding.h"
 #include "frit/random.h"
+#include "stable_abi.h"
 #include "trace_scope.h"
 
 namespace frit::python {
@@ -14,13 +16,28 @@ namespace {
 // A list of what `note_labels` has kept, or null.
 thread_local PyObject* noted = nullptr;
 
-bool has_array_protocol(PyTypeObject* type) {
+bool defines_array_protocol(nb::handle type) {
   static const std::array names = {PyUnicode_InternFromString("__array__"),
                                    PyUnicode_InternFromString("__dlpack__"),
                                    PyUnicode_InternFromString("__array_interface__"),
                                    PyUnicode_InternFromString("__cuda_array_interface__")};
-  return std::ranges::any_of(names,
-                             [&](PyObject* name) { return _PyType_Lookup(type, name) != nullptr; });
+  const nb::object attributes = class_attributes(type);
+  return std::ranges::any_of(
+      names, [&](PyObject* name) { return PySequence_Contains(attributes.ptr(), name) == 1; });
+}
+
+bool has_array_protocol(PyTypeObject* type) {
+  // A class that was not made at run time never changes and is never freed.
+  static auto& known = *new std::unordered_map<const PyTypeObject*, bool>();
+  if (const auto found = known.find(type); found != known.end()) return found->second;
+  const auto is_source = [](PyObject* base) {
+    return has_array_protocol(reinterpret_cast<PyTypeObject*>(base));
+  };
+  const bool answer =
+      defines_array_protocol(reinterpret_cast<PyObject*>(type)) ||
+      std::ranges::any_of(tuple_items(slot_of<PyObject*>(type, Py_tp_bases)), is_source);
+  if ((PyType_GetFlags(type) & Py_TPFLAGS_HEAPTYPE) == 0) known[type] = answer;
+  return answer;
 }
 
 void check(const char* module, const char* function, std::string_view operation,

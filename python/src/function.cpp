@@ -10,6 +10,7 @@
 #include "binding.h"
 #include "foreign.h"
 #include "graph/node.h"
+#include "stable_abi.h"
 
 namespace frit::python {
 namespace {
@@ -28,8 +29,10 @@ Function& function_of(PyObject* self) { return *reinterpret_cast<Function*>(self
 bool holds_foreign(PyObject* object) {
   if (as_handle(object) != nullptr || is_plain_number(object)) return false;
   if (!PyList_Check(object) && !PyTuple_Check(object)) return may_mean_more(object);
-  return std::ranges::any_of(
-      std::span(PySequence_Fast_ITEMS(object), PySequence_Fast_GET_SIZE(object)), may_mean_more);
+  for (Py_ssize_t i = 0; i < Py_SIZE(object); ++i) {
+    if (may_mean_more(sequence_item(object, i))) return true;
+  }
+  return false;
 }
 
 nb::object call_without_like(PyObject* self, PyObject* const* arguments, std::size_t count,
@@ -46,9 +49,9 @@ PyObject* call_slot(PyObject* self, PyObject* const* arguments, std::size_t flag
                     PyObject* names) {
   return guard_slot<PyObject*>(nullptr, [&] {
     const std::size_t count = PyVectorcall_NARGS(flags);
-    const std::size_t named = names == nullptr ? 0 : PyTuple_GET_SIZE(names);
+    const std::size_t named = names == nullptr ? 0 : Py_SIZE(names);
     for (std::size_t i = 0; i < named; ++i) {
-      if (PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(names, i), "like") == 0)
+      if (PyUnicode_CompareWithASCIIString(tuple_items(names)[i], "like") == 0)
         return call_without_like(self, arguments, count, names).release().ptr();
     }
     if (has_foreign_argument(arguments, count + named)) {
@@ -56,7 +59,7 @@ PyObject* call_slot(PyObject* self, PyObject* const* arguments, std::size_t flag
       nb::dict keywords;
       for (std::size_t i = 0; i < count; ++i) positional.append(nb::handle(arguments[i]));
       for (std::size_t i = 0; i < named; ++i) {
-        keywords[nb::handle(PyTuple_GET_ITEM(names, i))] = nb::handle(arguments[count + i]);
+        keywords[nb::handle(tuple_items(names)[i])] = nb::handle(arguments[count + i]);
       }
       nb::object result = hand_over(self, nb::tuple(positional), keywords);
       if (result.is_valid()) return result.release().ptr();
@@ -68,7 +71,7 @@ PyObject* call_slot(PyObject* self, PyObject* const* arguments, std::size_t flag
 PyObject* new_slot(PyTypeObject* type, PyObject* arguments, PyObject* /*keywords*/) {
   PyObject* wrapped = nullptr;
   if (PyArg_UnpackTuple(arguments, "function", 1, 1, &wrapped) == 0) return nullptr;
-  PyObject* self = type->tp_alloc(type, 0);
+  PyObject* self = PyType_GenericAlloc(type, 0);
   if (self == nullptr) return nullptr;
   function_of(self).call = call_slot;
   function_of(self).wrapped = Py_NewRef(wrapped);
@@ -80,7 +83,7 @@ void free_slot(PyObject* self) {
   PyObject_ClearWeakRefs(self);
   Py_XDECREF(function_of(self).wrapped);
   Py_XDECREF(function_of(self).attributes);
-  type->tp_free(self);
+  slot_of<freefunc>(type, Py_tp_free)(self);
   Py_DECREF(type);
 }
 

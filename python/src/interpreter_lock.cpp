@@ -5,6 +5,7 @@
 #include <unistd.h>
 #include <unwind.h>
 
+#include <sys/syscall.h>
 #include <atomic>
 #include <chrono>
 #include <cstdio>
@@ -15,6 +16,7 @@
 #include "frit/cancellation.h"
 #include "runtime/compile/job.h"
 #include "runtime/lazy/evaluate.h"
+#include "stable_abi.h"
 
 namespace frit::python {
 
@@ -49,7 +51,7 @@ std::atomic<bool> is_exiting = false;
 
 void* leave_interpreter() {
   // Once Python has ended, it answers that every thread has its lock.
-  if (Py_IsInitialized() == 0 || PyGILState_Check() == 0) return nullptr;
+  if (Py_IsInitialized() == 0 || !holds_interpreter_lock()) return nullptr;
   ++threads_outside;
   return PyEval_SaveThread();
 }
@@ -62,7 +64,7 @@ void resume_interpreter(void* state) {
 
 void run_signal_handlers() {
   if (is_exiting) throw Cancelled();
-  if (gettid() != getpid()) return;  // Python runs them on the main thread alone.
+  if (syscall(SYS_gettid) != getpid()) return;  // Python runs them on the main thread alone.
   const nanobind::gil_scoped_acquire interpreter;
   if (PyErr_CheckSignals() != 0) throw nanobind::python_error();
 }

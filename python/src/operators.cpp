@@ -15,6 +15,7 @@
 #include "immediate/operations.h"
 #include "order.h"
 #include "python_numbers.h"
+#include "stable_abi.h"
 #include "subscript.h"
 #include "trace_scope.h"
 #include "transforms/autodiff/derivative_trace.h"
@@ -173,7 +174,7 @@ PyObject* divmod_slot(PyObject* left, PyObject* right) {
 nb::object compare_with_object(nb::handle self, nb::handle other, int comparison) {
   Handle& handle = handle_of(self.ptr());
   if (handle.is_scalar() || (comparison != Py_EQ && comparison != Py_NE)) return not_implemented();
-  if (const richcmpfunc own = Py_TYPE(other.ptr())->tp_richcompare) {
+  if (const auto own = slot_of<richcmpfunc>(Py_TYPE(other.ptr()), Py_tp_richcompare)) {
     nb::object result = checked(own(other.ptr(), self.ptr(), comparison));
     if (!result.is(Py_NotImplemented)) return result;
   }

@@ -84,9 +84,9 @@ Dims agreed_axes(std::span<const Dims> operands, int rank) {
 
 Order to_order(nb::handle order, Order otherwise) {
   if (order.is_none()) return otherwise;
-  if (PyUnicode_Check(order.ptr()) && PyUnicode_GET_LENGTH(order.ptr()) == 1) {
+  if (PyUnicode_Check(order.ptr()) && PyUnicode_GetLength(order.ptr()) == 1) {
     constexpr std::u32string_view kLetters = U"CFAKcfak";
-    const std::size_t found = kLetters.find(PyUnicode_READ_CHAR(order.ptr(), 0));
+    const std::size_t found = kLetters.find(PyUnicode_ReadChar(order.ptr(), 0));
     if (found != std::u32string_view::npos) return static_cast<Order>(found % 4);
   }
   fail(ErrorKind::Value, "order: ", nb::repr(order).c_str(), " is not one of 'C', 'F', 'A', 'K'");

@@ -7,6 +7,7 @@
 #include "operators.h"
 #include "ops/python_numbers/ranges.h"
 #include "runtime/lazy/evaluate.h"
+#include "stable_abi.h"
 
 namespace frit::python {
 namespace {
@@ -179,11 +180,13 @@ void bind_scalar_type(nb::module_& module) {
   scalar_type = reinterpret_cast<PyTypeObject*>(type.ptr());
   // The classes of `collections.abc` look here. The slots stay, for the sake of their errors.
   for (const char* name : {"__contains__", "__iter__", "__len__"})
-    nb::borrow<nb::dict>(scalar_type->tp_dict)[name] = nb::none();
+    class_attributes(type)[name] = nb::none();
   // NumPy hides the error from `float` of what looks like a sequence.
-  scalar_type->tp_as_sequence->sq_item = nullptr;
+  clear_slot(scalar_type, Py_sq_item);
   PyType_Modified(scalar_type);
-  handle_type->tp_flags &= ~Py_TPFLAGS_BASETYPE;
+  array_class().def_static("__init_subclass__", [](const nb::kwargs& /*options*/) {
+    fail(ErrorKind::Type, "type 'frit.Array' is not an acceptable base type");
+  });
 }
 
 }  // namespace frit::python

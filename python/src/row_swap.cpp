@@ -36,13 +36,15 @@ bool is_called_from_compiled_code() {
   PyFrameObject* frame = PyEval_GetFrame();
   if (frame == nullptr) return true;
   const nb::object code = nb::steal(reinterpret_cast<PyObject*>(PyFrame_GetCode(frame)));
-  const auto bytecode =
-      nb::steal<nb::bytes>(PyCode_GetCode(reinterpret_cast<PyCodeObject*>(code.ptr())));
-  if (!bytecode.is_valid()) throw nb::python_error();
+  static PyObject* const code_name = PyUnicode_InternFromString("co_code");
+  static PyObject* const position_name = PyUnicode_InternFromString("f_lasti");
+  const auto bytecode = nb::borrow<nb::bytes>(nb::getattr(code, code_name));
+  const auto position =
+      nb::cast<int>(nb::getattr(reinterpret_cast<PyObject*>(frame), position_name));
   static int assignment = 0;
   if (assignment == 0)
     assignment = nb::cast<int>(nb::module_::import_("opcode").attr("opmap")["STORE_SUBSCR"]);
-  return static_cast<unsigned char>(bytecode.c_str()[PyFrame_GetLasti(frame)]) != assignment;
+  return static_cast<unsigned char>(bytecode.c_str()[position]) != assignment;
 }
 
 void note_row_taken() { half_swap.reset(); }

@@ -15,6 +15,7 @@
 #include "recipe.h"
 #include "root_memory.h"
 #include "row_swap.h"
+#include "stable_abi.h"
 #include "trace_scope.h"
 
 namespace frit::python {
@@ -48,8 +49,8 @@ Index to_index(nb::handle item) {
   PyObject* object = item.ptr();
   if (PyLong_CheckExact(object)) return to_position(item);
   if (PySlice_Check(object)) {
-    const auto* slice = reinterpret_cast<PySliceObject*>(object);
-    return Slice{to_bound(slice->start), to_bound(slice->stop), to_bound(slice->step).value_or(1)};
+    return Slice{to_bound(layouts.slice_start(item)), to_bound(layouts.slice_stop(item)),
+                 to_bound(layouts.slice_step(item)).value_or(1)};
   }
   if (object == Py_None) return kNewAxis;
   if (object == Py_Ellipsis) return kEllipsis;
@@ -75,7 +76,7 @@ bool is_basic(const Indices& indices) {
 // An integer scalar selects a view, as NumPy's does, even while it is traced.
 bool selects_view(nb::handle key, const Indices& indices) {
   for (std::size_t i = 0; i < indices.size(); ++i) {
-    const nb::handle item = PyTuple_Check(key.ptr()) ? PyTuple_GET_ITEM(key.ptr(), i) : key.ptr();
+    const nb::handle item = PyTuple_Check(key.ptr()) ? tuple_items(key)[i] : key.ptr();
     if (std::holds_alternative<Array>(indices[i]) && !is_integer_scalar(as_handle(item)))
       return false;
   }
@@ -166,10 +167,8 @@ bool is_abstract(nb::handle object) {
 bool may_have_run_time_length(nb::handle key) {
   if (PyTuple_Check(key.ptr()))
     return std::ranges::any_of(nb::borrow<nb::tuple>(key), may_have_run_time_length);
-  if (PySlice_Check(key.ptr())) {
-    const auto* slice = reinterpret_cast<PySliceObject*>(key.ptr());
-    return is_abstract(slice->start) || is_abstract(slice->stop);
-  }
+  if (PySlice_Check(key.ptr()))
+    return is_abstract(layouts.slice_start(key)) || is_abstract(layouts.slice_stop(key));
   const Handle* handle = as_handle(key);
   if (handle == nullptr) return may_mean_more(key);
   return handle->type().dtype == DType::Bool && is_abstract(key);
@@ -183,7 +182,7 @@ Indices to_indices(nb::handle key) {
     indices.push_back(to_index(key));
     return indices;
   }
-  indices.reserve(PyTuple_GET_SIZE(key.ptr()));
+  indices.reserve(Py_SIZE(key.ptr()));
   for (const nb::handle item : nb::borrow<nb::tuple>(key)) indices.push_back(to_index(item));
   return indices;
 }

@@ -13,6 +13,7 @@
 #include "immediate/operations.h"
 #include "operators.h"
 #include "order.h"
+#include "stable_abi.h"
 
 namespace frit::python {
 namespace {
@@ -102,7 +103,7 @@ nb::object call(const Ufunc& ufunc, PyObject* const* arguments, std::size_t coun
   Options options = parse_options(ufunc, keywords);
   if (count > ufunc.arity()) options.out = arguments[count - 1];
   if (PyTuple_Check(options.out.ptr()) && nb::len(options.out) == 1) {
-    options.out = PyTuple_GET_ITEM(options.out.ptr(), 0);
+    options.out = tuple_items(options.out)[0];
   }
   Array result = options.dtype || options.casting ? apply_with_dtype(ufunc, arguments, options)
                                                   : apply(ufunc, arguments);
@@ -121,8 +122,7 @@ nb::object call(const Ufunc& ufunc, PyObject* const* arguments, std::size_t coun
 }
 
 bool has_foreign_operand(PyObject* arguments, PyObject* keywords) {
-  if (has_foreign_argument(PySequence_Fast_ITEMS(arguments), PyTuple_GET_SIZE(arguments)))
-    return true;
+  if (has_foreign_argument(tuple_items(arguments).data(), Py_SIZE(arguments))) return true;
   PyObject* value = nullptr;
   for (Py_ssize_t at = 0;
        keywords != nullptr && PyDict_Next(keywords, &at, nullptr, &value) != 0;) {
@@ -138,8 +138,8 @@ PyObject* call_slot(PyObject* self, PyObject* arguments, PyObject* keywords) {
           hand_over(self, arguments, keywords != nullptr ? nb::borrow(keywords) : nb::dict());
       if (result.is_valid()) return result.release().ptr();
     }
-    return call(*nb::inst_ptr<Ufunc>(self), PySequence_Fast_ITEMS(arguments),
-                PyTuple_GET_SIZE(arguments), keywords)
+    return call(*nb::inst_ptr<Ufunc>(self), tuple_items(arguments).data(), Py_SIZE(arguments),
+                keywords)
         .release()
         .ptr();
   });
@@ -158,7 +158,7 @@ nb::object array_ufunc(nb::handle /*self*/, nb::handle numpy_ufunc, const nb::st
       own.is_valid() && keywords.empty() && std::string_view(method.c_str()) == "__call__";
   for (const nb::handle input : inputs) is_plain = is_plain && is_simple(input);
   if (is_plain) {
-    return call(*nb::inst_ptr<Ufunc>(own), PySequence_Fast_ITEMS(inputs.ptr()), inputs.size(), {});
+    return call(*nb::inst_ptr<Ufunc>(own), tuple_items(inputs).data(), inputs.size(), {});
   }
   return python_helper("_dispatch", "array_ufunc")(numpy_ufunc, method, inputs, keywords);
 }

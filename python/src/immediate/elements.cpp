@@ -12,6 +12,7 @@
 #include "runtime/devices/transfer.h"
 #include "runtime/lazy/evaluate.h"
 #include "runtime/lazy/immediate.h"
+#include "stable_abi.h"
 #include "view_state.h"
 
 namespace frit::python {
@@ -56,7 +57,7 @@ bool hold(DType dtype, bool is_weak, Bits real, Bits imag, Elements& elements) {
 
 bool read_number(PyObject* object, Elements& elements) {
   if (PyFloat_CheckExact(object))
-    return hold(DType::Float64, true, to_bits(PyFloat_AS_DOUBLE(object)), 0, elements);
+    return hold(DType::Float64, true, to_bits(float_value(object)), 0, elements);
   if (PyLong_CheckExact(object)) {
     int overflow = 0;
     const std::int64_t value = PyLong_AsLongLongAndOverflow(object, &overflow);
@@ -68,7 +69,7 @@ bool read_number(PyObject* object, Elements& elements) {
                 to_bits(PyComplex_ImagAsDouble(object)), elements);
   }
   return numpy_scalar_dtype(object) == DType::Float64 &&
-         hold(DType::Float64, false, to_bits(PyFloat_AS_DOUBLE(object)), 0, elements);
+         hold(DType::Float64, false, to_bits(float_value(object)), 0, elements);
 }
 
 bool is_unchanged_by_view(DType stored, DType seen) {
@@ -105,12 +106,11 @@ std::byte* Access::plain_element(Handle& array, nb::handle key, bool writes) {
   const graph::NodePtr& node = array.value().node();
   const Shape& shape = array.type().shape;
   const bool is_tuple = PyTuple_CheckExact(key.ptr());
-  if ((is_tuple ? PyTuple_GET_SIZE(key.ptr()) : 1) != std::ssize(shape) ||
-      !runtime::is_at_hand(*node))
+  if ((is_tuple ? Py_SIZE(key.ptr()) : 1) != std::ssize(shape) || !runtime::is_at_hand(*node))
     return nullptr;
   std::int64_t flat = 0;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    const immediate::Number index(is_tuple ? PyTuple_GET_ITEM(key.ptr(), axis) : key.ptr());
+    const immediate::Number index(is_tuple ? tuple_items(key)[axis] : key.ptr());
     if (index.kind != immediate::Number::Kind::Integer ||
         index.bits >= static_cast<Bits>(shape[axis]))
       return nullptr;

@@ -7,6 +7,7 @@
 #include "base/float_mode.h"
 #include "handle.h"
 #include "ops/python_numbers/operators.h"
+#include "stable_abi.h"
 #include "trace_scope.h"
 
 /// The commonest operators on float64 and int64 scalars, which a loop over single elements is made
@@ -32,7 +33,7 @@ struct Number {
       bits = *scalar.number();
     } else if (PyFloat_CheckExact(object)) {
       kind = Kind::Float;
-      bits = to_bits(PyFloat_AS_DOUBLE(object));
+      bits = to_bits(float_value(object));
     } else if (PyLong_CheckExact(object)) {
       bits = to_bits(PyLong_AsLongLongAndOverflow(object, &overflow));
       if (overflow == 0) kind = Kind::Integer;

@@ -6,6 +6,7 @@
 
 #include "backends/reference/cursor.h"
 #include "convert.h"
+#include "stable_abi.h"
 
 namespace frit::python {
 namespace {
@@ -27,16 +28,16 @@ bool read_integer(PyObject* object, std::int64_t& value) {
   return true;
 }
 
-bool append_slice(const PySliceObject& slice, std::int64_t length, std::int64_t stride,
-                  Region& part) {
+bool append_slice(nb::handle slice, std::int64_t length, std::int64_t stride, Region& part) {
+  const auto read = [&](const Field& field, std::int64_t& value) {
+    return field(slice) == Py_None || read_integer(field(slice), value);
+  };
   std::int64_t step = 1;
-  if (slice.step != Py_None && !read_integer(slice.step, step)) return false;
+  if (!read(layouts.slice_step, step)) return false;
   if (step == 0 || step < -PY_SSIZE_T_MAX) return false;
   std::int64_t start = step < 0 ? PY_SSIZE_T_MAX : 0;
   std::int64_t stop = step < 0 ? PY_SSIZE_T_MIN : PY_SSIZE_T_MAX;
-  if ((slice.start != Py_None && !read_integer(slice.start, start)) ||
-      (slice.stop != Py_None && !read_integer(slice.stop, stop)))
-    return false;
+  if (!read(layouts.slice_start, start) || !read(layouts.slice_stop, stop)) return false;
   const std::int64_t count = PySlice_AdjustIndices(length, &start, &stop, step);
   part.offset += start * stride;
   part.append(count, count > 1 ? stride * step : stride);
@@ -92,8 +93,7 @@ bool Region::widen_to(const Region& other) {
 bool Region::select(nb::handle key, Region& part, bool& is_element) const {
   PyObject* only = key.ptr();
   const std::span<PyObject* const> items =
-      PyTuple_CheckExact(only) ? std::span(&PyTuple_GET_ITEM(only, 0), PyTuple_GET_SIZE(only))
-                               : std::span(&only, 1);
+      PyTuple_CheckExact(only) ? tuple_items(only) : std::span<PyObject* const>(&only, 1);
   part.offset = offset;
   int axis = 0;
   bool has_ellipsis = false;
@@ -109,8 +109,7 @@ bool Region::select(nb::handle key, Region& part, bool& is_element) const {
       for (; axis < rank - (later - static_cast<std::int64_t>(i) - 1); ++axis)
         part.append(shape[axis], strides[axis]);
     } else if (axis < rank && PySlice_Check(item)) {
-      if (!append_slice(*reinterpret_cast<PySliceObject*>(item), shape[axis], strides[axis], part))
-        return false;
+      if (!append_slice(item, shape[axis], strides[axis], part)) return false;
       ++axis;
     } else if (axis < rank && read_integer(item, position) && position >= -shape[axis] &&
                position < shape[axis]) {

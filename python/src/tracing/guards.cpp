@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "binding.h"
+#include "stable_abi.h"
 
 namespace frit::python {
 namespace {
@@ -21,12 +22,15 @@ nb::object or_absent(PyObject* borrowed) {
 
 nb::object item_of(PyObject* source, PyObject* key, std::intptr_t position) {
   if (PyDict_Check(source)) return or_absent(PyDict_GetItemWithError(source, key));
-  if (PyType_Check(source))
-    return item_of(reinterpret_cast<PyTypeObject*>(source)->tp_dict, key, 0);
+  if (PyType_Check(source)) {
+    const nb::object attributes = class_attributes(source);
+    if (PyDict_Check(attributes.ptr())) return item_of(attributes.ptr(), key, 0);
+    return attributes.attr("get")(nb::handle(key), nb::handle(nothing));
+  }
   if (!PyList_Check(source) && !PyTuple_Check(source)) return nb::borrow(nothing);
-  const Py_ssize_t count = PySequence_Fast_GET_SIZE(source);
+  const Py_ssize_t count = Py_SIZE(source);
   if (position < -count || position >= count) return nb::borrow(nothing);
-  return nb::borrow(PySequence_Fast_ITEMS(source)[position < 0 ? position + count : position]);
+  return nb::borrow(sequence_item(source, position < 0 ? position + count : position));
 }
 
 nb::object attribute_of(PyObject* source, PyObject* name) {
@@ -36,15 +40,19 @@ nb::object attribute_of(PyObject* source, PyObject* name) {
   return nb::borrow(nothing);
 }
 
+nb::object contents_of(nb::handle cell) {
+  nb::object contents = layouts.cell_contents.computed(cell);
+  return contents.is_valid() ? std::move(contents) : nb::borrow(nothing);
+}
+
 // The source's own guard has made sure of its type.
 nb::object take_step(Step step, nb::handle source, nb::handle key, std::intptr_t position) {
   PyObject* const from = source.ptr();
   switch (step) {
     case Step::Item: return item_of(from, key.ptr(), position);
     case Step::Attribute: return attribute_of(from, key.ptr());
-    case Step::Cell:
-      return or_absent(PyCell_GET(PyTuple_GET_ITEM(PyFunction_GET_CLOSURE(from), position)));
-    case Step::Code: return nb::borrow(PyFunction_GET_CODE(from));
+    case Step::Cell: return contents_of(tuple_items(layouts.function_closure(source))[position]);
+    case Step::Code: return layouts.function_code.computed(source);
     case Step::Length: return nb::int_(nb::len(source));
     case Step::Referent: return source();
     case Step::Root: return nb::borrow(as_handle(source)->root().object());
@@ -60,20 +68,18 @@ std::intptr_t as_position(nb::handle key) {
   return PyLong_CheckExact(key.ptr()) ? PyNumber_AsSsize_t(key.ptr(), nullptr) : 0;
 }
 
-nb::handle part(nb::handle tuple, Py_ssize_t position) {
-  return PyTuple_GET_ITEM(tuple.ptr(), position);
-}
+nb::handle part(nb::handle tuple, Py_ssize_t position) { return tuple_items(tuple)[position]; }
 
 bool is_expected_item(nb::handle item, nb::handle expected) {
   return expected.is(nothing) || is_same_value(item, expected);
 }
 
 bool has_entries(nb::handle dict, nb::handle keys, nb::handle values) {
-  if (PyDict_GET_SIZE(dict.ptr()) != PyTuple_GET_SIZE(values.ptr())) return false;
-  if (PyDict_GET_SIZE(dict.ptr()) == 0) return true;
+  if (PyDict_Size(dict.ptr()) != Py_SIZE(values.ptr())) return false;
+  if (PyDict_Size(dict.ptr()) == 0) return true;
   // An OrderedDict keeps an order of its own.
   if (!is_same_value(checked(PySequence_Tuple(dict.ptr())), keys)) return false;
-  for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(keys.ptr()); ++i) {
+  for (Py_ssize_t i = 0; i < Py_SIZE(keys.ptr()); ++i) {
     if (!is_expected_item(item_of(dict.ptr(), part(keys, i).ptr(), 0), part(values, i)))
       return false;
   }
@@ -84,8 +90,8 @@ bool has_items(nb::handle container, nb::handle expected) {
   if (!container.type().is(part(expected, 0))) return false;
   const nb::handle values = part(expected, 2);
   if (PyDict_Check(container.ptr())) return has_entries(container, part(expected, 1), values);
-  const Py_ssize_t count = PyTuple_GET_SIZE(values.ptr());
-  if (PySequence_Fast_GET_SIZE(container.ptr()) != count) return false;
+  const Py_ssize_t count = Py_SIZE(values.ptr());
+  if (Py_SIZE(container.ptr()) != count) return false;
   for (Py_ssize_t i = 0; i < count; ++i) {
     if (!is_expected_item(item_of(container.ptr(), nullptr, i), part(values, i))) return false;
   }
@@ -95,8 +101,8 @@ bool has_items(nb::handle container, nb::handle expected) {
 bool has_bytes(nb::handle array, const Py_buffer& buffer, bool is_by_columns, nb::handle bytes) {
   const char* order = is_by_columns ? "F" : "C";
   if (PyBuffer_IsContiguous(&buffer, *order) == 0) return array.attr("tobytes")(order).equal(bytes);
-  return buffer.len == PyBytes_GET_SIZE(bytes.ptr()) &&
-         std::memcmp(buffer.buf, PyBytes_AS_STRING(bytes.ptr()), buffer.len) == 0;
+  return buffer.len == PyBytes_Size(bytes.ptr()) &&
+         std::memcmp(buffer.buf, PyBytes_AsString(bytes.ptr()), buffer.len) == 0;
 }
 
 // `expected` is (shape, dtype, whether the bytes go by columns, the bytes or None).
@@ -110,7 +116,7 @@ bool has_elements(nb::handle array, nb::handle expected) {
   if (PyObject_GetBuffer(array.ptr(), &buffer, PyBUF_STRIDES) != 0) throw nb::python_error();
   const std::unique_ptr<Py_buffer, void (*)(Py_buffer*)> release(&buffer, PyBuffer_Release);
   const nb::handle shape = part(expected, 0);
-  if (buffer.ndim != PyTuple_GET_SIZE(shape.ptr())) return false;
+  if (buffer.ndim != Py_SIZE(shape.ptr())) return false;
   for (int axis = 0; axis < buffer.ndim; ++axis) {
     if (buffer.shape[axis] != as_position(part(shape, axis))) return false;
   }

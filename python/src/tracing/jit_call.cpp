@@ -10,6 +10,7 @@
 #include "operators.h"
 #include "order.h"
 #include "python_numbers.h"
+#include "stable_abi.h"
 #include "tracing/containers.h"
 
 namespace frit::python {
@@ -54,13 +55,12 @@ int Signature::traverse(visitproc visit, void* arg) const {
 }
 
 Call::Call(const StaticArguments& marked, nb::handle positional, nb::handle by_keyword) {
-  const Py_ssize_t count = PyTuple_GET_SIZE(positional.ptr());
+  const Py_ssize_t count = Py_SIZE(positional.ptr());
   for (Py_ssize_t i = 0; i < count; ++i) {
     const auto is_here = [&](std::int64_t position) {
       return position == i || position == i - count;
     };
-    add_argument(PyTuple_GET_ITEM(positional.ptr(), i),
-                 std::ranges::any_of(marked.positions, is_here));
+    add_argument(tuple_items(positional)[i], std::ranges::any_of(marked.positions, is_here));
   }
   if (by_keyword.is_valid()) {
     for (const auto [keyword, tree] : nb::borrow<nb::dict>(by_keyword)) {
@@ -126,7 +126,7 @@ void Call::add_static(const nb::object& object, std::size_t leaf) {
   // Compared by their bits, since 0.0 equals -0.0 and NaN does not equal itself.
   if (PyFloat_CheckExact(object.ptr())) {
     add_word(static_cast<std::uint64_t>(Source::StaticFloat));
-    return add_word(to_bits(PyFloat_AS_DOUBLE(object.ptr())));
+    return add_word(to_bits(float_value(object)));
   }
   // Python 3.11 cannot hash a slice.
   if (PySlice_Check(object.ptr())) {
@@ -136,10 +136,10 @@ void Call::add_static(const nb::object& object, std::size_t leaf) {
     return;
   }
   // Each look-up makes a new bound method, and a trace must not keep its object alive.
-  if (PyMethod_Check(object.ptr())) {
+  if (Py_TYPE(object.ptr()) == layouts.method_type) {
     add_word(static_cast<std::uint64_t>(Source::StaticMethod));
-    statics.push_back(nb::borrow(PyMethod_GET_FUNCTION(object.ptr())));
-    return statics.push_back(nb::borrow(PyMethod_GET_SELF(object.ptr())));
+    statics.push_back(nb::borrow(layouts.method_function(object)));
+    return statics.push_back(nb::borrow(layouts.method_self(object)));
   }
   const Py_hash_t object_hash = PyObject_Hash(object.ptr());
   if (object_hash == -1) {

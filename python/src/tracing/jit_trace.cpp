@@ -11,6 +11,7 @@
 #include "frit/random.h"
 #include "order.h"
 #include "python_numbers.h"
+#include "stable_abi.h"
 #include "trace_scope.h"
 #include "tracing/watch.h"
 #include "transforms/arrays.h"
@@ -20,9 +21,7 @@ namespace {
 
 using From = JitOutputs::Source::From;
 
-bool equals_only_itself(nb::handle object) {
-  return Py_TYPE(object.ptr())->tp_richcompare == PyBaseObject_Type.tp_richcompare;
-}
+bool equals_only_itself(nb::handle object) { return has_default_slot(object, Py_tp_richcompare); }
 
 bool holds_traced_value(nb::handle object) {
   if (Handle* array = as_handle(object)) return array->read().node()->trace != 0;

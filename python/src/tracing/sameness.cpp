@@ -1,7 +1,9 @@
 #include "tracing/sameness.h"
 
+#include <algorithm>
 #include "base/scalar.h"
 #include "convert.h"
+#include "stable_abi.h"
 
 namespace frit::python {
 namespace {
@@ -9,13 +11,13 @@ namespace {
 bool has_same_bits(double first, double second) { return to_bits(first) == to_bits(second); }
 
 bool has_same_items(nb::handle first, nb::handle second) {
-  const Py_ssize_t count = PyTuple_GET_SIZE(first.ptr());
-  if (count != PyTuple_GET_SIZE(second.ptr())) return false;
-  for (Py_ssize_t i = 0; i < count; ++i) {
-    if (!is_same_value(PyTuple_GET_ITEM(first.ptr(), i), PyTuple_GET_ITEM(second.ptr(), i)))
-      return false;
-  }
-  return true;
+  return std::ranges::equal(
+      tuple_items(first), tuple_items(second),
+      [](nb::handle one, nb::handle other) { return is_same_value(one, other); });
+}
+
+bool takes_weak_references(nb::handle object) {
+  return nb::cast<Py_ssize_t>(object.type().attr("__weakrefoffset__")) != 0;
 }
 
 }  // namespace
@@ -23,7 +25,7 @@ bool has_same_items(nb::handle first, nb::handle second) {
 bool is_same_value_of_one_type(nb::handle first, nb::handle second) {
   PyObject* const one = first.ptr();
   PyObject* const other = second.ptr();
-  if (PyFloat_Check(one)) return has_same_bits(PyFloat_AS_DOUBLE(one), PyFloat_AS_DOUBLE(other));
+  if (PyFloat_Check(one)) return has_same_bits(float_value(one), float_value(other));
   if (PyComplex_Check(one)) {
     return has_same_bits(PyComplex_RealAsDouble(one), PyComplex_RealAsDouble(other)) &&
            has_same_bits(PyComplex_ImagAsDouble(one), PyComplex_ImagAsDouble(other));
@@ -39,13 +41,13 @@ bool is_same_value_of_one_type(nb::handle first, nb::handle second) {
   }
   if (!first.equal(second)) return false;
   // Decimals, ranges and times can be equal and still differ. Guards check what has attributes.
-  const bool has_own_text = Py_TYPE(one)->tp_repr != PyBaseObject_Type.tp_repr;
+  const bool has_own_text = !has_default_slot(first, Py_tp_repr);
   return !has_own_text || PyCallable_Check(one) != 0 || nb::hasattr(first, "__dict__") ||
          nb::repr(first).equal(nb::repr(second));
 }
 
 Identity::Identity(nb::handle object, nb::handle on_death)
-    : address_(object.ptr()), is_weak_(PyType_SUPPORTS_WEAKREFS(Py_TYPE(object.ptr())) != 0) {
+    : address_(object.ptr()), is_weak_(takes_weak_references(object)) {
   held_ = is_weak_ ? checked(PyWeakref_NewRef(object.ptr(), on_death.ptr())) : nb::borrow(object);
 }
 

@@ -6,6 +6,7 @@
 #include "base/hash.h"
 #include "convert.h"
 #include "frit/random.h"
+#include "stable_abi.h"
 #include "tracing/sameness.h"
 #include "tracing/watch.h"
 
@@ -18,19 +19,18 @@ using Kind = Branch::Kind;
 constexpr int kMaxTreeDepth = 200;
 
 Branch open_sequence(Kind kind, nb::handle sequence, Objects& children) {
-  const Py_ssize_t count = PySequence_Fast_GET_SIZE(sequence.ptr());
-  PyObject** items = PySequence_Fast_ITEMS(sequence.ptr());
-  for (Py_ssize_t i = 0; i < count; ++i) children.push_back(nb::borrow(items[i]));
+  const Py_ssize_t count = Py_SIZE(sequence.ptr());
+  for (Py_ssize_t i = 0; i < count; ++i) children.push_back(nb::borrow(sequence_item(sequence, i)));
   return {.kind = kind, .count = static_cast<std::uint32_t>(count)};
 }
 
 Branch open_keys(Kind kind, nb::handle object, nb::handle keys, Objects& children) {
   Branch branch{.kind = kind, .keys = checked(PySequence_Tuple(keys.ptr()))};
-  branch.count = static_cast<std::uint32_t>(PyTuple_GET_SIZE(branch.keys.ptr()));
+  branch.count = static_cast<std::uint32_t>(Py_SIZE(branch.keys.ptr()));
   if (!PyDict_CheckExact(object.ptr())) branch.type = nb::borrow(object.type());
   const auto get = kind == Kind::Dict ? PyObject_GetItem : PyObject_GetAttr;
   for (std::size_t i = 0; i < branch.count; ++i) {
-    children.push_back(checked(get(object.ptr(), PyTuple_GET_ITEM(branch.keys.ptr(), i))));
+    children.push_back(checked(get(object.ptr(), tuple_items(branch.keys)[i])));
   }
   return branch;
 }
@@ -82,7 +82,7 @@ Branch open_other(nb::handle object, Objects& children) {
 nb::object tuple_of(ObjectSpan items) {
   nb::object tuple = checked(PyTuple_New(std::ssize(items)));
   for (std::size_t i = 0; i < items.size(); ++i) {
-    PyTuple_SET_ITEM(tuple.ptr(), i, items[i].inc_ref().ptr());
+    PyTuple_SetItem(tuple.ptr(), i, items[i].inc_ref().ptr());
   }
   return tuple;
 }
@@ -150,7 +150,7 @@ nb::object Branch::close(ObjectSpan children) const {
 }
 
 nb::object Branch::key(std::size_t child) const {
-  return keys.is_valid() ? nb::borrow(PyTuple_GET_ITEM(keys.ptr(), child)) : nb::int_(child);
+  return keys.is_valid() ? nb::borrow(tuple_items(keys)[child]) : nb::int_(child);
 }
 
 std::size_t Branch::find(nb::handle wanted) const {

@@ -1,7 +1,7 @@
 #include "tracing/watch.h"
 
 #include <algorithm>
-#include <unordered_map>
+#include <string>
 
 #include "binding.h"
 #include "tracing/leaves.h"
@@ -10,39 +10,30 @@ namespace frit::python {
 namespace {
 
 using Author = Watch::Author;
+using call_events::Event;
+using call_events::Unheard;
 
 thread_local Watch* innermost_watch = nullptr;
 // `frit._outside`. The hook cannot import it, since the frame that it hears of may have no
 // builtins.
 nb::handle outside;
 
-// While it lives, no watch hears of the Python that the watches themselves run.
-class Unheard {
- public:
-  Unheard() { PyThreadState_EnterTracing(thread_); }
-  ~Unheard() { PyThreadState_LeaveTracing(thread_); }
-  Unheard(const Unheard&) = delete;
-  Unheard& operator=(const Unheard&) = delete;
-
- private:
-  PyThreadState* thread_ = PyThreadState_Get();
+struct Native {
+  bool is_print;
+  bool is_impure;
 };
 
-bool is_print(PyObject* function) {
-  return PyCFunction_Check(function) &&
-         std::string_view(reinterpret_cast<PyCFunctionObject*>(function)->m_ml->ml_name) == "print";
+// Binding libraries give many functions one address, so the name is part of the key.
+Native classify(nb::handle function) {
+  if (!PyCFunction_Check(function.ptr())) return {};
+  static auto& known = *new std::map<std::pair<PyCFunction, std::string>, Native>();
+  static PyObject* const name = PyUnicode_InternFromString("__name__");
+  const std::pair key(PyCFunction_GetFunction(function.ptr()),
+                      nb::cast<std::string>(nb::getattr(function, name)));
+  if (const auto found = known.find(key); found != known.end()) return found->second;
+  const Native answer{key.second == "print", outside.attr("is_impure")(function).is(Py_True)};
+  return known[key] = answer;
 }
-
-bool is_impure(PyObject* function) {
-  if (!PyCFunction_Check(function)) return false;
-  static auto& known = *new std::unordered_map<const PyMethodDef*, bool>();
-  const PyMethodDef* definition = reinterpret_cast<PyCFunctionObject*>(function)->m_ml;
-  if (const auto found = known.find(definition); found != known.end()) return found->second;
-  const bool answer = outside.attr("is_impure")(nb::handle(function)).is(Py_True);
-  return known[definition] = answer;
-}
-
-nb::handle as_object(PyFrameObject* frame) { return reinterpret_cast<PyObject*>(frame); }
 
 }  // namespace
 
@@ -60,14 +51,10 @@ Watch::Watch(nb::handle function, ObjectSpan statics, ObjectSpan others, TakeIn 
 Watch::Watch(nb::object findings) : findings_(std::move(findings)) { hook_in(); }
 
 void Watch::hook_in() {
-  const PyThreadState& thread = *PyThreadState_Get();
-  has_heard_ = thread.tracing == 0;
+  if (innermost_watch == nullptr) call_events::start(tell_all);
   enclosing_ = std::exchange(innermost_watch, this);
   is_hooked_ = true;
-  if (enclosing_ != nullptr) return;
-  profiler_ = thread.c_profilefunc;
-  profiler_object_ = nb::borrow(thread.c_profileobj);
-  PyEval_SetProfile(hook, profiler_object_.ptr());
+  has_heard_ = call_events::is_hearing();
 }
 
 Watch::~Watch() { unhook(); }
@@ -75,54 +62,49 @@ Watch::~Watch() { unhook(); }
 void Watch::unhook() {
   if (!std::exchange(is_hooked_, false)) return;
   innermost_watch = enclosing_;
-  const bool is_replaced = PyThreadState_Get()->c_profilefunc != hook;
-  has_heard_ &= !is_replaced;
-  if (enclosing_ == nullptr && !is_replaced) PyEval_SetProfile(profiler_, profiler_object_.ptr());
+  if (enclosing_ == nullptr) call_events::stop();
 }
 
 bool Watch::stop() {
+  has_heard_ = has_heard_ && (!is_hooked_ || call_events::is_hearing());
   unhook();
   const Unheard unheard;
   return findings_.attr("finish")().is(Py_True);
 }
 
-int Watch::hook(PyObject* profiler, PyFrameObject* frame, int event, PyObject* argument) {
-  return guard_slot(-1, [&] {
-    const Watch* outermost = nullptr;
-    for (Watch* watch = innermost_watch; watch != nullptr; watch = watch->enclosing_) {
-      watch->hear(frame, event, argument);
-      outermost = watch;
-    }
-    const bool is_profiled = outermost != nullptr && outermost->profiler_ != nullptr;
-    return is_profiled ? outermost->profiler_(profiler, frame, event, argument) : 0;
-  });
+void Watch::tell_all(Event event, nb::handle frame, nb::handle value) {
+  for (Watch* watch = innermost_watch; watch != nullptr; watch = watch->enclosing_)
+    watch->hear(event, frame, value);
 }
 
-void Watch::hear(PyFrameObject* frame, int event, PyObject* argument) {
+void Watch::hear(Event event, nb::handle frame, nb::handle value) {
   const Author caller = frames_.empty() ? Author::Frit : frames_.back().author;
-  if (event == PyTrace_CALL) {
+  if (event == Event::Enter) {
     const Frame entered = caller == Author::Ignored ? Frame{frame, caller} : enter(frame, caller);
     if (entered.author == Author::Library && caller != Author::Library)
-      findings_.attr("enter_library")(as_object(frame));
+      findings_.attr("enter_library")(frame);
     frames_.push_back(entered);
-  } else if (event == PyTrace_C_CALL) {
-    if (is_print(argument)) {
-      frames_.push_back({nullptr, Author::Ignored});
-    } else if (caller != Author::Ignored && is_impure(argument)) {
-      findings_.attr("call_impure")(as_object(frame), nb::handle(argument));
+  } else if (event == Event::EnterNative) {
+    const Native native = classify(value);
+    if (native.is_print) {
+      frames_.push_back({{}, Author::Ignored});
+    } else if (caller != Author::Ignored && native.is_impure) {
+      findings_.attr("call_impure")(frame, value);
     }
-  } else if (event == PyTrace_RETURN || is_print(argument)) {
-    if (frames_.empty() || frames_.back().frame != (event == PyTrace_RETURN ? frame : nullptr))
-      return;
-    const bool is_kept = frames_.back().is_memoised && argument != nullptr;
+  } else if (!frames_.empty() && event == Event::LeaveNative) {
+    if (!frames_.back().frame.is_valid() && classify(value).is_print) frames_.pop_back();
+  } else if (!frames_.empty() && frames_.back().frame.is(frame)) {
+    const bool is_kept = frames_.back().is_memoised && value.is_valid();
     frames_.pop_back();
-    if (is_kept) findings_.attr("memoise")(nb::handle(argument));
+    if (is_kept) findings_.attr("memoise")(value);
   }
 }
 
-Watch::Frame Watch::enter(PyFrameObject* frame, Author caller) {
-  nb::object code = nb::steal(reinterpret_cast<PyObject*>(PyFrame_GetCode(frame)));
-  nb::object globals = nb::steal(PyFrame_GetGlobals(frame));
+Watch::Frame Watch::enter(nb::handle frame, Author caller) {
+  static PyObject* const globals_name = PyUnicode_InternFromString("f_globals");
+  nb::object code = nb::steal(
+      reinterpret_cast<PyObject*>(PyFrame_GetCode(reinterpret_cast<PyFrameObject*>(frame.ptr()))));
+  nb::object globals = nb::getattr(frame, globals_name);
   const std::pair key(code.ptr(), globals.ptr());
   auto known = codes_.find(key);
   if (known == codes_.end()) {

@@ -8,12 +8,13 @@
 #include <vector>
 
 #include "frit/array.h"
+#include "tracing/call_events.h"
 #include "tracing/tree.h"
 
 namespace frit::python {
 
-/// Until it is stopped, tells a `frit._outside.Watch` of the code that runs on this thread. It
-/// hears of that through Python's hook for profilers. Watches nest.
+/// Until it is stopped, tells a `frit._outside.Watch` of the code that runs on this thread.
+/// Watches nest.
 class Watch {
  public:
   enum class Author : std::uint8_t { User, Frit, Library, Ignored };
@@ -58,15 +59,15 @@ class Watch {
   };
   struct Frame {
     /// Null for a call of `print`.
-    PyFrameObject* frame;
+    nb::handle frame;
     Author author;
     /// Whether a cache keeps its result.
     bool is_memoised = false;
   };
 
-  static int hook(PyObject* profiler, PyFrameObject* frame, int event, PyObject* argument);
-  void hear(PyFrameObject* frame, int event, PyObject* argument);
-  Frame enter(PyFrameObject* frame, Author caller);
+  static void tell_all(call_events::Event event, nb::handle frame, nb::handle value);
+  void hear(call_events::Event event, nb::handle frame, nb::handle value);
+  Frame enter(nb::handle frame, Author caller);
   void hook_in();
   void unhook();
 
@@ -76,9 +77,6 @@ class Watch {
   std::vector<Frame> frames_;
   std::vector<nb::object> adopted_;
   Watch* enclosing_ = nullptr;
-  /// The user's own profiler, which goes on getting its events.
-  Py_tracefunc profiler_ = nullptr;
-  nb::object profiler_object_;
   bool is_hooked_ = false;
   bool has_heard_ = true;
 };

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <sys/syscall.h>
 #include <algorithm>
 #include <chrono>
 #include <cstdlib>
@@ -79,7 +80,7 @@ struct HaltOnExit {
   HaltOnExit(const HaltOnExit&) = delete;
   HaltOnExit& operator=(const HaltOnExit&) = delete;
   ~HaltOnExit() {
-    if (gettid() == getpid()) halt_jobs();
+    if (syscall(SYS_gettid) == getpid()) halt_jobs();
   }
 };
 
