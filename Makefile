@@ -9,11 +9,12 @@
 #   make performance    rewrite the figures of docs/performance.md; PARTS=programs for the slow ones
 #   make lint-all       as `make lint`, but clang-tidy reads every file again, each on its own
 #   make sanitize       run the C++ tests under the address, undefined-behaviour and thread sanitizers
+#   make test-arm       cross-build the C++ tests for AArch64, and run them under QEMU
 #   make fuzz           compare the engines on new random programs for MINUTES=10, from SEED
 #   make fuzz-python    the same for random Python functions, with and without jit
 #   make reference      generate docs/reference.md from the docstrings
-#   make wheel          build a wheel and an sdist in dist/
-#   make test-packages  install each kind of package in a new environment; ARGS="-k wheel" for one
+#   make wheel          build the portable wheels and an sdist in dist/; needs micromamba
+#   make test-packages  install each kind of package in a new environment; ARGS="-k native" for one
 #   make gpu-kit        build a folder that checks and times frit on an offline host with a GPU
 #   make install        install the C++ library under PREFIX=/usr/local
 
@@ -41,7 +42,7 @@ CXX_FILES = $(shell find $(wildcard include src python tests examples benchmarks
 OPERATIONS_ON_DEVICE := creation elementwise histograms indexing manipulation reductions text
 
 .PHONY: setup system-packages demo test lint format bench gpu-kit clean sanitize fuzz fuzz-python wheel test-packages \
-        install reference performance lint-all sanitized-tests cliffs fusion ordinary peers plain science sizes
+        test-arm install reference performance lint-all sanitized-tests cliffs fusion ordinary peers plain science sizes
 
 setup: build/build.ninja
 	cmake --build build --parallel $(JOBS)
@@ -107,6 +108,9 @@ sanitize: sanitized-tests
 	scripts/run_sanitized_tests.sh build address '-$(NOT_SANITIZED)'
 	scripts/run_sanitized_tests.sh build thread '-$(NOT_SANITIZED):$(SLOW_AND_SERIAL)'
 
+test-arm: | system-packages
+	scripts/test_arm.sh $(ARGS)
+
 fuzz: setup
 	FRIT_FUZZ_FIRST=$(SEED) FRIT_FUZZ_SECONDS=$$((20 * $(MINUTES))) \
 	  build/tests/cpp/frit_tests --gtest_filter='VectorBytes/CompiledCode.*'
@@ -115,7 +119,7 @@ fuzz-python: setup
 	$(RUN) tests/python/random_statements.py $(MINUTES) $(SEED)
 
 wheel: $(VENV)/wheel.installed
-	PYTHON=$(BIN)/python scripts/build_wheel.sh dist
+	scripts/build_portable_wheels.sh dist
 	$(BIN)/python -m build --sdist --no-isolation --outdir dist
 
 test-packages: $(VENV)/develop.installed

@@ -8,7 +8,8 @@ if(NOT LLVM_CONFIG)
 endif()
 
 function(ask_llvm_config result)
-  execute_process(COMMAND ${LLVM_CONFIG} ${ARGN} OUTPUT_VARIABLE answer
+  execute_process(COMMAND ${CMAKE_CROSSCOMPILING_EMULATOR} ${LLVM_CONFIG} ${ARGN}
+                  OUTPUT_VARIABLE answer
                   OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
   separate_arguments(answer UNIX_COMMAND "${answer}")
   set(${result} ${answer} PARENT_SCOPE)
@@ -23,6 +24,13 @@ ask_llvm_config(llvm_libraries --link-static --libfiles native irreader passes)
 ask_llvm_config(llvm_system_libraries --link-static --system-libs)
 # llvm-config names these for parts of LLVM that frit does not link.
 list(FILTER llvm_system_libraries EXCLUDE REGEX "z3|xml2|curl|edit|ffi")
+# An LLVM outside the system's folders has these beside it.
+ask_llvm_config(llvm_library_dir --libdir)
+foreach(name z zstd)
+  if(EXISTS ${llvm_library_dir}/lib${name}.a)
+    list(TRANSFORM llvm_system_libraries REPLACE "^-l${name}$" ${llvm_library_dir}/lib${name}.a)
+  endif()
+endforeach()
 
 # Not imported, so that it is installed with frit, whose users link the same files.
 add_library(StaticLLVM INTERFACE)

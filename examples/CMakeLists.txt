@@ -4,6 +4,10 @@ foreach(name grad_loop pendulum)
   add_test(NAME examples.${name} COMMAND ${name})
 endforeach()
 
+if(CMAKE_CROSSCOMPILING)
+  return()
+endif()
+
 # embedding/ is a project of its own. These install frit, then build and run it as a user would.
 set(installed ${CMAKE_CURRENT_BINARY_DIR}/installed)
 add_test(NAME examples.install

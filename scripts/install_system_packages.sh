@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
 # Names the Debian or Ubuntu packages that the build needs and lacks, and installs them.
+#   scripts/install_system_packages.sh [FURTHER PACKAGE...]
 set -euo pipefail
 
 python=${PYTHON:-python3}
 packages=(g++ cmake ninja-build ccache llvm-dev libgtest-dev zlib1g-dev libtinfo-dev libzstd-dev
-  libopenblas0 ocl-icd-libopencl1 pocl-opencl-icd libclblast-dev opencl-c-headers oclgrind)
+  libopenblas0 ocl-icd-libopencl1 pocl-opencl-icd libclblast-dev opencl-c-headers oclgrind "$@")
 
 if ! command -v dpkg-query >/dev/null; then
   echo "This is not Debian or Ubuntu. The build needs the equivalents of:" \

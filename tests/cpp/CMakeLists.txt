@@ -1,6 +1,10 @@
 find_package(GTest REQUIRED)
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *.cpp)
+if(CMAKE_CROSSCOMPILING)
+  # These need the drivers of the machine that runs them.
+  list(FILTER test_sources EXCLUDE REGEX "/tests/cpp/(cuda|gpu|opencl)[/_]")
+endif()
 add_executable(frit_tests ${test_sources})
 target_include_directories(frit_tests PRIVATE . ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(frit_tests PRIVATE frit GTest::gtest_main)
@@ -10,6 +14,9 @@ target_compile_options(frit_tests PRIVATE -O0)
 
 set_source_files_properties(cuda_wheels.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
                             COMPILE_DEFINITIONS FRIT_CUDA_WHEELS="${cuda_wheels}")
+
+set_source_files_properties(backends/digests_test.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+  COMPILE_DEFINITIONS FRIT_DIGESTS="${CMAKE_CURRENT_SOURCE_DIR}/backends/digests.txt")
 
 if(TARGET cuda_stand_in)
   add_dependencies(frit_tests cuda_stand_in)

@@ -11,6 +11,8 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 MOST_WHEEL_BYTES = 30_000_000
+# The first NumPy that frit admits and that has a wheel for each Python.
+OLDEST_NUMPY = {"3.11": "2.1.0", "3.12": "2.1.0", "3.13": "2.1.0", "3.14": "2.3.2"}
 
 
 def output_of(*command, cwd=ROOT, **environment):
@@ -22,12 +24,12 @@ def output_of(*command, cwd=ROOT, **environment):
     return finished.stdout
 
 
-def install_and_run(requirement, folder):
+def install_and_run(folder, *requirements, python=sys.executable):
     tools = folder / "environment" / "bin"
-    output_of(sys.executable, "-m", "venv", tools.parent)
+    output_of(python, "-m", "venv", tools.parent)
     # These two change no result. They let ccache find the objects of the usual build.
     cached = {"SKBUILD_BUILD_DIR": "build", "CXX": os.environ.get("CXX", "c++")}
-    output_of(tools / "pip", "install", requirement, cwd=folder, **cached)
+    output_of(tools / "pip", "install", "--no-compile", *requirements, cwd=folder, **cached)
 
     # A machine with no compiler and no OpenCL driver.
     (folder / "drivers").mkdir()
@@ -37,23 +39,29 @@ def install_and_run(requirement, folder):
     assert "OpenBLAS" in diagnosis["versions"]["BLAS"]
     quick = ("logistic", "heat", "--scale", "0.01", "--turns", "1")
     assert "heat" in output_of("frit", "bench", *quick, cwd=folder, **bare)
+    output_of("python", Path(__file__).with_name("first_programs.py"), cwd=folder, **bare)
+
+
+def build_wheels(script, folder):
+    output_of(ROOT / "scripts" / script, folder, PYTHON=sys.executable)
+    return sorted(folder.iterdir())
 
 
 @pytest.fixture(scope="module")
-def wheel(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("wheel")
-    output_of(ROOT / "scripts" / "build_wheel.sh", folder, PYTHON=sys.executable)
-    (file,) = folder.iterdir()
+def native_wheel(tmp_path_factory):
+    (file,) = build_wheels("build_wheel.sh", tmp_path_factory.mktemp("native"))
     return file
 
 
-def test_the_wheel_is_small_and_passes_its_audit(wheel):
+@pytest.fixture(scope="module")
+def portable_wheels(tmp_path_factory):
+    return build_wheels("build_portable_wheels.sh", tmp_path_factory.mktemp("portable"))
+
+
+def check_contents(wheel):
     assert wheel.stat().st_size < MOST_WHEEL_BYTES
     verdict = " ".join(output_of(sys.executable, "-m", "auditwheel", "show", wheel).split())
     assert 'consistent with the following platform tag: "manylinux_' in verdict
-
-
-def test_the_wheel_has_its_stubs_and_a_notice_for_all_that_it_holds(wheel):
     with zipfile.ZipFile(wheel) as archive:
         files = [Path(name) for name in archive.namelist()]
     assert {Path("frit/py.typed"), Path("frit/_core/__init__.pyi")} <= set(files)
@@ -62,15 +70,35 @@ def test_the_wheel_has_its_stubs_and_a_notice_for_all_that_it_holds(wheel):
     assert {"LICENSE", "llvm", "nanobind", "robin-map", *bundled} <= notices
 
 
-def test_the_wheel_works(wheel, tmp_path):
-    install_and_run(wheel, tmp_path)
+def test_the_native_wheel_works(native_wheel, tmp_path):
+    check_contents(native_wheel)
+    install_and_run(tmp_path, native_wheel)
+
+
+def test_the_portable_wheels_serve_old_systems_and_later_pythons(portable_wheels):
+    tags = [wheel.stem.split("-")[2:] for wheel in portable_wheels]
+    assert [tag[:2] for tag in tags] == [["cp311", "cp311"], ["cp312", "abi3"]]
+    assert all("manylinux_2_28_x86_64" in tag[2] for tag in tags)
+    for wheel in portable_wheels:
+        check_contents(wheel)
+    output_of(sys.executable, "-m", "abi3audit", "--strict", portable_wheels[1])
+
+
+@pytest.mark.parametrize("age", ["oldest", "newest"])
+@pytest.mark.parametrize("version", OLDEST_NUMPY)
+def test_a_portable_wheel_works(portable_wheels, version, age, tmp_path):
+    make = (ROOT / "scripts" / "conda_environment.sh", f"python-{version}", f"python={version}")
+    python = Path(output_of(*make).strip()) / "bin" / "python"
+    numpy = f"numpy=={OLDEST_NUMPY[version]}" if age == "oldest" else "numpy"
+    wheel = portable_wheels[0 if version == "3.11" else 1]
+    install_and_run(tmp_path, "--only-binary=:all:", wheel, numpy, python=python)
 
 
 def test_the_sdist_works(tmp_path):
     output_of(sys.executable, "-m", "build", "--sdist", "--no-isolation", "--outdir", tmp_path)
     (sdist,) = tmp_path.iterdir()
-    install_and_run(sdist, tmp_path)
+    install_and_run(tmp_path, sdist)
 
 
 def test_the_last_commit_works(tmp_path):
-    install_and_run(f"git+{ROOT.resolve().as_uri()}", tmp_path)
+    install_and_run(tmp_path, f"git+{ROOT.resolve().as_uri()}")
