@@ -318,9 +318,9 @@ void Handle::write_scalar(const Array& value) {
   if (scope_ < TraceScope::innermost_id()) TraceScope::refuse_write(type());
   this->value();
   has_number_ = is_scalar_ = false;
-  Py_INCREF(handle_type);
+  Py_INCREF(reinterpret_cast<PyObject*>(handle_type));
   Py_SET_TYPE(object_.ptr(), handle_type);
-  Py_DECREF(scalar_type);
+  Py_DECREF(reinterpret_cast<PyObject*>(scalar_type));
   write(value);
 }
 

@@ -3,6 +3,8 @@
 #include <array>
 #include <cstring>
 
+#include "base/fail.h"
+#include "binding.h"
 #include "graph/trace.h"
 #include "operators.h"
 #include "ops/python_numbers/ranges.h"

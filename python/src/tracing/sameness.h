@@ -24,7 +24,7 @@ class Identity {
 
   bool is(nb::handle object) const { return object.ptr() == address_ && !is_dead(); }
   bool is_dead() const {
-    return is_weak_ && reinterpret_cast<PyWeakReference*>(held_.ptr())->wr_object != address_;
+    return is_weak_ && nb::steal(PyObject_CallNoArgs(held_.ptr())).ptr() != address_;
   }
   /// For the garbage collector.
   nb::handle held() const { return held_; }
