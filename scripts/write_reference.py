@@ -50,7 +50,7 @@ def describe(value: Any) -> tuple[str, str]:
     """The parameters, if it has any, and the docstring."""
     text = inspect.cleandoc(value.__doc__ or "")
     if inspect.isclass(value):
-        if hasattr(value, "_fields"):
+        if issubclass(value, tuple) and hasattr(value, "_fields"):
             is_generated = text.startswith(f"{value.__name__}(")
             return f"({', '.join(value._fields)})", "A named tuple." if is_generated else text
         return parameters_of(value.__init__) if inspect.isfunction(value.__init__) else "", text

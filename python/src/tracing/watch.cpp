@@ -29,7 +29,7 @@ Native classify(nb::handle function) {
   static auto& known = *new std::map<std::pair<PyCFunction, std::string>, Native>();
   static PyObject* const name = PyUnicode_InternFromString("__name__");
   const std::pair key(PyCFunction_GetFunction(function.ptr()),
-                      nb::cast<std::string>(nb::getattr(function, name)));
+                      std::string(nb::str(nb::getattr(function, name)).c_str()));
   if (const auto found = known.find(key); found != known.end()) return found->second;
   const Native answer{key.second == "print", outside.attr("is_impure")(function).is(Py_True)};
   return known[key] = answer;
