@@ -4,7 +4,14 @@ from collections.abc import Callable
 from typing import Any
 
 from frit._callers import read_numbers_asked_for_type
-from frit._control.attempts import Attempt, Lessons, Retrace, Unrecordable, is_traced, local
+from frit._control.attempts import (
+    Attempt,
+    Lessons,
+    Retrace,
+    Unrecordable,
+    is_traced,
+    local as local,
+)
 from frit._control.calls import rewritten_function
 from frit._control.raises import AlwaysRaises, drop_holes, raise_if
 from frit._core import TracerError, _regions
