@@ -99,7 +99,8 @@ PreparedProgram::PreparedProgram(const graph::ProgramPtr& recorded)
       checked(lift_checks(program)) {}
 
 Plan compile(const graph::Program& program, const Target& target) {
-  graph::ProgramPtr current = simplify_fully(program);
+  const graph::ProgramPtr with_halves = multiply_halves_as_stored(program, target);
+  graph::ProgramPtr current = simplify_fully(with_halves ? *with_halves : program);
   for (const auto pass : kGraphPasses) {
     if (const graph::ProgramPtr changed = pass(current, target); changed != current)
       current = simplify_fully(*changed);

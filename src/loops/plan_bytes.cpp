@@ -53,8 +53,8 @@ class Archive {
   void transfer(Type& type) { (*this)(type.dtype, type.shape); }
 
   void transfer(GpuLimits& limits) {
-    auto& [atomics, order, units, threads, shared, parameters, launch_work, strip_work] = limits;
-    (*this)(atomics, order, units, threads, shared, parameters, launch_work, strip_work);
+    auto& [atomics, order, halves, units, threads, shared, parameters, launch, strip] = limits;
+    (*this)(atomics, order, halves, units, threads, shared, parameters, launch, strip);
   }
 
   void transfer(Target& target) {

@@ -1,6 +1,7 @@
 #include "passes/halves_to_bits.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "graph/rewriter.h"
 
@@ -15,10 +16,12 @@ constexpr std::uint32_t kInfinity = 0x7f800000;
 constexpr std::uint32_t kRebias = 112U << 23;
 constexpr std::uint32_t kDroppedBits = 13;
 
-Type as_stored(Type type) {
-  if (is_half(type.dtype)) type.dtype = DType::UInt16;
-  return type;
+DType as_stored(DType dtype) {
+  if (!is_half(dtype)) return dtype;
+  return dtype == DType::Float16 ? DType::UInt16 : DType::Int16;
 }
+
+Type as_stored(const Type& type) { return {as_stored(type.dtype), type.shape}; }
 
 bool has_halves(const Program& program) {
   return std::ranges::any_of(program.instructions, [](const Instruction& each) {
@@ -37,7 +40,7 @@ class Conversions {
     const ValueId bits = from == DType::Float64
                              ? rounded_to_odd(x)
                              : as(Bitcast, as(Convert, x, DType::Float32), DType::UInt32);
-    return as(Convert, to == DType::Float16 ? to_float16(bits) : to_bfloat16(bits), DType::UInt16);
+    return as(Convert, to == DType::Float16 ? to_float16(bits) : to_bfloat16(bits), as_stored(to));
   }
 
   ValueId as(ScalarOp op, ValueId x, DType dtype) {
@@ -106,6 +109,29 @@ class Conversions {
   ProgramBuilder& builder_;
 };
 
+// The bits of the halves of which `wide` is a conversion, or a view of one.
+std::optional<ValueId> narrowed(ProgramBuilder& builder, ValueId wide) {
+  Instruction instruction = builder[wide];
+  if (is_view(instruction.primitive())) {
+    const std::optional<ValueId> source = narrowed(builder, instruction.operands[0]);
+    if (!source) return std::nullopt;
+    instruction.type.dtype = builder.type(*source).dtype;
+    instruction.operands = {*source};
+    return builder.add(std::move(instruction));
+  }
+  if (!instruction.computes(Bitcast)) return std::nullopt;
+  ValueId bits = wide;
+  while (item_size(builder.type(bits).dtype) != 2) {
+    if (builder[bits].primitive() != Primitive::Elementwise) return std::nullopt;
+    bits = builder[bits].operands[0];
+  }
+  // The builder makes equal instructions once.
+  const DType half =
+      builder.type(bits).dtype == as_stored(DType::Float16) ? DType::Float16 : DType::BFloat16;
+  if (Conversions(builder).convert(bits, half, DType::Float32) != wide) return std::nullopt;
+  return bits;
+}
+
 }  // namespace
 
 ProgramPtr halves_to_bits(const ProgramPtr& program) {
@@ -118,7 +144,7 @@ ProgramPtr halves_to_bits(const ProgramPtr& program) {
   const auto rule = [&](ValueId value, ValueIds operands) -> ValueIds {
     const Instruction& old = (*program)[value];
     if (old.computes(Bitcast))
-      return {conversions.as(Bitcast, operands[0], as_stored(old.type).dtype)};
+      return {conversions.as(Bitcast, operands[0], as_stored(old.type.dtype))};
     if (old.computes(Convert))
       return {
           conversions.convert(operands[0], program->type(old.operands[0]).dtype, old.type.dtype)};
@@ -129,6 +155,29 @@ ProgramPtr halves_to_bits(const ProgramPtr& program) {
                                 as_stored(old.type), std::move(operands)});
   };
   return builder.finish(translate_call(*program, inputs, rule));
+}
+
+ProgramPtr multiply_halves_as_stored(const Program& program, const Target& target) {
+  if (!target.gpu || !target.gpu->multiplies_halves || !program.contains(Primitive::Library))
+    return nullptr;
+  const auto rule = [](ProgramBuilder& builder, const Instruction& instruction,
+                       ValueId) -> std::optional<ValueIds> {
+    const auto& [operation, type, operands] = instruction;
+    if (operation.primitive != Primitive::Library || operation.routine != Routine::MatrixProduct)
+      return std::nullopt;
+    // A product with a longer side runs on the host, which takes only floats.
+    const auto is_long = [&](ValueId operand) {
+      return std::ranges::max(builder.type(operand).shape) > std::numeric_limits<int>::max();
+    };
+    const std::optional<ValueId> x = narrowed(builder, operands[0]);
+    const std::optional<ValueId> y = narrowed(builder, operands[1]);
+    if (!x || !y || builder.type(*x).dtype != builder.type(*y).dtype ||
+        std::ranges::any_of(operands, is_long)) {
+      return std::nullopt;
+    }
+    return builder.add_results({operation, type, {*x, *y}});
+  };
+  return rewrite_nested(std::make_shared<const Program>(program), rule);
 }
 
 }  // namespace frit::compiler

@@ -6,11 +6,14 @@
 
 namespace frit::compiler {
 
-/// What the schedule needs to know about a GPU. Only `keeps_scatter_order` can change a result.
+/// What the schedule needs to know about a GPU. Only `keeps_scatter_order` and
+/// `multiplies_halves` can change a result.
 struct GpuLimits {
   bool has_int64_atomics = true;
   /// Whether a floating-point scatter-add runs in order, on one thread, and not with atomics.
   bool keeps_scatter_order = false;
+  /// Whether its library multiplies matrices of float16 and bfloat16, with sums in float32.
+  bool multiplies_halves = false;
   int compute_units = 1;
   /// The largest block that is launched: a power of two.
   int block_threads = 256;

@@ -45,7 +45,15 @@ constexpr bool matches<Function<A(Own...)>, B(Real...)> = fits<A, B> && (fits<Ow
 """
 
 
-def assertions(text, api):
+def c_declaration(symbol, folder):
+    """For C++, the header overloads its mixed products with wrappers that take older arguments."""
+    if not symbol.startswith("cublasGemm"):
+        return f"decltype({symbol})"
+    declared = rf"(\w+) CUBLASWINAPI {symbol}(\(.*?\));"
+    return "".join(re.search(declared, (folder / "cublas_api.h").read_text(), re.S).groups())
+
+
+def assertions(text, api, folder):
     functions = FUNCTION.findall(text)
     constants = CONSTANT.findall(text)
     assert len(functions) == text.count("  Function<")
@@ -54,7 +62,8 @@ def assertions(text, api):
         yield f"static_assert({name} == {beside or above});"
     for member, pattern in functions:
         for symbol in {pattern.replace("?", precision) for precision in "SD"}:
-            yield f"static_assert(matches<decltype({api}::{member}), decltype({symbol})>);"
+            real = c_declaration(symbol, folder)
+            yield f"static_assert(matches<decltype({api}::{member}), {real}>);"
             # The header maps a plain name to the version of the function that it declares.
             plain = re.sub(r"_v\d$", "", symbol)
             yield f'static_assert(EXPANDED({plain}) == "{symbol}");'
@@ -65,7 +74,7 @@ def complaints(text, header):
     folder = next((folder for folder in INCLUDES if (folder / real).exists()), None)
     if folder is None:
         pytest.skip(f"needs {real}, from the CUDA toolkit")
-    source = "\n".join([f"#include <{real}>", text, COMPARISON, *assertions(text, api)])
+    source = "\n".join([f"#include <{real}>", text, COMPARISON, *assertions(text, api, folder)])
     compiler = os.environ.get("CXX", "c++")
     options = ["-std=c++20", "-w", "-fsyntax-only", f"-I{ROOT / 'src'}", f"-I{folder}", "-xc++"]
     done = subprocess.run([compiler, *options, "-"], input=source, capture_output=True, text=True)

@@ -1,3 +1,8 @@
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <vector>
+
 #include "library_call.h"
 
 namespace stand_in {
@@ -29,6 +34,34 @@ int gemm(void* handle, int a_form, int b_form, int m, int n, int k, const T* alp
                operand(call, b_form, b + (i * b_stride), k, n, ldb), ldb, beta,
                call.matrix(c + (i * c_stride), m, n, ldc), ldc);
   });
+}
+
+// The values of cudaDataType and cublasComputeType_t.
+constexpr int kFloat32 = 0;
+constexpr int kFloat16 = 2;
+constexpr int kBFloat16 = 14;
+constexpr int kCompute32F = 68;
+
+float widened(std::uint16_t half, int type) {
+  float value = 0;
+  const std::uint32_t bits = type == kBFloat16 ? half << 16 : (half & 0x7fff) << 13;
+  std::memcpy(&value, &bits, sizeof value);
+  if (type == kBFloat16) return value;
+  value *= 0x1p112F;
+  if (value >= 0x1p16F) value = value == 0x1p16F ? INFINITY : NAN;
+  return half >= 0x8000 ? -value : value;
+}
+
+std::vector<float> widened(LibraryCall& call, int form, const std::uint16_t* first, int type,
+                           int rows, int columns, int pitch) {
+  operand(call, form, first, rows, columns, pitch);
+  std::vector<float> dense;
+  for (long long column = 0; column < columns; ++column) {
+    for (long long row = 0; row < rows; ++row)
+      dense.push_back(
+          widened(first[form == 0 ? row + (column * pitch) : column + (row * pitch)], type));
+  }
+  return dense;
 }
 
 template <class T>
@@ -109,6 +142,32 @@ int cublasSetMathMode(void* handle, int mode) {
 
 const char* cublasGetStatusName(int status) {
   return status == 7 ? "CUBLAS_STATUS_INVALID_VALUE" : "CUBLAS_STATUS_EXECUTION_FAILED";
+}
+
+int cublasGemmStridedBatchedEx(void* handle, int a_form, int b_form, int m, int n, int k,
+                               const float* alpha, const std::uint16_t* a, int a_type, int lda,
+                               long long a_stride, const std::uint16_t* b, int b_type, int ldb,
+                               long long b_stride, const float* beta, float* c, int c_type, int ldc,
+                               long long c_stride, int members, int sums, int algorithm) {
+  return run("gemm of halves", handle, members, [&](LibraryCall& call, long long i) {
+    const bool has_type =
+        a_type == kFloat16 || (a_type == kBFloat16 && current_device().architecture >= 80);
+    require(has_type && b_type == a_type && c_type == kFloat32 && sums == kCompute32F &&
+                algorithm == -1,
+            CUDA_ERROR_INVALID_VALUE, "not two matrices of one of the GPU's halves, into float32");
+    const std::vector left = widened(call, a_form, a + (i * a_stride), a_type, m, k, lda);
+    const std::vector right = widened(call, b_form, b + (i * b_stride), b_type, k, n, ldb);
+    fortran<float>("gemm", 'N', 'N', m, n, k, alpha, left.data(), m, right.data(), k, beta,
+                   call.matrix(c + (i * c_stride), m, n, ldc), ldc);
+  });
+}
+
+int cublasGemmEx(void* handle, int a_form, int b_form, int m, int n, int k, const float* alpha,
+                 const std::uint16_t* a, int a_type, int lda, const std::uint16_t* b, int b_type,
+                 int ldb, const float* beta, float* c, int c_type, int ldc, int sums,
+                 int algorithm) {
+  return cublasGemmStridedBatchedEx(handle, a_form, b_form, m, n, k, alpha, a, a_type, lda, 0, b,
+                                    b_type, ldb, 0, beta, c, c_type, ldc, 0, 1, sums, algorithm);
 }
 
 CUBLAS_FUNCTIONS(S, float)

@@ -16,6 +16,13 @@ inline constexpr int kUnitDiagonal = 1;   // CUBLAS_DIAG_UNIT
 inline constexpr int kFromLeft = 0;       // CUBLAS_SIDE_LEFT
 inline constexpr int kFullPrecision = 0;  // CUBLAS_DEFAULT_MATH
 
+inline constexpr int kOfFloat32 = 0;      // CUDA_R_32F
+inline constexpr int kOfFloat64 = 1;      // CUDA_R_64F
+inline constexpr int kOfFloat16 = 2;      // CUDA_R_16F
+inline constexpr int kOfBFloat16 = 14;    // CUDA_R_16BF
+inline constexpr int kFloat32Sums = 68;   // CUBLAS_COMPUTE_32F
+inline constexpr int kAnyAlgorithm = -1;  // CUBLAS_GEMM_DEFAULT
+
 struct CublasApi {
   /// A float or a double on the host.
   using Factor = const void*;
@@ -35,6 +42,13 @@ struct CublasApi {
   Function<Status(Handle, int, int, int, int, int, Factor, Data, int, long long, Data, int,
                   long long, Factor, Data, int, long long, int)>
       gemm_batched{library, "cublas?gemmStridedBatched", precision};
+  /// In these two, the type of each matrix follows it.
+  Function<Status(Handle, int, int, int, int, int, Factor, Data, int, int, Data, int, int, Factor,
+                  Data, int, int, int, int)>
+      gemm_mixed{library, "cublasGemmEx"};
+  Function<Status(Handle, int, int, int, int, int, Factor, Data, int, int, long long, Data, int,
+                  int, long long, Factor, Data, int, int, long long, int, int, int)>
+      gemm_mixed_batched{library, "cublasGemmStridedBatchedEx"};
   Function<Status(Handle, int, int, int, int, Factor, Data, int, Factor, Data, int)> syrk{
       library, "cublas?syrk_v2", precision};
   Function<Status(Handle, int, int, int, int, int, int, Factor, Data, int, Data, int)> trsm{

@@ -15,9 +15,6 @@ inline constexpr Status kSolverOutOfMemory = 2;  // CUSOLVER_STATUS_ALLOC_FAILED
 inline constexpr int kWithoutVectors = 0;  // CUSOLVER_EIG_MODE_NOVECTOR
 inline constexpr int kWithVectors = 1;     // CUSOLVER_EIG_MODE_VECTOR
 
-inline constexpr int kOfFloat32 = 0;  // CUDA_R_32F
-inline constexpr int kOfFloat64 = 1;  // CUDA_R_64F
-
 struct CusolverApi {
   using Job = signed char;
 

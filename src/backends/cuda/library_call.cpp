@@ -42,6 +42,11 @@ MatrixLayout layout_of(const DeviceView& view) {
   return layout;
 }
 
+int fraction_bits(const DeviceView& view) {
+  if (!holds_halves(view)) return 0;
+  return holds_bfloat16(view) ? 7 : 10;
+}
+
 LibraryCall::LibraryCall(Stream& stream, DType dtype)
     : stream_(stream),
       dtype_(dtype),
@@ -181,7 +186,7 @@ void LibraryCall::skip_zero_tangents(Address product, const DeviceView& x, const
   if (side == graph::TangentSide::Neither || x.type.size() == 0 || y.type.size() == 0) return;
   const std::int64_t elements = batch_size(x) * rows_of(x) * columns_of(y);
   launch("skip_zero_tangents", elements, data(product), elements, data(x.address), layout_of(x),
-         data(y.address), layout_of(y), side == graph::TangentSide::Left);
+         data(y.address), layout_of(y), side == graph::TangentSide::Left, fraction_bits(x));
 }
 
 void LibraryCall::fail_on_info(Address status, std::int64_t members, Address info,

@@ -31,6 +31,12 @@ inline Data integer_at(Address integers, std::int64_t index) {
 
 MatrixLayout layout_of(const DeviceView& view);
 
+/// A product's operands may be the bits of halves: see passes/halves_to_bits.h.
+inline bool holds_halves(const DeviceView& view) { return !is_float(view.type.dtype); }
+inline bool holds_bfloat16(const DeviceView& view) { return view.type.dtype == DType::Int16; }
+/// The bits after the point in such a half, or 0 for other elements.
+int fraction_bits(const DeviceView& view);
+
 /// The means to carry out one Library operation on a stream. Only `has_failures` waits for the
 /// device.
 class LibraryCall {

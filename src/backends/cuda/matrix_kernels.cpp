@@ -117,10 +117,33 @@ extern "C" __global__ void mirror(Float* squares, Long side, Long tiles_across, 
   }
 }
 
+// With `fraction_bits`, the elements are halves.
+__device__ __forceinline__ double element_at(const void* elements, Long offset, int fraction_bits) {
+  if (fraction_bits == 0) return static_cast<const Float*>(elements)[offset];
+  const int bits = static_cast<const unsigned short*>(elements)[offset];
+  const int unit = 1 << fraction_bits, top = 0x7fff >> fraction_bits;
+  const int exponent = bits >> fraction_bits & top, fraction = bits & (unit - 1);
+  const double infinity = ldexp(1.0, 1024);
+  double size = fraction == 0 ? infinity : infinity * 0;
+  if (exponent < top)
+    size = ldexp(double(exponent == 0 ? 2 * fraction : unit + fraction), exponent - top / 2 - fraction_bits);
+  return bits & 0x8000 ? -size : size;
+}
+
+extern "C" __global__ void pack_halves(unsigned short* dense, const unsigned short* source,
+                                       const MatrixLayout layout) {
+  FOR_EACH(i, layout.elements) dense[i] = source[locate(layout, i).offset];
+}
+
+extern "C" __global__ void widen_halves(Float* dense, const void* source, const MatrixLayout layout,
+                                        int fraction_bits) {
+  FOR_EACH(i, layout.elements) dense[i] = element_at(source, locate(layout, i).offset, fraction_bits);
+}
+
 // Sums a NaN of the product x @ y again, without the terms whose tangent is 0.
-extern "C" __global__ void skip_zero_tangents(Float* product, Long elements, const Float* x,
-                                              const MatrixLayout left, const Float* y,
-                                              const MatrixLayout right, bool is_left) {
+extern "C" __global__ void skip_zero_tangents(Float* product, Long elements, const void* x,
+                                              const MatrixLayout left, const void* y,
+                                              const MatrixLayout right, bool is_left, int fraction_bits) {
   const int last = left.rank - 1;
   const Long inner = left.lengths[last], columns = right.lengths[last];
   FOR_EACH(i, elements) {
@@ -129,8 +152,8 @@ extern "C" __global__ void skip_zero_tangents(Float* product, Long elements, con
     const Place column = locate(right, row.member * inner * columns + i % columns);
     double sum = 0;
     for (Long k = 0; k < inner && !isnan(sum); ++k) {
-      const double a = x[row.offset + k * left.strides[last]];
-      const double b = y[column.offset + k * right.strides[last - 1]];
+      const double a = element_at(x, row.offset + k * left.strides[last], fraction_bits);
+      const double b = element_at(y, column.offset + k * right.strides[last - 1], fraction_bits);
       if ((is_left ? a : b) != 0) sum += a * b;
     }
     product[i] = sum;

@@ -38,7 +38,7 @@ bool run_routine(Stream& stream, const graph::Operation& operation,
   const DeviceView& a = operands.front();
   const DeviceView& b = operands.back();
   const auto factors = [&] { return operation.options().factors; };
-  LibraryCall call(stream, a.type.dtype);
+  LibraryCall call(stream, holds_halves(a) ? DType::Float32 : a.type.dtype);
   switch (operation.routine) {
     case Routine::MatrixProduct:
       multiply(call, a, b, results[0]);

@@ -25,6 +25,7 @@ Settings settings_for(const device::DriverInfo& info) {
   const bool is_cuda = info.dialect == device::Dialect::Cuda;
   Settings settings{{.has_int64_atomics = info.has_int64_atomics,
                      .keeps_scatter_order = !info.is_gpu,
+                     .multiplies_halves = is_cuda,
                      .compute_units = std::max(info.compute_units, kMinComputeUnits),
                      .block_threads = static_cast<int>(std::bit_floor(threads)),
                      .max_parameters = is_cuda ? kCudaParameters : kOpenClParameters}};
