@@ -88,8 +88,8 @@ constexpr std::array kPlanPasses = {
     schedule::vectorize,    //
     parallelize,            //
     protect_inputs,         //
-    add_polls,              //
-    form_launches,
+    form_launches,          //
+    add_polls,
 };
 
 }  // namespace

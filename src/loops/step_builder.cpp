@@ -18,10 +18,6 @@ Id StepBuilder::number(std::int64_t value) {
   return add({.bits = to_bits(value), .range = {value, value}});
 }
 
-Id StepBuilder::scalar(graph::ScalarOp op, DType dtype, const loops::Ids& operands) {
-  return add({.kind = Kind::Scalar, .dtype = dtype, .scalar = op, .operands = operands});
-}
-
 Id StepBuilder::load(BufferId buffer, DType dtype) {
   return add({.kind = Kind::Load, .dtype = dtype, .buffer = buffer, .operands = {number(0)}});
 }

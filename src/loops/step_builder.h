@@ -17,7 +17,6 @@ class StepBuilder {
   void keep(loops::Id step) { steps_.push_back(step); }
 
   loops::Id number(std::int64_t value);
-  loops::Id scalar(graph::ScalarOp op, DType dtype, const loops::Ids& operands);
   /// These two are for a buffer of one element.
   loops::Id load(BufferId buffer, DType dtype);
   void store(BufferId buffer, loops::Id value);

@@ -5,6 +5,7 @@
 #include "base/fail.h"
 #include "base/interrupts.h"
 #include "graph/reduction_order.h"
+#include "loops/queries.h"
 #include "lower/fuse/recompute_cost.h"
 #include "lower/views.h"
 
@@ -94,6 +95,38 @@ Constraints spread_costly_terms(const Program& program, const Target& target) {
   return constraints;
 }
 
+double most_steps(const loops::Nest& nest, const loops::Block& block) {
+  double steps = 0;
+  for (const loops::Id id : block.statements) {
+    if (nest[id].kind == loops::Kind::Loop)
+      steps += std::max(most_trips(nest, id), 1.0) * (1 + most_steps(nest, nest.body(id)));
+  }
+  return steps;
+}
+
+// A GPU's kernel cannot pause for Ctrl-C within a reduction, so long loops stay out of those.
+// Returns whether the constraints have changed.
+bool separate_long_loops(Constraints& constraints, const Program& program,
+                         const LoweredProgram& lowered, const GpuLimits& limits) {
+  // A thread reduces some 64 elements, with 16 operations or more in each of their steps.
+  constexpr double kWorkPerStep = 1024;
+  const auto reduces_long_loop = [&](const loops::Nest& nest) {
+    return std::ranges::any_of(find_all(nest, loops::Kind::Reduce), [&](loops::Id reduce) {
+      return kWorkPerStep * most_steps(nest, nest.body(reduce)) > limits.strip_work;
+    });
+  };
+  const auto has_one = [&](const LoweredGroup& code) {
+    return std::ranges::any_of(code.nests, reduces_long_loop);
+  };
+  if (std::ranges::none_of(lowered.code, has_one)) return false;
+  const std::size_t before = constraints.alone.size();
+  for (ValueId value = 0; value < program.size(); ++value) {
+    if (program[value].primitive() == Primitive::Loop && lowered.fusion.group_of[value] == kNoGroup)
+      constraints.alone.insert(value);
+  }
+  return constraints.alone.size() > before;
+}
+
 }  // namespace
 
 LoweredProgram lower_program(const Program& program, const LaneVerdicts& verdicts,
@@ -121,6 +154,10 @@ LoweredProgram lower_program(const Program& program, const LaneVerdicts& verdict
       lowered.reads.push_back(reads_of(program, lowered.fusion, group, code));
     }
     lowered.ranges = std::move(context.ranges);
+    if (!has_failed && target.gpu &&
+        separate_long_loops(constraints, program, lowered, *target.gpu)) {
+      continue;
+    }
     if (!has_failed) return lowered;
     ensure(has_tightened, "a value cannot be lowered even in a kernel of its own");
   }

@@ -56,9 +56,7 @@ class LaunchFormer {
   bool belongs_in_launch(Id step) const {
     const Kind kind = plan_.kind(step);
     if (kind == Kind::Kernel || kind == Kind::Map) return true;
-    // Only the host can poll for a GPU.
-    const bool needs_host = target_.gpu && plan_.control[step].poll_interval > 0;
-    return has_body(kind) && !needs_host && is_serial(plan_, {&step, 1});
+    return has_body(kind) && is_serial(plan_, {&step, 1});
   }
 
   // Whether `step` can join the launch that `last` ends.

@@ -58,7 +58,7 @@ class DevicePlanner {
   void device_plan(Steps steps, const Context& context) {
     for (const Id step : steps) {
       if (plan_.kind(step) == Kind::Launch) {
-        device_plan_.launches[step] = write_launch(plan_.body(step), context);
+        device_plan_.launches[step] = write_launch(step, context);
         continue;
       }
       leave_to_host(step, context);
@@ -69,8 +69,10 @@ class DevicePlanner {
     }
   }
 
-  Launch write_launch(Steps steps, const Context& context) {
-    const Destination destination{module_, device_plan_, context.gate};
+  Launch write_launch(Id launch, const Context& context) {
+    const Steps steps = plan_.body(launch);
+    const Destination destination{module_, device_plan_, context.gate,
+                                  plan_.control[launch].poll_interval > 0};
     const Liveness liveness = pass_over(steps, context.is_in_loop);
     const Kernel* last = plan_.kernel(steps.back());
     if (last != nullptr && last->is_parallel) return write_grid_kernel(destination, plan_, steps);

@@ -37,6 +37,15 @@ struct Parameter {
   int bytes = 0;
 };
 
+/// The buffers of a launch that is repeated until none of its threads pauses.
+struct Strips {
+  /// A literal: 0 in the first launch, and 1 in the others.
+  BufferId is_resumed = kNoBuffer;
+  /// The host clears it, and a thread that pauses sets it.
+  BufferId has_paused = kNoBuffer;
+  BufferId saved = kNoBuffer;
+};
+
 struct Launch {
   /// A buffer for which no parameter is left. It is copied into `pack`, and back if it is written.
   struct Packed {
@@ -56,6 +65,7 @@ struct Launch {
   bool may_overwrite_input = false;
   /// As in the plan's Kernel.
   std::optional<std::pair<BufferId, BufferId>> copies;
+  std::optional<Strips> strips;
 };
 
 /// One of the launches that carry out a library call.

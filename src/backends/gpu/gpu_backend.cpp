@@ -63,6 +63,10 @@ class Annotator {
     annotate(plan_.steps(), 1);
     for (const BufferId buffer : device_plan_.scratch)
       report_.temporary_bytes += device_plan_.buffers[buffer].bytes;
+    for (const Launch& launch : std::views::values(device_plan_.launches)) {
+      if (launch.strips)
+        report_.temporary_bytes += device_plan_.buffers[launch.strips->saved].bytes;
+    }
     return std::move(report_);
   }
 

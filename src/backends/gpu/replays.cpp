@@ -15,7 +15,9 @@ constexpr std::int64_t kFewestSteps = 8;
 
 bool can_be_recorded(const DevicePlan& device_plan, Id step, Id counter) {
   const loops::Statement& statement = device_plan.control[step];
-  const auto is_plain = [](const Launch& launch) { return launch.packed.empty(); };
+  const auto is_plain = [](const Launch& launch) {
+    return launch.packed.empty() && !launch.strips;
+  };
   if (const auto own = device_plan.stages.find(step); own != device_plan.stages.end())
     return std::ranges::all_of(own->second, is_plain, &Stage::launch);
   if (statement.kind == Kind::Launch) return is_plain(device_plan.launches.at(step));

@@ -8,7 +8,6 @@
 #include "base/fail.h"
 #include "base/float_mode.h"
 #include "base/interrupts.h"
-#include "math/element_loop.h"
 #include "routines/run.h"
 
 namespace frit::gpu {
@@ -64,7 +63,6 @@ class Run {
     const loops::Statement& step = control_[id];
     switch (step.kind) {
       case Kind::Constant: values_[id] = step.bits; return;
-      case Kind::Scalar: values_[id] = evaluate(step); return;
       case Kind::Load: values_[id] = buffers_.read(step.buffer); return;
       case Kind::Store: return store(step.buffer, values_[step.operands[1]]);
       case Kind::Loop:
@@ -79,6 +77,7 @@ class Run {
       case Kind::Affine:
       case Kind::Quotient:
       case Kind::Remainder:
+      case Kind::Scalar:
       case Kind::Map:
       case Kind::Reduce:
       case Kind::Result:
@@ -95,12 +94,6 @@ class Run {
     buffers_.place_within(buffer, recorded_counters_, step * std::int64_t{sizeof step});
   }
 
-  Bits evaluate(const loops::Statement& step) const {
-    SmallVector<Bits, 4> operands;
-    for (const Id operand : step.operands) operands.push_back(values_[operand]);
-    return math::evaluate(step.scalar, control_[step.operands.back()].dtype, step.dtype, operands);
-  }
-
   device::KernelArgument argument(const Parameter& parameter) const {
     if (parameter.kind == Parameter::Kind::Address)
       return {.memory = buffers_.memory(parameter.buffer), .bytes = sizeof(void*)};
@@ -110,6 +103,19 @@ class Run {
   }
 
   void perform(const Launch& launch) {
+    if (!launch.strips) return enqueue(launch);
+    constexpr std::int32_t kClear = 0;
+    for (Bits is_resumed = 0;; is_resumed = 1) {
+      buffers_.set_literal(launch.strips->is_resumed, is_resumed);
+      queue_.upload(buffers_.address(launch.strips->has_paused),
+                    reinterpret_cast<const std::byte*>(&kClear), sizeof kClear);
+      enqueue(launch);
+      if (buffers_.read(launch.strips->has_paused) == 0) return;
+      raise_if_interrupted();
+    }
+  }
+
+  void enqueue(const Launch& launch) {
     if (launch.copies &&
         buffers_.memory(launch.copies->first) == buffers_.memory(launch.copies->second)) {
       return;

@@ -6,13 +6,13 @@
 
 namespace frit::gpu {
 
-NestEditor::NestEditor(Nest& nest, Id next)
-    : nest_(nest), statements_(nest.blocks[innermost_block(nest)].statements), next_(next) {}
+NestEditor::NestEditor(Nest& nest)
+    : nest_(nest), statements_(nest.blocks[innermost_block(nest)].statements) {}
 
 Id NestEditor::add(loops::Statement statement) {
   const auto id = static_cast<Id>(nest_.statements.size());
   nest_.statements.push_back(std::move(statement));
-  statements_.insert(std::ranges::find(statements_, next_), id);
+  statements_.push_back(id);
   return id;
 }
 

@@ -4,11 +4,10 @@
 
 namespace frit::gpu {
 
-/// Adds statements to the innermost block of a finished nest.
+/// Adds statements at the end of the innermost block of a finished nest.
 class NestEditor {
  public:
-  /// They go before the statement `next`, or else at the end.
-  explicit NestEditor(loops::Nest& nest, loops::Id next = loops::kNoId);
+  explicit NestEditor(loops::Nest& nest);
 
   loops::Id add(loops::Statement statement);
   loops::Id constant(DType dtype, Bits bits) { return add({.dtype = dtype, .bits = bits}); }
@@ -24,7 +23,6 @@ class NestEditor {
  private:
   loops::Nest& nest_;
   std::vector<loops::Id>& statements_;
-  loops::Id next_;
 };
 
 }  // namespace frit::gpu

@@ -11,6 +11,8 @@ using loops::Nest;
 
 /// Memory is fetched in sectors of 32 bytes, which this many neighbouring threads fill.
 inline constexpr std::int64_t kSectorThreads = 8;
+/// A compute unit runs this many threads as fast as it runs one.
+inline constexpr std::int64_t kThreadsAtFullSpeed = 512;
 /// A fold across threads takes two rows of shared memory for each result, and this many at once.
 inline constexpr std::size_t kResultsPerFold = 4;
 

@@ -5,11 +5,15 @@
 
 namespace frit::gpu {
 
-/// A running kernel cannot be stopped, so long work is queued in parts, and the host polls between.
+/// A running kernel cannot be stopped, so a launch that may take long runs in strips: it pauses
+/// after `strip_work`, and the host polls and launches it again.
 ///
-/// This puts each loop that would keep one kernel running for long into a loop of the host's, each
-/// step of which does a strip of it. That needs constant bounds. Every loop of the host's gets as
-/// its `poll_interval` the number of steps that take no longer than a strip.
+/// Such a Launch gets a `poll_interval` of 1. The Loops and the outermost Maps at which it can
+/// pause get the number of their steps that fill a strip, not counting the inner ones that have an
+/// interval of their own. So does every loop of the host's.
 void poll_between_strips(compiler::Plan& plan, const compiler::GpuLimits& limits);
+
+/// Whether any of a kernel's statements has an interval.
+bool has_pauses(const loops::Nest& nest);
 
 }  // namespace frit::gpu

@@ -227,16 +227,53 @@ TEST_F(GpuRun, CallsTheHostForARoutineThatTheDeviceLacks) {
   EXPECT_EQ(device_difference(test_driver(), example, exact_settings(test_driver())), std::nullopt);
 }
 
+TEST_F(GpuRun, AnOpenLoopThatEndsSoonTakesOneLaunch) {
+  const auto plan = build({floats({100})}, [](const Arrays& x) {
+    return halve_often(x, x[0][0].astype(DType::Int64));
+  });
+  const Storage input = upload(std::vector<float>(100, 4));
+  const std::int64_t before = counters.launches;
+  const auto outputs = plan->run(device::Arguments{{.storage = &input}});
+  EXPECT_EQ(counters.launches - before, 1);
+  EXPECT_EQ(download(outputs[0], 100), std::vector<float>(100, 0.25));
+}
+
 TEST_F(GpuRun, StopsALoopOfAnyFormAndKeepsItsInput) {
   constexpr std::int64_t kForEver = std::int64_t{1} << 50;
   const auto in_each_thread = [&](const Arrays& x) {
     return Arrays{fori_loop(0, kForEver, [](const Array&, const Array& y) { return 1 - y; }, x[0])};
   };
   const auto across_threads = [&](const Arrays& x) { return halve_often(x, kForEver); };
+  const auto endless = [](const Array& x) {
+    return while_loop([](const Array& y) { return max(y) < 9; },
+                      [](const Array& y) { return 1 - roll(y, {1}); }, x);
+  };
+  const auto in_each_row = [&](std::int64_t length) -> Function {
+    return [=](const Arrays& x) { return Arrays{vmap(endless)(reshape(x[0], {-1, length}))}; };
+  };
+  const auto nested = [&](const Arrays& x) {
+    const auto step = [&](const Array&, const Array& y) { return endless(roll(y, {3})); };
+    return Arrays{fori_loop(0, 5, step, x[0]) + x[0]};
+  };
+  const auto traced_bound = [&](const Arrays& x) {
+    return halve_often(x, x[0][0].astype(DType::Int64) * kForEver);
+  };
+  const auto side_by_side = [&](const Arrays& x) {
+    return Arrays{in_each_thread(x)[0] + in_each_thread({2 * x[0]})[0]};
+  };
+  const auto summed = [&](const Arrays& x) { return Arrays{sum(in_each_thread(x)[0])}; };
   Settings settings = exact_settings(test_driver());
   settings.strip_work = 1e4;
-  for (const auto& [length, function] : std::vector<std::pair<int, Function>>{
-           {100, in_each_thread}, {100, across_threads}, {100'000, across_threads}}) {
+  for (const auto& [length, function] :
+       std::vector<std::pair<int, Function>>{{100, in_each_thread},
+                                             {100, across_threads},
+                                             {100'000, across_threads},
+                                             {100, in_each_row(1)},
+                                             {64 * 600, in_each_row(600)},
+                                             {100, nested},
+                                             {100, traced_bound},
+                                             {100, side_by_side},
+                                             {100, summed}}) {
     const auto plan = load_on(test_driver(), traced({floats({length})}, function), settings);
     const Storage input = upload(std::vector<float>(length, 3));
     CancellationToken token;

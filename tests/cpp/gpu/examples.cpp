@@ -239,29 +239,21 @@ std::vector<KernelCase> row_cases() {
   };
 }
 
+Arrays descend(const Arrays& x, const Array& steps) {
+  return {repeat(steps, [&](const Array& y) { return y - (0.01 * mean(y - x[0])); }, x[1])};
+}
+
+Arrays orbit(const Arrays& x, const Array& steps) {
+  return {repeat(steps, [&](const Array& y) { return 3.9 * y * (1 - y); }, abs(x[0]))};
+}
+
 std::vector<KernelCase> loop_cases() {
-  const auto descend = [](const Arrays& x, int steps) {
-    return Arrays{repeat(steps, [&](const Array& y) { return y - (0.01 * mean(y - x[0])); }, x[1])};
-  };
-  const auto orbit = [](const Arrays& x, int steps) {
-    return Arrays{repeat(steps, [&](const Array& y) { return 3.9 * y * (1 - y); }, abs(x[0]))};
-  };
   return {
       {"LoopInEachThread",
        false,
        "carry",
        {floats({100})},
-       [=](const Arrays& x) { return orbit(x, 20); }},
-      {"LoopInEachThreadInStrips",
-       true,
-       "_literal",
-       {floats({70})},
-       [=](const Arrays& x) { return orbit(x, 131); }},
-      {"LoopOnAScalarInStrips",
-       true,
-       "_literal",
-       {floats({})},
-       [=](const Arrays& x) { return orbit(x, 131); }},
+       [](const Arrays& x) { return orbit(x, 20); }},
       {"LoopInEachTeam",
        false,
        "__shfl_xor_sync",
@@ -274,12 +266,7 @@ std::vector<KernelCase> loop_cases() {
        false,
        "folds",
        {floats({300}), floats({})},
-       [=](const Arrays& x) { return descend(x, 5); }},
-      {"LoopInOneBlockInStrips",
-       true,
-       "_literal",
-       {floats({20}), floats({})},
-       [=](const Arrays& x) { return descend(x, 23); }},
+       [](const Arrays& x) { return descend(x, 5); }},
       {"SwapsInSharedMemory", false, "held", {floats({100})}, smooth_five_times},
       {"WhileLoopInOneBlock", false, "held", {floats({100})}, smooth_until_small},
       {"SwapsInGlobalMemory",
@@ -301,6 +288,69 @@ std::vector<KernelCase> loop_cases() {
        true},
       {"LaunchesAtEachStep", true, "block <", {floats({100})}, smooth_five_times},
       {"LaunchesBehindAGate", true, "9223372036854775807", {floats({100})}, smooth_until_small},
+  };
+}
+
+// Each element takes its own number of steps.
+Array grow_each(const Array& x) {
+  return vmap([](const Array& each) {
+    return repeat_while([](const Array& y) { return y < 9; },
+                        [](const Array& y) { return 1.1 * y; }, abs(each) + 0.01);
+  })(x);
+}
+
+std::vector<KernelCase> strip_cases() {
+  const auto cut = [](std::string name, std::string sign, std::vector<Type> types,
+                      Function function, bool has_costly_launches = false) {
+    return KernelCase{
+        std::move(name) + "InStrips", true, std::move(sign), std::move(types), std::move(function),
+        has_costly_launches};
+  };
+  const auto smooth_and_grow = [](const Array& y) { return sin(grow_each(smoothed(y))); };
+  // Its second loop pauses after the first one's bound has changed.
+  const auto two_in_a_row = [](const Array&, flat::ArraySpan state) {
+    const Array first = repeat(state[1], smoothed, state[0]);
+    const Array more = state[1] + (first[0] < 9).astype(DType::Int64);
+    return Arrays{1 + repeat(more, smoothed, first), more};
+  };
+  const auto halve_long = [](const Array& y) {
+    return 3 + repeat_while([](const Array& z) { return max(abs(z)) > 0.2; }, smoothed, y);
+  };
+  return {
+      cut("LoopInEachThread", "fuel", {floats({70})},
+          [](const Arrays& x) { return orbit(x, 131); }),
+      cut("LoopOnAScalar", "fuel", {floats({})}, [](const Arrays& x) { return orbit(x, 131); }),
+      cut("LoopInOneBlock", "fuel", {floats({20}), floats({})},
+          [](const Arrays& x) { return descend(x, 23); }),
+      cut("TwoLoopsWithTracedBounds", "fuel", {floats({70}), integers({})},
+          [](const Arrays& x) {
+            return Arrays{orbit(x, x[1] + 50)[0] + orbit({0.5 * x[0]}, x[1] + 70)[0]};
+          }),
+      cut("NestedLoopsInEachThread", "fuel", {floats({70})},
+          [](const Arrays& x) {
+            return Arrays{repeat(3, [](const Array& y) { return sin(grow_each(y)); }, x[0])};
+          }),
+      cut("OpenLoopAfterARowSum", "fuel", {floats({5, 70})},
+          [](const Arrays& x) { return Arrays{grow_each(sum(x[0], 1))}; }),
+      cut("SumOfOpenLoops", "fuel", {floats({70})},
+          [](const Arrays& x) { return Arrays{sum(grow_each(x[0]))}; }),
+      cut(
+          "NestedLoopsInOneBlock", "fuel", {floats({40})},
+          [=](const Arrays& x) { return Arrays{sum(repeat(3, halve_long, 2 * x[0])), x[0] + 1}; },
+          true),
+      cut(
+          "BoundsThatChange", "fuel", {floats({40})},
+          [=](const Arrays& x) {
+            return flat::fori_loop(0, 3, two_in_a_row,
+                                   {{x[0], (x[0][0] + 4).astype(DType::Int64)}});
+          },
+          true),
+      cut(
+          "OpenLoopsInTheThreadsOfOneBlock", "fuel = least_fuel", {floats({40})},
+          [=](const Arrays& x) { return Arrays{repeat(3, smooth_and_grow, x[0])}; }, true),
+      cut(
+          "OpenLoopForEachMember", "+= blocks;", {floats({12, 200})},
+          [=](const Arrays& x) { return Arrays{vmap(halve_long)(x[0])}; }, true),
   };
 }
 
@@ -345,7 +395,7 @@ const std::vector<KernelCase>& kernel_cases() {
   static const std::vector<KernelCase> kCases = [] {
     std::vector<KernelCase> all;
     for (const auto& group : {map_cases(), reduction_cases(), scatter_cases(), sequence_cases(),
-                              row_cases(), loop_cases()})
+                              row_cases(), loop_cases(), strip_cases()})
       all.insert(all.end(), group.begin(), group.end());
     return all;
   }();

@@ -5,6 +5,7 @@
 #include "backends/gpu/kernels/element_writer.h"
 #include "backends/gpu/kernels/nest_writer.h"
 #include "schedule/gpu/scatters.h"
+#include "schedule/gpu/strips.h"
 
 namespace frit::gpu {
 namespace {
@@ -50,7 +51,40 @@ class StepWriter {
         plan_(plan),
         elements_(kernel, plan.control, {}, write_effect) {}
 
+  void write_launch(Steps steps) {
+    if (kernel_.strips() == nullptr || plan_.kind(steps.back()) == Kind::Map) return write(steps);
+    // One loop must stand around all the others.
+    kernel_.strips()->loop({.counter = code_.variable("run", {"0"}), .end = {"1"}},
+                           [&] { write(steps); });
+  }
+
+ private:
+  // The buffers in memory, by their owners, and whether they are written.
+  using Uses = std::map<BufferId, bool>;
+
+  bool can_pause(Id step) const {
+    const Kernel* each = plan_.kernel(step);
+    return each != nullptr ? has_pauses(each->nest) : plan_.control[step].poll_interval > 0;
+  }
+
   void write(Steps steps) {
+    const auto pauses = [&](Id step) { return can_pause(step); };
+    if (std::ranges::none_of(steps, pauses)) return write_in_turn(steps);
+    while (!steps.empty()) {
+      const std::size_t next = std::ranges::find_if(steps, pauses) - steps.begin();
+      // The values at the end are the next step's operands, or else the body's yields.
+      std::size_t plain = next;
+      while (plain > 0 && is_value(plan_.kind(steps[plain - 1]))) --plain;
+      const Uses before = unsettled_;
+      if (plain > 0) kernel_.strips()->when_running([&] { write_in_turn(steps.first(plain)); });
+      remember(before);
+      const std::size_t end = std::min(next + 1, steps.size());
+      write_in_turn(steps.subspan(plain, end - plain));
+      steps = steps.subspan(end);
+    }
+  }
+
+  void write_in_turn(Steps steps) {
     while (!steps.empty()) {
       const Steps pieces = steps.first(count_pieces(plan_, steps));
       const Id step = steps[0];
@@ -69,10 +103,6 @@ class StepWriter {
       for (const Id piece : pieces) write_plain(piece);
     }
   }
-
- private:
-  // The buffers in memory, by their owners, and whether they are written.
-  using Uses = std::map<BufferId, bool>;
 
   void add_use(Uses& uses, BufferId buffer, bool is_written) const {
     if (kernel_.place(buffer, is_written).space != Space::Register)
@@ -141,14 +171,24 @@ class StepWriter {
     } else if (plan_.kind(step) == Kind::If) {
       elements_.write_if(step, write_body);
     } else {
-      const Value run{code_.fresh_name("run"), DType::Int64};
-      elements_.set(variable_of(plan_.control, step), run);
-      kernel_.unroll(1);
-      kernel_.loop(concat("for (i64 ", run, " = block; ", run, " < ",
-                          *known_trips(plan_.control, step), "; ", run, " += blocks)"),
-                   write_body);
+      write_map(step, write_body);
     }
     remember(before);
+  }
+
+  void write_map(Id map, Code::Body write_body) {
+    const Value run = code_.variable("run", {"block", DType::Int64});
+    const Value end{concat(*known_trips(plan_.control, map)), DType::Int64};
+    elements_.set(variable_of(plan_.control, map), run);
+    if (StripWriter* strips = kernel_.strips()) {
+      return strips->loop({.counter = run,
+                           .end = end,
+                           .stride = "blocks",
+                           .interval = plan_.control[map].poll_interval},
+                          write_body);
+    }
+    kernel_.unroll(1);
+    kernel_.loop(concat("for (; ", run, " < ", end, "; ", run, " += blocks)"), write_body);
   }
 
   KernelWriter& kernel_;
@@ -169,6 +209,7 @@ Launch write_block_kernel(const Destination& destination, const Plan& plan, Step
       plan.kind(steps.back()) == Kind::Map
           ? choose_blocks(plan.control, steps.back(), kernel, memory.own_bytes())
           : 1;
+  if (StripWriter* strips = kernel.strips()) strips->allow_divergence();
   memory.move_in(blocks);
   // Every thread stores a counter, in a register of its own.
   const auto store = [&](ElementWriter& elements, Id step) {
@@ -177,7 +218,7 @@ Launch write_block_kernel(const Destination& destination, const Plan& plan, Step
       kernel.store(kernel.place(statement.buffer, true), "0",
                    elements.value(statement.operands[1]));
   };
-  StepWriter(kernel, plan, store).write(steps);
+  StepWriter(kernel, plan, store).write_launch(steps);
   memory.move_out();
   return blocks == 1 ? kernel.finish() : kernel.finish(blocks);
 }

@@ -82,10 +82,18 @@ std::int64_t BlockMemory::bytes_of(const Family& family, std::int64_t alignment)
   return std::ssize(family.members) * round_up(std::max<std::int64_t>(bytes, 1), alignment);
 }
 
+bool BlockMemory::has_own_memory(const Family& family) const {
+  return is_map_ && (family.space == Space::Global || kernel_.strips() != nullptr);
+}
+
+Place BlockMemory::home(BufferId buffer, bool is_written) {
+  return is_map_ ? own_memory_.at(buffer) : kernel_.home(buffer, is_written);
+}
+
 std::int64_t BlockMemory::own_bytes() const {
   std::int64_t bytes = 0;
   for (const Family& family : families_) {
-    if (is_map_ && family.space == Space::Global) bytes += bytes_of(family, kLineBytes);
+    if (has_own_memory(family)) bytes += bytes_of(family, kLineBytes);
   }
   return bytes;
 }
@@ -113,27 +121,29 @@ bool BlockMemory::is_moved(const Family& family) const {
   return family.space != Space::Global || family.members.size() > 1 || is_map_;
 }
 
+bool BlockMemory::is_saved(const Family& family) {
+  return family.is_written && (family.space != Space::Global || family.members.size() > 1);
+}
+
 // The members of a family are reached through variables, which a swap exchanges.
 Place BlockMemory::declare(const Family& family, BufferId buffer, std::int64_t blocks) {
   Code& code = kernel_.code();
   const ScheduledBuffer declared = kernel_.device_plan().buffers[buffer];
+  if (has_own_memory(family)) {
+    const std::int64_t stride = round_up(declared.bytes, kLineBytes);
+    Place& own = own_memory_[buffer];
+    own = kernel_.home(kernel_.device_plan().add_buffer(DType::UInt8, blocks * stride), true);
+    own.name.text = concat('(', own.name, " + (i64)block * ", stride, ')');
+  }
   if (family.space == Space::Register) {
     const Value initial = liveness_.before.contains(buffer)
                               ? kernel_.load(kernel_.home(buffer, false), declared.dtype, "0")
                               : kernel_.arithmetic().constant(declared.dtype, 0);
     return {Space::Register, code.variable("scalar", initial)};
   }
-  Place memory;
-  if (family.space == Space::Shared) {
-    memory = kernel_.shared_array(declared.bytes);
-    if (family.members.size() == 1) return memory;
-  } else if (is_map_) {
-    const std::int64_t stride = round_up(declared.bytes, kLineBytes);
-    memory = kernel_.home(kernel_.device_plan().add_buffer(DType::UInt8, blocks * stride), true);
-    memory.name.text = concat('(', memory.name, " + (i64)block * ", stride, ')');
-  } else {
-    memory = kernel_.home(buffer, true);
-  }
+  const bool is_shared = family.space == Space::Shared;
+  Place memory = is_shared ? kernel_.shared_array(declared.bytes) : home(buffer, true);
+  if (is_shared && family.members.size() == 1) return memory;
   const Value variable{code.fresh_name("array"), DType::UInt8};
   code.line(kernel_.pointer_type(family.space, variable.dtype), ' ', variable, " = ",
             kernel_.pointer(memory, variable.dtype), ';');
@@ -148,8 +158,7 @@ void BlockMemory::copy(std::span<const BufferId> buffers, bool is_outward) {
   const bool is_one_array = first.is_small() || buffers[0] < kernel_.device_plan().input_count;
   const DType word = is_one_array ? first.dtype : DType::UInt32;
   const auto side = [&](BufferId buffer, bool is_written) {
-    return is_written == is_outward ? kernel_.home(buffer, is_written)
-                                    : kernel_.place(buffer, is_written);
+    return is_written == is_outward ? home(buffer, is_written) : kernel_.place(buffer, is_written);
   };
   kernel_.for_each_position(divide_rounding_up(first.bytes, item_size(word)), [&](const Value& at) {
     std::vector<Value> values;
@@ -171,11 +180,39 @@ void BlockMemory::move_in(std::int64_t blocks) {
     copy(live, /*is_outward=*/false);
     has_copied |= !live.empty();
   }
-  if (has_copied) kernel_.barrier();
+  const StripWriter* strips = kernel_.strips();
+  if (strips != nullptr) kernel_.code().when(strips->is_resumed().text, [&] { restore(); });
+  if (has_copied || strips != nullptr) kernel_.barrier();
+}
+
+// What was live before the kernel has come in already.
+void BlockMemory::restore() {
+  for (const Family& family : families_) {
+    if (!is_saved(family) || family.space == Space::Global) continue;
+    for (const BufferId buffer : family.members) {
+      if (liveness_.before.contains(buffer)) continue;
+      if (family.space == Space::Shared) {
+        copy({&buffer, 1}, /*is_outward=*/false);
+        continue;
+      }
+      const Value scalar = kernel_.place(buffer, true).name;
+      kernel_.code().assign(scalar, kernel_.load(home(buffer, false), scalar.dtype, "0"));
+    }
+  }
 }
 
 void BlockMemory::move_out() {
-  bool has_waited = false;
+  if (kernel_.strips() == nullptr) return copy_results_out(/*has_waited=*/false);
+  kernel_.barrier();
+  kernel_.code().when(StripWriter::is_running(), [&] { copy_results_out(/*has_waited=*/true); });
+  kernel_.code().block("else", [&] {
+    for (const Family& family : families_) {
+      if (is_saved(family)) copy(family.members, /*is_outward=*/true);
+    }
+  });
+}
+
+void BlockMemory::copy_results_out(bool has_waited) {
   for (const Family& family : families_) {
     if (!is_moved(family) || !family.is_written) continue;
     const std::vector<BufferId> live = among(family.members, liveness_.after);

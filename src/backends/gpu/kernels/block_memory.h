@@ -27,7 +27,7 @@ class BlockMemory {
   /// The device memory that each block needs for itself.
   std::int64_t own_bytes() const;
 
-  /// Before the steps, and after them.
+  /// Before the steps, and after them. Between strips, all that it writes waits in device memory.
   void move_in(std::int64_t blocks);
   void move_out();
 
@@ -46,14 +46,21 @@ class BlockMemory {
   void choose_spaces(std::int64_t shared_bytes);
   void keep_own_only(std::span<const BufferId> own);
   std::int64_t bytes_of(const Family& family, std::int64_t alignment) const;
+  bool has_own_memory(const Family& family) const;
+  Place home(BufferId buffer, bool is_written);
   Place declare(const Family& family, BufferId buffer, std::int64_t blocks);
   bool is_moved(const Family& family) const;
+  static bool is_saved(const Family& family);
+  void restore();
+  void copy_results_out(bool has_waited);
   void copy(std::span<const BufferId> buffers, bool is_outward);
 
   KernelWriter& kernel_;
   Liveness liveness_;
   bool is_map_;
   std::vector<Family> families_;
+  /// The block's part of device memory, for a Map's buffers.
+  std::map<BufferId, Place> own_memory_;
 };
 
 }  // namespace frit::gpu

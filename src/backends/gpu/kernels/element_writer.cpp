@@ -146,7 +146,11 @@ Value ElementWriter::write_scalar(Id id) {
 int ElementWriter::unrolling(Id loop) const {
   const double copies =
       std::min<double>(kUnrolledCost / (cost_of(nest_, nest_.body(loop)) + 1), kMaxUnrolling);
-  if (nest_[loop].number == 1 || copies < 2) return 1;
+  const auto can_pause = [&](Id inner) { return nest_[inner].poll_interval > 0; };
+  if (nest_[loop].number == 1 || copies < 2 ||
+      std::ranges::any_of(find_all(nest_, nest_.body(loop), Kind::Loop), can_pause)) {
+    return 1;
+  }
   return static_cast<int>(power_of_two_above(static_cast<int>(copies) + 1) / 2);
 }
 
@@ -172,22 +176,35 @@ std::vector<Value> ElementWriter::write_loop(Id id, int copies, Code::Body write
     carries.push_back(code_.variable("carry", value(initial)));
   const DType dtype =
       dtype_for(std::max(magnitude(nest_[operands[0]].range), magnitude(nest_[operands[1]].range)));
-  const Value counter{code_.fresh_name("step"), dtype};
+  const Value counter = code_.variable("step", cast(index(operands[0]), dtype));
+  const Value end = cast(index(operands[1]), dtype);
   const bool stops_early = nest_[id].number == 1;
-  const std::string goes_on = both(concat(counter, " < ", cast(index(operands[1]), dtype)),
-                                   stops_early ? carries[0].text : "");
-  const std::string head =
-      concat("for (", value_type(dtype), ' ', counter, " = ", cast(index(operands[0]), dtype), "; ",
-             goes_on, "; ++", counter, ')');
-  kernel_.unroll(copies);
-  kernel_.loop(head, [&] {
+  const auto write_step = [&] {
     set(body.variables[0], counter);
     // Copies, since a carry's next value may be another's old one.
     for (std::size_t i = 0; i < carries.size(); ++i)
       set(body.variables[i + 1], code_.define(carries[i].dtype, carries[i]));
     write_body();
+  };
+  const auto advance = [&] {
     for (std::size_t i = 0; i < carries.size(); ++i)
       code_.assign(carries[i], value(body.yields[i]));
+  };
+  if (nest_[id].poll_interval > 0) {
+    kernel_.strips()->loop({.counter = counter,
+                            .end = end,
+                            .carries = carries,
+                            .stops_early = stops_early,
+                            .interval = nest_[id].poll_interval,
+                            .unrolling = copies},
+                           write_step, advance);
+    return carries;
+  }
+  const std::string goes_on = both(concat(counter, " < ", end), stops_early ? carries[0].text : "");
+  kernel_.unroll(copies);
+  kernel_.loop(concat("for (; ", goes_on, "; ++", counter, ')'), [&] {
+    write_step();
+    advance();
   });
   return carries;
 }

@@ -11,6 +11,9 @@ using compiler::Kernel;
 
 // Beyond this, blocks take several turns. The blocks of all the pieces can be counted in 31 bits.
 constexpr std::int64_t kMaxBlocks = 1 << 21;
+// Each thread of a kernel that runs in strips takes memory for its state, so it fills the device
+// only this many times.
+constexpr std::int64_t kWavesInStrips = 2;
 // A block has to make this many updates for each bin to pay for clearing and merging them.
 constexpr std::int64_t kUpdatesPerBin = 4;
 
@@ -24,9 +27,14 @@ Room room_for(const Nest& nest, const Settings& settings, int block_threads) {
           .threads = resident_threads(settings)};
 }
 
+std::int64_t most_blocks(const KernelWriter& kernel) {
+  if (kernel.strips() == nullptr) return kMaxBlocks;
+  return kWavesInStrips * resident_threads(kernel.module().settings()) / kernel.threads();
+}
+
 Spread spread_of(const KernelWriter& kernel, const Nest& nest) {
   Spread spread = choose_teams(nest, room_for(nest, kernel.module().settings(), kernel.threads()));
-  if (spread.team > 1) return spread;
+  if (spread.team > 1 || kernel.strips() != nullptr) return spread;
   spread.tiled_map = choose_tiled_map(nest);
   if (!spread.tiled_map) spread.width = choose_width(nest);
   return spread;
@@ -103,8 +111,8 @@ std::int64_t write_alone(KernelWriter& kernel, const Nest& nest) {
     if (!spread.staged.empty()) spread.width = 1;
   }
   const std::int64_t needed = blocks_needed(nest, spread, kernel.threads());
-  write_nest(kernel, nest, spread, {"block", needed > kMaxBlocks ? "blocks" : ""});
-  return std::min(needed, kMaxBlocks);
+  write_nest(kernel, nest, spread, {"block", needed > most_blocks(kernel) ? "blocks" : ""});
+  return std::min(needed, most_blocks(kernel));
 }
 
 std::int64_t write_side_by_side(KernelWriter& kernel, std::span<const Kernel* const> pieces) {
@@ -115,12 +123,12 @@ std::int64_t write_side_by_side(KernelWriter& kernel, std::span<const Kernel* co
     const Nest& nest = piece->nest;
     const Spread spread = spread_of(kernel, nest);
     const std::int64_t needed = blocks_needed(nest, spread, kernel.threads());
-    blocks += std::min(needed, kMaxBlocks);
+    blocks += std::min(needed, most_blocks(kernel));
     const Value end = kernel.count(blocks, DType::Int32);
     code.when(concat("block < ", end), [&] {
       write_nest(kernel, nest, spread,
                  {code.define(DType::Int32, "block - ", first).text,
-                  needed > kMaxBlocks ? concat(kMaxBlocks) : ""});
+                  needed > most_blocks(kernel) ? concat(most_blocks(kernel)) : ""});
       code.line("return;");
     });
     first = end.text;

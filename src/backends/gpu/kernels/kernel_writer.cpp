@@ -30,10 +30,12 @@ std::string fill_in(std::string line, const Blanks& blanks) {
 
 KernelWriter::KernelWriter(const Destination& destination, int threads)
     : module_(destination.module), device_plan_(destination.device_plan), threads_(threads) {
-  if (destination.gate == kNoBuffer) return;
-  const Value stopped_at = load(home(destination.gate, false), DType::Int64, "0");
-  code_.line("if (", stopped_at, " != ", arithmetic().constant(DType::Int64, kOpenGate),
-             ") return;");
+  if (destination.gate != kNoBuffer) {
+    const Value stopped_at = load(home(destination.gate, false), DType::Int64, "0");
+    code_.line("if (", stopped_at, " != ", arithmetic().constant(DType::Int64, kOpenGate),
+               ") return;");
+  }
+  if (destination.runs_in_strips) strips_ = std::make_unique<StripWriter>(*this);
 }
 
 void KernelWriter::write(std::string_view text, Blanks blanks) {
@@ -215,6 +217,7 @@ Launch KernelWriter::finish(std::optional<std::int64_t> blocks) {
   // The mask tells the compiler the index's range.
   prologue_.line("const i32 thread = ", spelling.thread, " & ", threads_ - 1,
                  ", block = ", spelling.block, ", blocks = ", spelling.blocks, ';');
+  if (strips_) strips_->finish(launch);
   pass_buffers(launch);
   launch.parameters = std::move(parameters_);
   launch.kernel = module_.add_kernel(

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <string>
 
 #include "backends/gpu/device_plan.h"
+#include "backends/gpu/kernels/strip_writer.h"
 #include "backends/gpu/source/arithmetic.h"
 
 namespace frit::gpu {
@@ -27,6 +29,7 @@ struct Destination {
   DevicePlan& device_plan;
   /// If there is one, the kernel does nothing once it is closed.
   BufferId gate;
+  bool runs_in_strips = false;
 };
 
 /// What each `$name` in a kernel's text stands for.
@@ -46,6 +49,8 @@ class KernelWriter {
   Code& code() { return code_; }
   Arithmetic arithmetic() { return {module_, code_}; }
   int threads() const { return threads_; }
+  /// Null unless the kernel runs in strips.
+  StripWriter* strips() const { return strips_.get(); }
 
   /// Adds lines of text. It knows the blanks `$threads`, `$unroll`, and `$barrier` for shared
   /// memory.
@@ -111,6 +116,7 @@ class KernelWriter {
   std::map<BufferId, std::string> names_;
   int fold_rows_ = 0;
   int loop_depth_ = 0;
+  std::unique_ptr<StripWriter> strips_;
 };
 
 }  // namespace frit::gpu

@@ -5,6 +5,7 @@
 #include "backends/gpu/kernels/element_writer.h"
 #include "base/shape_math.h"
 #include "schedule/gpu/scatters.h"
+#include "schedule/gpu/strips.h"
 
 namespace frit::gpu {
 namespace {
@@ -57,16 +58,12 @@ class NestWriter {
   void write() {
     if (runs_ == 0) return;
     if (spread_.team == 1) allocate_rows(kernel_.threads(), {"thread"});
-    if (maps_.empty() && useful_threads(nest_) == 1 && !stores_in_register()) {
-      // The last thread has the fewest turns in other nests.
-      code_.when(concat("thread == ", kernel_.threads() - 1), [&] { write_run({}, {}); });
-    } else if (maps_.empty()) {
-      code_.block("", [&] { write_run({}, {.size = kernel_.threads(), .member = "thread"}); });
+    if (maps_.empty()) {
+      write_only_run();
     } else if (is_in_turn_) {
-      code_.when("thread == 0", [&] {
-        code_.count(dtype_, "0", kernel_.count(runs_, dtype_).text, "1",
-                    [&](const Value& run) { write_run(run, {}); });
-      });
+      const Value runs = kernel_.count(runs_, dtype_);
+      take_turns(concat("thread == 0 ? 0 : ", runs), runs, "1", /*diverges=*/true,
+                 [&](const Value& run) { write_run(run, {}); });
     } else if (spread_.team > 1) {
       write_teams();
     } else if (!spread_.staged.empty()) {
@@ -77,6 +74,35 @@ class NestWriter {
   }
 
  private:
+  // In a grid that runs in strips, even a piece without a long loop must note that it is done.
+  bool can_pause() const {
+    return kernel_.strips() != nullptr && (!kernel_.strips()->is_in_loop() || has_pauses(nest_));
+  }
+
+  void take_turns(const std::string& first, const Value& end, const std::string& stride,
+                  bool diverges, FunctionRef<void(const Value&)> body) {
+    if (!can_pause()) return code_.count(dtype_, first, end.text, stride, body);
+    const Value turn = code_.variable("turn", {first, dtype_});
+    kernel_.strips()->loop({.counter = turn,
+                            .end = end,
+                            .stride = stride,
+                            .interval = maps_.empty() ? 0 : nest_[maps_[0]].poll_interval,
+                            .diverges = diverges},
+                           [&] { body(turn); });
+  }
+
+  void write_only_run() {
+    const Team block{.size = kernel_.threads(), .member = "thread"};
+    if (can_pause()) {
+      take_turns("0", {"1"}, "1", /*diverges=*/false, [&](const Value&) { write_run({}, block); });
+    } else if (useful_threads(nest_) == 1 && !stores_in_register()) {
+      // The last thread has the fewest turns in other nests.
+      code_.when(concat("thread == ", kernel_.threads() - 1), [&] { write_run({}, {}); });
+    } else {
+      code_.block("", [&] { write_run({}, block); });
+    }
+  }
+
   // Runs `body` for each of this thread's or this block's turns, counted from `offset`.
   void for_each_turn(const Value& turns, int per_block, std::string_view offset,
                      FunctionRef<void(const Value&)> body) {
@@ -84,8 +110,11 @@ class NestWriter {
       return concat(cast({count}, dtype_), " * ", per_block);
     };
     const std::string first = concat(times_block(blocks_.index), offset);
-    if (!blocks_.count.empty())
-      return code_.count(dtype_, first, turns.text, times_block(blocks_.count), body);
+    if (!blocks_.count.empty() || can_pause()) {
+      return take_turns(first, turns,
+                        blocks_.count.empty() ? turns.text : times_block(blocks_.count),
+                        /*diverges=*/spread_.team == 1, body);
+    }
     const Value turn = code_.define(dtype_, first);
     code_.block(offset.empty() ? "" : concat("if (", turn, " < ", turns, ')'), [&] { body(turn); });
   }
@@ -340,6 +369,7 @@ class NestWriter {
       condition = both(condition, elements.value(store.operands[2]).text);
     if (team.size > 1 && elements.is_whole_team() && place.space != Space::Register)
       condition = both(condition, concat(team.member, " == 0"));
+    if (has_pauses(nest_)) condition = both(condition, StripWriter::is_running());
     const std::string position = elements.index(store.operands[0]).text;
     const Value value = elements.value(store.operands[1]);
     const graph::Combine combine = store.combines[0];

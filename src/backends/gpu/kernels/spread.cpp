@@ -26,6 +26,12 @@ bool reduces_in_loop(const Nest& nest, bool only_stopping_early) {
   });
 }
 
+bool pauses_in_open_loop(const Nest& nest) {
+  return std::ranges::any_of(find_all(nest, Kind::Loop), [&](Id loop) {
+    return nest[loop].number == 1 && nest[loop].poll_interval > 0;
+  });
+}
+
 // Positive if more of the reductions' loads are contiguous along the reduced axis than from run to
 // run, and negative if fewer are.
 int row_preference(const Nest& nest, Id run_variable) {
@@ -119,7 +125,8 @@ Spread choose_teams(const Nest& nest, const Room& room) {
   if (maps_of(nest).empty()) return {.team = room.block_threads};
   Spread ideal = ideal_teams(nest, room);
   // Teams that share a block share its barriers, so their loops must take the same steps.
-  if (reduces_in_loop(nest, /*only_stopping_early=*/true)) {
+  if (reduces_in_loop(nest, /*only_stopping_early=*/true) ||
+      (ideal.team > 1 && pauses_in_open_loop(nest))) {
     return {.team = 4 * ideal.team >= room.block_threads ? room.block_threads : 1};
   }
   return ideal;
