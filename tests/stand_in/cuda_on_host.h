@@ -146,12 +146,12 @@ STAND_IN_SHUFFLE(__shfl_down_sync, lane + argument)
 STAND_IN_SHUFFLE(__shfl_xor_sync, lane ^ argument)
 
 // No other thread runs between the read and the write.
-#define STAND_IN_ATOMIC(name, result)                          \
-  template <class T>                                           \
-  T name(T* address, typename stand_in::Same<T>::Type value) { \
-    const T old = *address;                                    \
-    *address = result;                                         \
-    return old;                                                \
+#define STAND_IN_ATOMIC(name, result)                                                         \
+  template <class T>                                                                          \
+  [[gnu::no_sanitize("thread")]] T name(T* address, typename stand_in::Same<T>::Type value) { \
+    const T old = *address;                                                                   \
+    *address = result;                                                                        \
+    return old;                                                                               \
   }
 STAND_IN_ATOMIC(atomicAdd, old + value)
 STAND_IN_ATOMIC(atomicSub, old - value)

@@ -161,6 +161,7 @@ void run_blocks(const Launch& launch) {
     } while (finish_exchanges(block) || finish_barrier(block));
     count_block();
   }
+  count_launch();
 }
 
 void on_fault(int number) {

@@ -68,6 +68,7 @@ TEST(GpuTraffic, ADescentSpreadsCostlyTermsOverTheDevice) {
     for (const auto& [step, launch] : plan.launches) most = std::max(most, launch.blocks);
     return most;
   };
+  // The order of the sum has work for 25 blocks of 64 threads.
   EXPECT_EQ(blocks_of_a_step([](const Array& x) { return x; }), 25);
   EXPECT_GE(blocks_of_a_step([](const Array& x) { return tanh(x); }), 98);
 }
@@ -98,27 +99,51 @@ class TrafficOnStandIn : public cuda::OnStandIn {
     return example;
   }
 
-  static double used_share(const graph::ProgramPtr& program) {
+  // In the worst of the launches that `run` makes.
+  static double used_share(FunctionRef<void()> run) {
     const cuda::Function<void(bool)> count_sectors(cuda::api().library, "stand_in_count_sectors");
     count_sectors(true);
-    const CallCounter launches({"cuLaunchKernel"});
-    EXPECT_EQ(device_difference(gpu(), with_inputs(program), settings()), std::nullopt);
-    EXPECT_EQ(launches.count(), report_of(program, settings()).launches);
+    run();
     count_sectors(false);
     return cuda::Function<double()>(cuda::api().library, "stand_in_take_used_share")();
+  }
+
+  static double checked_share(const graph::ProgramPtr& program) {
+    return used_share([&] {
+      const CallCounter launches({"cuLaunchKernel"});
+      EXPECT_EQ(device_difference(gpu(), with_inputs(program), settings()), std::nullopt);
+      EXPECT_EQ(launches.count(), report_of(program, settings()).launches);
+    });
   }
 };
 
 TEST_F(TrafficOnStandIn, StreamingOperationsUseWhatTheyFetch) {
   for (const auto& [name, program] : streaming_operations(1 << 15)) {
     SCOPED_TRACE(name);
-    EXPECT_GE(used_share(program), 0.8);
+    // A radix sort stores runs of about 16 elements, which start anywhere in a sector.
+    EXPECT_GE(checked_share(program), name == "sort" ? 0.75 : 0.8);
+  }
+}
+
+// The others have no large array, or the same kernel as one of these.
+TEST_F(TrafficOnStandIn, StreamingWorkloadsUseWhatTheyFetch) {
+  const auto programs = workloads(/*are_small=*/true);
+  Settings with_atomics = settings();
+  with_atomics.keeps_scatter_order = false;
+  for (const char* name : {"logistic", "bifurcation", "selu", "uniform", "normal",
+                           "truncated-normal", "matmul", "gram"}) {
+    const Example example = with_inputs(programs.at(name));
+    device::Arguments arguments;
+    for (const auto& input : example.inputs) arguments.push_back({.data = input.elements.data()});
+    EXPECT_GE(used_share([&] { load_on(gpu(), example.program, with_atomics)->run(arguments); }),
+              0.8)
+        << name;
   }
 }
 
 TEST_F(TrafficOnStandIn, AStridedLoadUsesAnEighthOfItsSectors) {
   const auto strided = [](const Arrays& x) { return Arrays{sum(x[0][Slice{.step = 8}])}; };
-  EXPECT_NEAR(used_share(traced({floats({1 << 15})}, strided)), 0.125, 0.001);
+  EXPECT_NEAR(checked_share(traced({floats({1 << 17})}, strided)), 0.125, 0.001);
 }
 
 TEST_F(TrafficOnStandIn, AnArgumentInsideABufferIsReadInPlace) {

@@ -2,6 +2,7 @@
 
 #include "frit/frit.h"
 #include "gpu/examples.h"
+#include "passes/choose_library_products.h"
 
 namespace frit::gpu {
 namespace {
@@ -39,6 +40,8 @@ Arrays normalised_product(const Arrays& x) {
   return {product / sum(product)};
 }
 
+Arrays gram(const Arrays& x) { return {mean(dot(x[0], transpose(x[0])))}; }
+
 // The gradient of the stochastic volatility model's log density, in a trajectory's steps.
 Arrays leapfrog(const Arrays& x) {
   const auto force = grad([&](const Array& s) {
@@ -54,11 +57,13 @@ Arrays leapfrog(const Arrays& x) {
 
 }  // namespace
 
-std::map<std::string, graph::ProgramPtr> workloads() {
-  const Type grid{kFloat, {1 << 20}};
+std::map<std::string, graph::ProgramPtr> workloads(bool are_small) {
+  const auto size = [&](std::int64_t full, std::int64_t small) { return are_small ? small : full; };
+  const Type grid{kFloat, {size(1 << 20, 1 << 12)}};
   const Type returns{kFloat, {2517}};
-  const Type matrix{kFloat, {1000, 1000}};
-  const Shape fill = {1024, 128, 128};
+  const Type matrix{kFloat, Shape(2, size(1000, 200))};
+  const Shape fill = {size(1024, 2), 128, 128};
+  const Shape summed = {size(1L << 33, 1 << 15)};
   const auto draw = [](const std::function<Array(const random::Key&, const Array&)>& sample) {
     return traced({{.dtype = DType::Int64}, {kFloat, {10}}},
                   [&](const Arrays& x) { return Arrays{sample(random::key(x[0]), x[1])}; });
@@ -68,18 +73,18 @@ std::map<std::string, graph::ProgramPtr> workloads() {
       {"logistic-plain", traced({grid, grid}, logistic_plain)},
       {"bifurcation", traced({grid, grid}, bifurcation)},
       {"grad-loop", traced({returns}, grad_loop)},
-      {"selu", traced({{kFloat, {1 << 28}}}, selu)},
+      {"selu", traced({{kFloat, {size(1 << 28, 1 << 15)}}}, selu)},
       {"uniform", draw([&](auto& key, auto&) { return random::uniform(key, fill, kFloat); })},
       {"normal", draw([&](auto& key, auto&) { return random::normal(key, fill, kFloat); })},
       {"truncated-normal",
        draw([&](auto& key, auto&) { return random::truncated_normal(key, -2, 2, fill, kFloat); })},
       {"random-sum",
-       draw([](auto& key, auto&) { return sum(square(random::normal(key, {1L << 33}, kFloat))); })},
+       draw([&](auto& key, auto&) { return sum(square(random::normal(key, summed, kFloat))); })},
       {"multinomial",
        draw([](auto& key, auto& weights) { return random::multinomial(key, 1'000'000, weights); })},
-      {"matmul", traced({matrix, matrix}, normalised_product)},
-      {"gram", traced({{kFloat, {3000, 3000}}},
-                      [](const Arrays& x) { return Arrays{mean(dot(x[0], transpose(x[0])))}; })},
+      {"matmul", compiler::choose_library_products(traced({matrix, matrix}, normalised_product))},
+      {"gram",
+       compiler::choose_library_products(traced({floats(Shape(2, size(3000, 200)))}, gram))},
       {"volatility", traced({returns, returns, returns}, leapfrog)},
   };
 }
