@@ -136,4 +136,5 @@ FORMS: Forms = {
 }
 if CARD is not None:
     del FORMS["bifurcation"]  # histogramdd is for the CPU only.
+    FORMS["logistic"] = {"Python loop": logistic_plain}
     wait_for_device = torch.cuda.synchronize
