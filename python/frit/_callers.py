@@ -209,6 +209,10 @@ def _uses_by_call(call: _Span, spans: list[_Span]) -> set[_Use]:
     callee = [span for span in spans if span.start == call.start and span.end < call.end]
     loads = [span for span in callee if span.instruction.opname.startswith("LOAD")]
     names = tuple(str(span.instruction.argval) for span in loads)
+    if loads and loads[0].instruction.opname == "LOAD_ATTR":
+        # From Python 3.13, one instruction may load two variables. It has the first one's span.
+        pair = spans[spans.index(loads[0]) - 1].instruction.argval
+        names = (*pair[-1:], *names) if isinstance(pair, tuple) else names
     if loads and loads[-1].end == max(span.end for span in callee):
         is_method = loads[-1].instruction.opname in ("LOAD_ATTR", "LOAD_METHOD")
         if names[-1] in (_SHOWING_METHODS if is_method else _SHOWING_FUNCTIONS):
