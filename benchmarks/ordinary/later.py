@@ -264,7 +264,7 @@ def quickselect(values: Array, rank: int) -> float:
     return float(values[rank])
 
 
-@program(lambda rng, n: (rng.normal(size=(n, 101)),), 3000, 30)
+@program(lambda rng, n: (rng.normal(size=(n, 101)),), 3000, 4)
 def row_medians(samples: Array) -> Array:
     rows, columns = samples.shape
     medians = np.empty(rows)

@@ -9,31 +9,17 @@ import argparse
 import inspect
 import os
 import shutil
-import time
-import warnings
-from collections.abc import Callable
 from pathlib import Path
-from statistics import geometric_mean
 from typing import Any
 
 import numpy as np
 
-import frit
 from benchmarks.__main__ import select
 from benchmarks.posteriors import ENTRIES
-from benchmarks.posteriors.posterior import Posterior, least_effective_draws
-from frit import infer
+from benchmarks.posteriors.posterior import Posterior
+from benchmarks.posteriors.rates import Sampler, frit_sampler, print_rates, timed
 
 PROGRAMS = Path(__file__).with_name("stan")
-# From a seed to the draws by site, and the seconds that they took.
-Sampler = Callable[[int], tuple[Any, float]]
-
-
-def timed(
-    call: Callable[[], Any], clock: Callable[[], float] = time.process_time
-) -> tuple[Any, float]:
-    start = clock()
-    return call(), clock() - start
 
 
 def childrens_time() -> float:
@@ -51,10 +37,6 @@ def samplers(posterior: Posterior, folder: Path) -> dict[str, Sampler]:
     executable = cmdstanpy.CmdStanModel(stan_file=program)
     library = nutpie.compile_stan_model(filename=program).with_data(**data)
 
-    def with_frit(seed: int) -> tuple[Any, float]:
-        key = frit.random.key(seed)
-        return timed(lambda: infer.nuts(posterior.model, *arguments, key=key, progress=False).draws)
-
     def with_cmdstan(seed: int) -> tuple[Any, float]:
         options = {"seed": seed, "parallel_chains": 1, "show_progress": False}
         fit, seconds = timed(lambda: executable.sample(data, **options), childrens_time)
@@ -66,9 +48,8 @@ def samplers(posterior: Posterior, folder: Path) -> dict[str, Sampler]:
         trace, seconds = timed(lambda: nutpie.sample(library, **options))
         return {k: np.asarray(x) for k, x in trace.posterior.items()}, seconds
 
-    with_frit(0)
     return {
-        "frit": with_frit,
+        "frit": frit_sampler(posterior),
         "CmdStan": with_cmdstan,
         "nutpie": lambda seed: with_nutpie(seed, False),
         "nutpie low-rank": lambda seed: with_nutpie(seed, True),
@@ -82,16 +63,9 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, default=Path("out/stan"), help="for the builds")
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
-    frit.set_num_threads(1)
-    warnings.simplefilter("ignore", infer.ConvergenceWarning)
     written = [each for each in ENTRIES if (PROGRAMS / f"{each.name}.stan").exists()]
     for posterior in select(written, arguments.names):
-        rates = []
-        for name, sampler in samplers(posterior, arguments.folder).items():
-            runs = map(sampler, range(1, 1 + arguments.keys))
-            rate = geometric_mean(least_effective_draws(x) / seconds for x, seconds in runs)
-            rates.append(f"{name} {rate:,.0f}")
-        print(f"{posterior.name:18} effective draws per second: {', '.join(rates)}", flush=True)
+        print_rates(posterior, samplers(posterior, arguments.folder), arguments.keys)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 
-from frit.bench import checks, inputs, operations, text
+from frit.bench import checks, gpu_operations, inputs, operations, text
 from frit.bench.libraries import LIBRARIES, with_numpy
 from frit.bench.results import Measurement, Outcome, Run
 from frit.bench.runner import Library, Settings, measure
@@ -156,7 +156,7 @@ def test_peak_memory_counts_a_temporary():
 
 
 def test_every_form_belongs_to_a_workload():
-    kernels = {workload.kernel for workload in TIMED_CALLS}
+    kernels = {workload.kernel for workload in [*TIMED_CALLS, *gpu_operations.WORKLOADS]}
     assert set(Worker("frit").forms) == kernels
     assert set(with_numpy.FORMS) <= kernels
 
