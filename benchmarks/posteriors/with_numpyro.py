@@ -90,11 +90,12 @@ MODELS: list[Callable[..., None]] = [
 def numpyro_sampler(model: Callable[..., None], arguments: tuple[Any, ...]) -> Sampler:
     data = [np.asarray(each) for each in arguments]
 
-    @jax.jit
-    def chain(key: Any) -> Any:
+    def run_chain(key: Any) -> Any:
         run = MCMC(NUTS(model), num_warmup=1000, num_samples=1000, progress_bar=False)
         run.run(key, *data)
         return run.get_samples()
+
+    chain = jax.jit(run_chain)
 
     def chains(seed: int) -> dict[str, Any]:
         runs = [chain(key) for key in jax.random.split(jax.random.key(seed), 4)]
