@@ -89,7 +89,7 @@ PyObject* refuse_construction(PyTypeObject* type, PyObject* /*arguments*/, PyObj
 // As in Python's own messages, only a native class is named with its module.
 std::string class_name(nb::handle object) {
   const nb::handle type = object.type();
-  const std::string name = nb::str(type.attr("__name__")).c_str();
+  std::string name = nb::str(type.attr("__name__")).c_str();
   const bool is_static = (PyType_GetFlags(Py_TYPE(object.ptr())) & Py_TPFLAGS_HEAPTYPE) == 0;
   if (!is_static && !nb::type_check(type)) return name;
   const std::string module = nb::str(type.attr("__module__")).c_str();

@@ -101,8 +101,8 @@ Array checked_end(const Array& y, const Array& t0, const Array& t1) {
   constexpr double kMostRounding = 0.01;
   const Array span = asarray(t1, DType::Float64) - asarray(t0, DType::Float64);
   const Array is_traced = flag(span.node()->abstract);
-  const Array end = refuse_if(isinf(t0) | (isnan(span) & !is_traced), real_like(y, t1),
-                              "solve_ivp: t_span must start at a finite time, and hold no NaN");
+  Array end = refuse_if(isinf(t0) | (isnan(span) & !is_traced), real_like(y, t1),
+                        "solve_ivp: t_span must start at a finite time, and hold no NaN");
   if (end.dtype() == DType::Float64) return end;
   return refuse_if(isfinite(end) & (abs(end - real_like(y, t0) - span) > kMostRounding * abs(span)),
                    end,

@@ -1,5 +1,6 @@
 #include "infer/distributions/truncated.h"
 
+#include <cmath>
 #include <numbers>
 
 #include "frit/elementwise.h"

@@ -16,6 +16,7 @@
 #include "base/environment.h"
 #include "base/hash.h"
 #include "base/text.h"
+#include "runtime/cache/build_id.h"
 
 namespace frit::runtime {
 namespace {
@@ -157,6 +158,7 @@ void save_to_disk(const Digest& key, std::string_view binary) {
 std::string cached_binary(std::initializer_list<std::string_view> ingredients,
                           FunctionRef<std::string()> compile) {
   Hasher hasher;
+  hasher.add(build_id());  // Another build may write other code, or store it in another form.
   for (const std::string_view each : ingredients) hasher.add(each);
   const Digest key = hasher.finish();
   if (std::optional<std::string> binary = find_on_disk(key)) {

@@ -7,7 +7,6 @@
 #include "loops/plan_bytes.h"
 #include "pipeline.h"
 #include "runtime/blocking.h"
-#include "runtime/cache/build_id.h"
 #include "runtime/cache/disk_cache.h"
 #include "runtime/compile/job.h"
 #include "runtime/devices/devices.h"
@@ -41,10 +40,9 @@ std::unique_ptr<device::LoadedPlan> load(const graph::Program& program,
     auto [plan, source] = generate(program, backend, fast_math);
     return to_bytes(std::move(plan)) + backend.compile(source);
   };
-  const std::string entry =
-      cached_binary({build_id(), backend.toolchain(), to_bytes(target_of(backend, fast_math)),
-                     program.digest.hex()},
-                    compile);
+  const std::string entry = cached_binary(
+      {backend.toolchain(), to_bytes(target_of(backend, fast_math)), program.digest.hex()},
+      compile);
   std::string_view binary = entry;
   const compiler::Plan plan = compiler::take_plan(binary);
   return backend.load(plan, binary);

@@ -332,7 +332,7 @@ Transposition::Transposition(graph::ProgramPtr program, NodeSpan arguments, bool
     auto loop = std::make_shared<ReversedLoop>(operation, operands, is_in_loop);
     const bool flattens =
         !is_in_loop && loop->inner_copies() > kMostCopies && !operation.loop_traits().is_masked;
-    return flattens ? run_flattened(value, operands) : run_forward(value, std::move(loop));
+    return flattens ? run_flattened(value, operands) : run_forward(value, loop);
   };
   graph::translate<graph::Nodes>(*program_, values_, record, recorded);
   keep_only_residuals();

@@ -55,11 +55,10 @@ void StripWriter::save(const std::vector<Saved>& state) {
   for (const Saved& saved : state) code_.assign({element(saved)}, saved.variable);
 }
 
-void StripWriter::loop(const PausingLoop& original, Code::Body body, Code::Body advance) {
+void StripWriter::loop(PausingLoop loop, Code::Body body, Code::Body advance) {
   const int number = ++loops_;
   // Later steps may overwrite what the bound was loaded from.
-  PausingLoop loop = original;
-  loop.end = code_.variable("end", cast(original.end, loop.counter.dtype));
+  loop.end = code_.variable("end", cast(loop.end, loop.counter.dtype));
   std::vector<Saved> state = {add_row(loop.counter), add_row(loop.end)};
   for (const Value& carry : loop.carries) state.push_back(add_row(carry));
   code_.when("resumes_in != 0", [&] {

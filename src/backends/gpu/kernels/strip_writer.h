@@ -36,14 +36,14 @@ class StripWriter {
 
   const Value& is_resumed() const { return is_resumed_; }
   /// Every store within its loops needs this condition.
-  static std::string is_running() { return "paused_in == 0"; }
+  static const char* is_running() { return "paused_in == 0"; }
 
   /// A diverging loop inside another needs this at the start of the kernel, before a barrier.
   void allow_divergence();
 
   /// No other kind of loop may stand around it. Every thread must reach one that is outermost.
   /// `advance` assigns the carries, and is left out of a step that has paused.
-  void loop(const PausingLoop& loop, Code::Body body, Code::Body advance = [] {});
+  void loop(PausingLoop loop, Code::Body body, Code::Body advance = [] {});
   bool is_in_loop() const { return depth_ > 0; }
 
   /// For code between such loops. It is left out after a pause, and on the way back to one.
