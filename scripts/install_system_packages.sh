@@ -13,10 +13,15 @@ if ! command -v dpkg-query >/dev/null; then
   exit 0
 fi
 
+# Debian 13 has no Oclgrind, so its tests are skipped there. A new system knows of no package yet.
+is_unavailable() {
+  [[ $1 == oclgrind ]] && apt-cache show llvm-dev &>/dev/null && ! apt-cache show "$1" &>/dev/null
+}
+
 missing=()
 for package in "${packages[@]}"; do
   status=$(dpkg-query --show --showformat='${db:Status-Status}' "$package" 2>/dev/null || true)
-  [[ $status == installed ]] || missing+=("$package")
+  [[ $status == installed ]] || is_unavailable "$package" || missing+=("$package")
 done
 
 # The interpreter may not be the system's, so ask it and not dpkg.
@@ -35,5 +40,8 @@ if ((EUID != 0)); then
   as_root=(sudo)
 fi
 "${as_root[@]}" apt-get update --quiet
+for i in "${!missing[@]}"; do
+  if is_unavailable "${missing[i]}"; then unset "missing[i]"; fi
+done
 "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
   apt-get install --quiet --yes --no-install-recommends "${missing[@]}"
