@@ -6,7 +6,8 @@ set -euo pipefail
 build=${1:?name the build folder}
 export program=$build/frit_tests_${2:?name the sanitizer}
 export FRIT_FUZZ_COUNT=${FRIT_FUZZ_COUNT:-8}
-export ASAN_OPTIONS=detect_stack_use_after_return=1
+# GCC 12's leak check can misjudge the size of a loaded library's thread-local storage, and crash.
+export ASAN_OPTIONS=detect_stack_use_after_return=1:intercept_tls_get_addr=0
 LSAN_OPTIONS=suppressions=$(realpath "$(dirname "$0")/../tests/cpp/expected_leaks.txt")
 export LSAN_OPTIONS
 export UBSAN_OPTIONS=print_stacktrace=1
