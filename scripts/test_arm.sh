@@ -30,7 +30,9 @@ if [[ ! -d $root ]]; then
 fi
 
 jobs=${JOBS:-$(nproc)}
-cmake -S . -B build-arm -G Ninja --toolchain cmake/CrossAArch64.cmake -DFRIT_TESTS=ON \
+cmake -S . -B build-arm -G Ninja --no-warn-unused-cli --toolchain cmake/CrossAArch64.cmake -DFRIT_TESTS=ON \
   "-DLLVM_CONFIG=$root/usr/lib/$llvm/bin/llvm-config"
 cmake --build build-arm --parallel "$jobs"
-ctest --test-dir build-arm --parallel "$jobs" --output-on-failure --no-tests=error "$@"
+# QEMU 7.2 cannot start a thread in the child of a process that had several. Tests set their own count.
+FRIT_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
+  ctest --test-dir build-arm --parallel "$jobs" --output-on-failure --no-tests=error "$@"

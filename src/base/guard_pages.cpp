@@ -34,7 +34,8 @@ std::byte* allocate_guarded(std::int64_t bytes) {
   const std::int64_t whole = inside + (2 * page);
   auto* const start =
       static_cast<std::byte*>(mmap(nullptr, whole, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-  if (start == MAP_FAILED || mprotect(start + page, inside, PROT_READ | PROT_WRITE) != 0) {
+  if (start == MAP_FAILED ||
+      (inside > 0 && mprotect(start + page, inside, PROT_READ | PROT_WRITE) != 0)) {
     fail(ErrorKind::Memory, "unable to allocate ", bytes, " bytes between guard pages");
   }
   const auto lock = hold(Lock::MemoryPool);

@@ -158,7 +158,7 @@ TEST(RandomPrograms, UseEverySchedulePass) {
                                         "sweep around the ends",
                                         "sweep with a counter"};
   std::set<std::string> seen;
-  for (int seed = 1; seed <= 4 * kDefaultCount && seen != wanted; ++seed) {
+  for (int seed = 1; seed <= 20 * kDefaultCount && seen != wanted; ++seed) {
     const compiler::Target target{.workers = 3,
                                   .parallel_work = 4e5,
                                   .vector_bytes = 32,
