@@ -49,7 +49,7 @@ rm $kit/wheels/numpy-*.whl
 cp scripts/run_gpu_kit.py $kit/run.py
 git ls-files -z pyproject.toml tests/gpu tests/python | xargs -0 cp --parents --target-directory $kit
 strip -o $kit/frit_tests build/tests/cpp/frit_tests
-gzip $kit/frit_tests
+xz --x86 --lzma2 $kit/frit_tests
 
 bytes=$(du --summarize --bytes $kit | cut -f1)
 echo "$kit: $((bytes / 1000000)) MB. Copy it to the host, and run: python3 $kit/run.py"

@@ -7,7 +7,7 @@ CUDA 13. JAX, PyTorch, CuPy and compute-sanitizer are used if they are there.
 
 import argparse
 import contextlib
-import gzip
+import lzma
 import os
 import shutil
 import signal
@@ -155,7 +155,7 @@ def sanitizer_jobs(folder: Path) -> list[Job]:
 
 def kit_stages(folder: Path, output: Path, is_small: bool) -> list[Stage]:
     program = folder / "frit_tests"
-    program.write_bytes(gzip.decompress((KIT / "frit_tests.gz").read_bytes()))
+    program.write_bytes(lzma.decompress((KIT / "frit_tests.xz").read_bytes()))
     program.chmod(0o700)
     install = ("-m", "pip", "install", "--no-index", "--no-deps", "--target", folder / "packages")
     wheels = sorted((KIT / "wheels").glob("*.whl"))
