@@ -24,8 +24,18 @@ struct Program {
   bool is_ptx = false;
 };
 
+// NVRTC opens its builtins by name, and does not look beside itself.
+void* open_real() {
+  const std::string_view path = kRealNvrtc;
+  const std::string builtins = std::string(path.substr(0, path.rfind('/'))) +
+                               "/libnvrtc-builtins.so." + std::to_string(CUDA_VERSION / 1000) +
+                               '.' + std::to_string(CUDA_VERSION % 1000 / 10);
+  dlopen(builtins.c_str(), RTLD_NOW | RTLD_LOCAL);
+  return dlopen(kRealNvrtc, RTLD_NOW | RTLD_LOCAL);
+}
+
 void* real_symbol(const char* name) {
-  static void* const library = dlopen(kRealNvrtc, RTLD_NOW | RTLD_LOCAL);
+  static void* const library = open_real();
   if (library == nullptr) std::abort();
   return dlsym(library, name);
 }

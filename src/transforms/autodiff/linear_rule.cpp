@@ -71,10 +71,9 @@ graph::ProgramPtr as_linear(const graph::ProgramPtr& program, const Mask& inputs
     const graph::ProgramPtr body =
         as_linear(operation.shared_body(), dependent_body_inputs(operation, operands));
     const bool has_rules = operation.call_kind() == CallKind::CustomRules;
-    return builder.add_results(
-        {has_rules ? graph::call_operation(body) : with_body(operation, body),
-         {},
-         instruction.operands});
+    const graph::Operation linear =
+        has_rules ? graph::call_operation(body) : with_body(operation, body);
+    return builder.add_results({linear, {}, instruction.operands});
   };
   return graph::rewrite(program, rule, graph::Sharing::None);
 }
