@@ -32,6 +32,22 @@ WithRarePath(IsRare, Common, Rare) -> WithRarePath<IsRare, Common, Rare>;
 template <ScalarOp Op, class... Operands>
 concept HasRarePath = requires(Operands... operands) { kDefinition<Op>.rare(operands...); };
 
+/// Another formula, which takes the place of the definition where `applies(x...)` holds. Both run
+/// in vectors, and a vector skips the one that none of its lanes needs.
+template <class Applies, class Formula>
+struct SpecialCase {
+  Applies applies;
+  Formula formula;
+};
+template <class Applies, class Formula>
+SpecialCase(Applies, Formula) -> SpecialCase<Applies, Formula>;
+
+template <ScalarOp Op>
+inline constexpr auto kSpecialCase = nullptr;
+
+template <ScalarOp Op, class... Operands>
+concept HasSpecialCase = requires(Operands... operands) { kSpecialCase<Op>.formula(operands...); };
+
 template <ScalarOp Op>
 constexpr auto common_path() {
   if constexpr (requires { kDefinition<Op>.common; }) {

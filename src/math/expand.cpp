@@ -24,6 +24,26 @@ Staged define_rare_path(Emitter& emitter, Operands operands) {
   return kDefinition<Op>.rare(V::wrap(operands[Is])...).unwrap();
 }
 
+// A loop of at most one step is a branch that every emitter has.
+template <class Condition, class V, class Compute>
+void assign_if(Condition condition, V& result, Compute compute) {
+  Staging::repeat_while([&] { return condition; },
+                        [&] {
+                          result = select(condition, compute(), result);
+                          condition = Condition(false);
+                        },
+                        condition, result);
+}
+
+template <ScalarOp Op, class V, std::size_t... Is>
+Staged expand_cases(Operands operands) {
+  const auto applies = kSpecialCase<Op>.applies(V::wrap(operands[Is])...);
+  V result = 0;
+  assign_if(applies, result, [&] { return kSpecialCase<Op>.formula(V::wrap(operands[Is])...); });
+  assign_if(~applies, result, [&] { return common_path<Op>()(V::wrap(operands[Is])...); });
+  return result.unwrap();
+}
+
 template <ScalarOp Op, class V, std::size_t... Is>
 Staged expand_definition(Operands operands) {
   const Staged common = common_path<Op>()(V::wrap(operands[Is])...).unwrap();
@@ -39,6 +59,8 @@ template <ScalarOp Op, class V, std::size_t... Is>
 constexpr Expansion expansion(std::index_sequence<Is...> /*operands*/) {
   if constexpr (sizeof...(Is) == 0) {
     return nullptr;
+  } else if constexpr (HasSpecialCase<Op, Repeated<V, Is>...>) {
+    return expand_cases<Op, V, Is...>;
   } else {
     return expand_definition<Op, V, Is...>;
   }

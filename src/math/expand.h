@@ -72,8 +72,8 @@ class Emitter {
   virtual Staged call_if(Staged condition, const RareFunction& function,
                          std::span<const Staged> arguments, Staged otherwise) = 0;
 
-  /// Only in a rare function: replaces `state` by `step(state)` while its first entry, a Bool,
-  /// holds. Values made in `step` end with it.
+  /// Replaces `state` by `step(state)` while its first entry, a Bool, holds in any lane.
+  /// Values made in `step` end with it.
   virtual std::vector<Staged> repeat(
       std::span<const Staged> state,
       FunctionRef<std::vector<Staged>(std::span<const Staged>)> step) = 0;

@@ -87,10 +87,40 @@ void patched_loop(void* result, const void* const* operands, std::int64_t count)
   }
 }
 
+/// Runs over a block each formula that some of its elements need.
+template <ScalarOp Op, ElementLoop LoopVariants::* Variant, class T, std::size_t... Is>
+void loop_by_cases(void* result, const void* const* operands, std::int64_t count) {
+  using Applies = Map<decltype(kSpecialCase<Op>.applies), Repeated<T, Is>...>;
+  using Special = Map<decltype(kSpecialCase<Op>.formula), Repeated<T, Is>...>;
+  using Common = Map<decltype(common_path<Op>()), Repeated<T, Is>...>;
+  constexpr std::int64_t kBlock = 512;
+  std::array<std::uint8_t, kBlock> applies;
+  std::array<T, kBlock> special;
+  for (std::int64_t start = 0; start < count; start += kBlock) {
+    const std::int64_t size = count - start < kBlock ? count - start : kBlock;
+    const std::array<const void*, sizeof...(Is)> block = {static_cast<const T*>(operands[Is]) +
+                                                          start...};
+    T* const values = static_cast<T*>(result) + start;
+    (Applies::kVariants.*Variant)(applies.data(), block.data(), size);
+    if (std::memchr(applies.data(), 0, size) == nullptr) {
+      (Special::kVariants.*Variant)(values, block.data(), size);
+      continue;
+    }
+    const bool is_mixed = std::memchr(applies.data(), 1, size) != nullptr;
+    if (is_mixed) (Special::kVariants.*Variant)(special.data(), block.data(), size);
+    (Common::kVariants.*Variant)(values, block.data(), size);
+    for (std::int64_t i = 0; is_mixed && i < size; ++i)
+      values[i] = applies[i] != 0 ? special[i] : values[i];
+  }
+}
+
 template <ScalarOp Op, class T, std::size_t... Is>
 constexpr LoopVariants loops_for(std::index_sequence<Is...> /*operands*/) {
   if constexpr (sizeof...(Is) == 0) {
     return {};
+  } else if constexpr (HasSpecialCase<Op, Repeated<Value<Native, T>, Is>...>) {
+    return {.portable = loop_by_cases<Op, &LoopVariants::portable, T, Is...>,
+            .vector = loop_by_cases<Op, &LoopVariants::vector, T, Is...>};
   } else if constexpr (HasRarePath<Op, Repeated<Value<Native, T>, Is>...>) {
     using Definition = decltype(kDefinition<Op>);
     return {.portable = patched_loop<Definition, &LoopVariants::portable, T, Is...>,

@@ -26,13 +26,46 @@ F power(F x, F y) {
   const auto is_complex = (x < 0) & (x > -kInfinity<F>)&~is_whole;
   const F magnitude = magnitude_power(x, y);
   const F general = select(is_complex, kNan<F>, select(is_odd, copysign(magnitude, x), magnitude));
-  // These exponents become exact operations when they are constants, and the two must agree.
-  const F by_root = select(y == 0.5, sqrt(x), select(y == -1, 1 / x, general));
-  return select(y == 1, x, select(y == 2, x * x, by_root));
+  // This exponent becomes an exact operation when it is a constant, and the two must agree.
+  return select(y == 0.5, sqrt(x), general);
 }
 
-/// Integer exponents below 2^kShortExponentBits need no loop.
+/// Whole exponents whose size is below 2^kShortExponentBits need no loop, and no logarithm.
 inline constexpr int kShortExponentBits = 4;
+
+template <Float F>
+Pair<F> precise_reciprocal(F x) {
+  const F high = 1 / x;
+  return {high, fma(-high, x, 1) * high};
+}
+
+/// The low part means nothing beside a zero, an infinity or a NaN.
+template <Float F>
+F rounded_power(Pair<F> x) {
+  return select(abs(x.low) < abs(x.high), x.high + x.low, x.high);
+}
+
+/// Squares and multiplies in twice the precision. shortcuts.cpp takes the same steps for a
+/// constant.
+template <Float F>
+F short_power(F x, F y) {
+  const Pair<F> reciprocal = precise_reciprocal(x);
+  Pair<F> base = choose(y < 0, reciprocal, Pair<F>{x, 0});
+  F exponent = abs(y);
+  const auto take_lowest_bit = [&] {
+    const F half = 0.5 * exponent;
+    exponent = floor(half);
+    return exponent != half;
+  };
+  Pair<F> product = choose(take_lowest_bit(), base, Pair<F>{1, 0});
+#pragma GCC unroll 4
+  for (int i = 1; i < kShortExponentBits; ++i) {
+    base = multiply(base, base);
+    product = choose(take_lowest_bit(), multiply(product, base), product);
+  }
+  // These exponents become exact operations when they are constants, and the two must agree.
+  return select(y == 2, x * x, select(y == -1, reciprocal.high, rounded_power(product)));
+}
 
 /// Takes the lowest bit of the exponent into the product.
 template <Integer I>
@@ -103,6 +136,11 @@ inline constexpr auto kDefinition<ScalarOp::Power> =
     WithRarePath{.is_rare = []<Integer I>(I /*x*/, I y) { return y >= (1 << kShortExponentBits); },
                  .common = []<Number V>(V x, V y) { return power(x, y); },
                  .rare = []<Integer I>(I x, I y) { return long_power(x, y); }};
+template <>
+inline constexpr auto kSpecialCase<ScalarOp::Power> = SpecialCase{
+    .applies = []<Float F>(F /*x*/,
+                           F y) { return (floor(y) == y) & (abs(y) < (1 << kShortExponentBits)); },
+    .formula = []<Float F>(F x, F y) { return short_power(x, y); }};
 template <>
 inline constexpr auto kDefinition<ScalarOp::Hypot> = []<Float F>(F x, F y) { return hypot(x, y); };
 template <>

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "math/basic.h"
+#include "math/power.h"
 #include "math/staging.h"
 
 namespace frit::math {
@@ -18,6 +19,29 @@ I constant_power(I x, std::uint64_t exponent) {
     if (exponent > 1) x = x * x;
   }
   return product ? *product : I(1);
+}
+
+// The steps of `short_power`, without those that multiply by one or add a product with zero.
+template <Float F>
+F constant_short_power(F x, int exponent) {
+  const auto times = [](Pair<F> a, bool a_is_plain, Pair<F> b) {
+    if (!a_is_plain) return multiply(a, b);
+    const Pair<F> product = exact_product(a.high, b.high);
+    return Pair<F>{product.high, fma(a.high, b.low, product.low)};
+  };
+  Pair<F> base = exponent < 0 ? precise_reciprocal(x) : Pair<F>{x, 0};
+  bool base_is_plain = exponent > 0;
+  std::optional<Pair<F>> product;
+  bool product_is_plain = false;
+  for (int bits = std::abs(exponent); bits != 0; bits /= 2) {
+    if (bits % 2 == 1) {
+      product = product ? times(*product, product_is_plain, base) : base;
+      product_is_plain = base_is_plain;
+    }
+    if (bits > 1) base = base_is_plain ? exact_product(x, x) : multiply(base, base);
+    base_is_plain = false;
+  }
+  return product ? rounded_power(*product) : F(1);
 }
 
 template <Integer I>
@@ -57,11 +81,13 @@ std::optional<F> with_second(ScalarOp op, F x, ElementOf<F> constant) {
     return wins_ties ? select(x >= constant, constant, x) : at_most(x, constant);
   }
   if (op == ScalarOp::Power) {
-    if (constant == 0) return F(1);
     if (constant == 1) return x;
     if (constant == 2) return x * x;
     if (constant == -1) return 1 / x;
     if (constant == 0.5) return sqrt(x);
+    if (constant != std::floor(constant) || std::abs(constant) >= (1 << kShortExponentBits))
+      return power(x, F(constant));
+    return constant_short_power(x, static_cast<int>(constant));
   }
   return std::nullopt;
 }

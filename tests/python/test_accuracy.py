@@ -1,6 +1,7 @@
 """The elementary and special functions: their error bounds, special values and exact cases."""
 
 import itertools
+from fractions import Fraction
 
 import mpmath
 import numpy as np
@@ -103,6 +104,17 @@ def test_power_agrees_with_the_exact_operations(dtype, engine):
         (0.5, np.sqrt(x)),
     ]:
         assert_identical(BY_NAME["power"].ours(x, np.full_like(x, exponent)), expected)
+
+
+@pytest.mark.parametrize("exponent", [-15, -6, -2, 3, 4, 7, 15])
+def test_a_short_power_is_all_but_correctly_rounded(exponent, dtype, engine):
+    random = np.random.default_rng(0)
+    x = (random.uniform(0.1, 9, 300) * random.choice([-1, 1], 300)).astype(dtype)
+    found = np.asarray(frit.asarray(x) ** exponent)
+    for base, power in zip(x.tolist(), found, strict=True):
+        error = abs(Fraction(float(power)) - Fraction(base) ** exponent)
+        assert error <= 0.51 * float(np.spacing(abs(power)))
+    assert_identical(np.asarray(frit.jit(lambda x: x**exponent)(x)), found)
 
 
 def test_results_that_are_whole_come_out_exactly(dtype):

@@ -75,7 +75,7 @@ class LlvmEmitter final : public math::Emitter {
       for (const Slot& slot : slots) entries.push_back(stage(function_.get(slot)));
       return entries;
     };
-    function_.repeat_while([&] { return function_.get(slots[0]); },
+    function_.repeat_while([&] { return function_.any(function_.get(slots[0])); },
                            [&] {
                              const std::vector<Staged> next = step(current());
                              for (std::size_t i = 0; i < slots.size(); ++i)

@@ -158,6 +158,19 @@ TEST(SameBits, AConstantOperandChangesNothing) {
   }
 }
 
+TEST(SameBits, EveryShortPowerIsTheSameAsAConstant) {
+  for (const DType dtype : {DType::Float32, DType::Float64}) {
+    const Signature signature{ScalarOp::Power, dtype, dtype};
+    for (Case values : make_cases(signature)) {
+      for (int exponent = -16; exponent <= 16; ++exponent) {
+        values[1] = encode(dtype, exponent);
+        ASSERT_TRUE(agree(signature, values, evaluate(ScalarOp::Power, dtype, dtype, values),
+                          run_emitted(signature, values, 1)));
+      }
+    }
+  }
+}
+
 int steps_with_constant(ScalarOp op, DType dtype, double constant) {
   Interpreter interpreter;
   const std::vector operands = {interpreter.argument(dtype, encode(dtype, 5)),
@@ -172,6 +185,7 @@ TEST(Expand, AConstantOperandShortensTheCode) {
   EXPECT_EQ(steps_with_constant(ScalarOp::Remainder, DType::Int32, 2), 1);
   EXPECT_EQ(steps_with_constant(ScalarOp::Power, DType::Int32, 5), 3);
   EXPECT_EQ(steps_with_constant(ScalarOp::Power, DType::Float32, 2), 1);
+  EXPECT_LE(steps_with_constant(ScalarOp::Power, DType::Float64, 3), 12);
   EXPECT_EQ(steps_with_constant(ScalarOp::Maximum, DType::Float64, 0), 2);
 }
 
