@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <memory>
 #include <span>
 #include <string>
@@ -20,9 +21,13 @@ struct Workspace {
   /// The last run's, which the next may overwrite.
   Outputs outputs;
   /// For the plan's own use.
+  const void* owner = nullptr;
   SmallVector<Storage, 4> storages;
   SmallVector<std::byte*, 16> addresses;
 };
+
+/// Thrown by code that was made with `Target::may_give_up`. It has left its arguments unchanged.
+struct GaveUp : std::exception {};
 
 /// A plan whose code is loaded. Several threads may run it at once.
 class LoadedPlan {

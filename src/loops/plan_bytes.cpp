@@ -58,8 +58,8 @@ class Archive {
   }
 
   void transfer(Target& target) {
-    auto& [workers, work, bytes, registers, fast_math, seed, gpu] = target;
-    (*this)(workers, work, bytes, registers, fast_math, seed, gpu);
+    auto& [workers, work, bytes, registers, fast_math, may_give_up, seed, gpu] = target;
+    (*this)(workers, work, bytes, registers, fast_math, may_give_up, seed, gpu);
   }
 
   void transfer(loops::Statement& statement) {

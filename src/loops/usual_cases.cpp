@@ -50,6 +50,12 @@ std::optional<UsualCase> passing(const Nest& nest, Id faults, Id value) {
   return passing(nest, select.operands[1], value).value_or(UsualCase{value, select.operands[0]});
 }
 
+std::optional<UsualCase> without_fault(const Nest& nest, Id fault, Id value) {
+  std::optional<UsualCase> usual = passing(nest, fault, value);
+  if (usual) usual->fault = fault;
+  return usual;
+}
+
 }  // namespace
 
 std::optional<UsualCase> usual_case(const Nest& nest, Id id) {
@@ -60,7 +66,7 @@ std::optional<UsualCase> usual_case(const Nest& nest, Id id) {
     const Statement& test = nest[operands[1]];
     if (!computes(test, ScalarOp::Equal) || !equals(nest[test.operands[1]], graph::kNoFault))
       return std::nullopt;
-    return passing(nest, test.operands[0], operands[0]);
+    return without_fault(nest, test.operands[0], operands[0]);
   }
   if (statement.dtype != DType::Int64) return std::nullopt;
   const Statement& first = nest[operands[0]];
@@ -75,7 +81,7 @@ std::optional<UsualCase> usual_case(const Nest& nest, Id id) {
     return within(nest, first.operands[0], length_in(second) + 1);
   }
   if (!computes(statement, ScalarOp::Maximum)) return std::nullopt;
-  return passing(nest, operands[1], operands[0]);
+  return without_fault(nest, operands[1], operands[0]);
 }
 
 }  // namespace frit::loops

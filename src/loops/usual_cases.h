@@ -12,6 +12,8 @@ struct UsualCase {
   Id value = kNoId;
   Id index = kNoId;
   std::int64_t length = 0;
+  /// If the statement keeps the greatest fault, or stops at one: the new fault.
+  Id fault = kNoId;
 };
 
 /// Knows what is done with an index that may be out of range, which is counting a negative one from

@@ -39,6 +39,9 @@ struct Target {
   int vector_registers = 0;
   /// Whether the user has allowed reassociation and contraction.
   bool fast_math = false;
+  /// Whether the CPU's code may give up at a check that fails in a loop, in place of recording the
+  /// fault and going on. Its loops then carry no faults.
+  bool may_give_up = false;
   /// Unless this is 0, schedules are drawn at random from it instead of being chosen by cost. That
   /// lets small programs test every pass.
   unsigned schedule_seed = 0;

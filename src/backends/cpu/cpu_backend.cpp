@@ -7,6 +7,7 @@
 #include "backends/cpu/llvm.h"
 #include "backends/cpu/loaded_object.h"
 #include "backends/cpu/plan_writer.h"
+#include "backends/cpu/usual_path.h"
 #include "base/counters.h"
 #include "base/float_mode.h"
 #include "base/small_part.h"
@@ -36,7 +37,8 @@ class CpuPlan final : public device::LoadedPlan {
         calls_in_loop_(std::ranges::count(plan.steps(), loops::Kind::Call, [&](loops::Id step) {
                          return plan.kind(step);
                        }) < std::ssize(plan.calls)) {
-    const std::vector<bool> is_on_stack = stack_buffers(plan);
+    std::vector<bool> is_on_stack = stack_buffers(plan);
+    for (const BufferId output : outputs_) is_on_stack[output] = false;
     for (BufferId id = plan.input_count; id < std::ssize(buffers_); ++id) {
       if (!is_on_stack[id]) allocated_.push_back(id);
     }
@@ -51,14 +53,17 @@ class CpuPlan final : public device::LoadedPlan {
 
   void run_again(std::span<const device::Argument> arguments,
                  device::Workspace& workspace) const override {
-    if (workspace.outputs.empty()) allocate(arguments, workspace);
+    if (workspace.owner != this) {
+      workspace = {};
+      allocate(arguments, workspace);
+    }
     launch(arguments, workspace, false);
   }
 
  private:
   // Finds memory for all but the arguments, and returns whether a donated one was taken.
   bool allocate(std::span<const device::Argument> arguments, device::Workspace& workspace) const {
-    auto& [outputs, storages, addresses] = workspace;
+    auto& [outputs, owner, storages, addresses] = workspace;
     addresses.resize(buffers_.size());
     bool overwrites_input = false;
     for (const BufferId id : allocated_) {
@@ -74,6 +79,7 @@ class CpuPlan final : public device::LoadedPlan {
       addresses.push_back(storages.back().data());
     }
     outputs.resize(outputs_.size());
+    owner = this;
     return overwrites_input;
   }
 
@@ -107,6 +113,7 @@ class CpuPlan final : public device::LoadedPlan {
     const auto entry = reinterpret_cast<std::int64_t (*)(std::byte**, Call*)>(object_.entry());
     const std::int64_t launches = entry(workspace.addresses.data(), &call);
     if (call.failure) std::rethrow_exception(call.failure);
+    if (launches == kGaveUp) throw device::GaveUp();
     if (launches < 0) raise_if_interrupted();
     counters.launches.fetch_add(launches, std::memory_order_relaxed);
     find_outputs(std::ssize(arguments), workspace);

@@ -155,13 +155,14 @@ std::string FunctionWriter::element_address(const std::string& elements, DType d
   return define("getelementptr ", type, ", ", type, "* ", elements, ", ", position.typed());
 }
 
-Value FunctionWriter::load(const std::string& address, DType dtype, int width) {
+Value FunctionWriter::load(const std::string& address, DType dtype, int width,
+                           std::string_view alias_tag) {
   const std::string type = memory_type(dtype, width);
   const std::string pointer =
       width == 1 ? address
                  : define("bitcast ", memory_type(dtype), "* ", address, " to ", type, '*');
   const std::string loaded =
-      define("load ", type, ", ", type, "* ", pointer, ", align ", item_size(dtype));
+      define("load ", type, ", ", type, "* ", pointer, ", align ", item_size(dtype), alias_tag);
   if (dtype != DType::Bool) return {loaded, dtype, width};
   return binary("icmp ne", {loaded, DType::UInt8, width}, {"zeroinitializer"});
 }
@@ -173,7 +174,8 @@ Value FunctionWriter::load_at_entry(const std::string& global, DType dtype) {
   return value;
 }
 
-void FunctionWriter::store(const std::string& address, const Value& value, bool bypasses_cache) {
+void FunctionWriter::store(const std::string& address, const Value& value, bool bypasses_cache,
+                           std::string_view alias_tag) {
   const Value stored = value.dtype == DType::Bool ? cast("zext", value, DType::UInt8) : value;
   const std::string type = stored.type();
   const std::string pointer = value.width == 1 ? address
@@ -181,13 +183,22 @@ void FunctionWriter::store(const std::string& address, const Value& value, bool 
                                                         address, " to ", type, '*');
   const int alignment = bypasses_cache ? module_.machine().vector_bytes : item_size(value.dtype);
   line("store ", stored.typed(), ", ", type, "* ", pointer, ", align ", alignment,
-       bypasses_cache ? ", !nontemporal !1" : "");
+       bypasses_cache ? ", !nontemporal !1" : "", alias_tag);
 }
 
 Slot FunctionWriter::slot(const Value& initial) {
   Slot made{allocate(initial.type()), initial.dtype, initial.width};
   set(made, initial);
   return made;
+}
+
+Slot FunctionWriter::named_slot(const std::string& name, const Value& initial) {
+  if (!named_slots_.contains(name)) {
+    const std::string address = allocate(initial.type());
+    append(entry_, "  store ", initial.typed(), ", ", initial.type(), "* ", address, '\n');
+    named_slots_.emplace(name, Slot{address, initial.dtype, initial.width});
+  }
+  return named_slots_.at(name);
 }
 
 Value FunctionWriter::get(const Slot& slot) {

@@ -95,12 +95,16 @@ class FunctionWriter {
   std::string allocate(std::string_view type);
   /// `elements` points to a `memory_type`.
   std::string element_address(const std::string& elements, DType dtype, const Value& position);
-  Value load(const std::string& address, DType dtype, int width = 1);
+  Value load(const std::string& address, DType dtype, int width = 1,
+             std::string_view alias_tag = {});
   /// Loads a global that never changes, once for the whole function.
   Value load_at_entry(const std::string& global, DType dtype);
-  void store(const std::string& address, const Value& value, bool bypasses_cache = false);
+  void store(const std::string& address, const Value& value, bool bypasses_cache = false,
+             std::string_view alias_tag = {});
 
   Slot slot(const Value& initial);
+  /// The one slot of the function with this name, which holds `initial` at its entry.
+  Slot named_slot(const std::string& name, const Value& initial);
   Value get(const Slot& slot);
   void set(const Slot& slot, const Value& value);
 
@@ -124,6 +128,7 @@ class FunctionWriter {
   std::string entry_;
   std::string body_;
   int next_name_ = 0;
+  std::map<std::string, Slot> named_slots_;
   std::map<std::tuple<DType, Bits, int>, Value> constants_;
 };
 

@@ -103,12 +103,12 @@ Value load_each(FunctionWriter& function, const Access& access) {
 }
 
 void combine_into(FunctionWriter& function, const std::string& address, Value value,
-                  Combine combine) {
+                  Combine combine, std::string_view alias_tag = {}) {
   if (combine != Combine::Replace) {
     value = write_scalar_op(function, scalar_op(combine),
-                            function.load(address, value.dtype, value.width), value);
+                            function.load(address, value.dtype, value.width, alias_tag), value);
   }
-  function.store(address, value);
+  function.store(address, value, false, alias_tag);
 }
 
 void store_span(FunctionWriter& function, const Access& access, const Value& value,
@@ -192,7 +192,7 @@ Value padded(FunctionWriter& function, const Value& value, int count, int width,
 
 Value load_lanes(FunctionWriter& function, const Access& access) {
   if (access.stride == kUniform)
-    return function.load(address_at(function, access, 0), access.dtype);
+    return function.load(address_at(function, access, 0), access.dtype, 1, access.alias_tag);
   const bool is_dense =
       access.stride != kVarying && std::abs(access.stride) <= loops::kMaxShuffledStride;
   return is_dense ? load_span(function, access) : load_each(function, access);
@@ -248,7 +248,7 @@ void store_lanes(FunctionWriter& function, const Access& access, const Value& va
   const bool is_regular = !condition && access.stride != kVarying;
   if (width == 1 || (is_regular && access.stride == kUniform && combine == Combine::Replace)) {
     combine_into(function, address_at(function, access, 0), function.lane(value, number(count - 1)),
-                 combine);
+                 combine, access.alias_tag);
   } else if (is_regular && std::abs(access.stride) == 1) {
     store_span(function, access, value, combine);
   } else if (is_regular && count <= kMaxUnrolledLanes) {

@@ -28,6 +28,8 @@ struct Access {
   Lanes lanes;
   /// Whether the array is too large to be kept in registers.
   bool is_in_memory = false;
+  /// See alias_tags.h. Only accesses to single elements carry it.
+  std::string_view alias_tag;
 };
 
 std::string lane_address(FunctionWriter& function, const Access& access, int lane);

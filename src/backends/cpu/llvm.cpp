@@ -30,9 +30,10 @@ constexpr std::string_view kCombine = "instcombine";
 
 // Vector code has nothing redundant in it, so a short list does as well as -O3 in a fraction of the
 // time. A loop over single elements also has its tests merged, and keeps in a register what one
-// step stores and the next one loads.
+// step stores and the next one loads. `sroa` needs the constant positions folded first.
 std::string passes_for(std::string_view source) {
-  std::string passes = concat("sroa,dce,early-cse,", kCombine, ",simplifycfg,loop-mssa(licm)");
+  std::string passes =
+      concat("instsimplify,sroa,dce,early-cse,", kCombine, ",simplifycfg,loop-mssa(licm)");
   if (source.starts_with(kScalarLoopsLine)) {
     append(passes, ",jump-threading,correlated-propagation,", kCombine,
            ",gvn,simplifycfg,loop-mssa(licm),loop-load-elim");

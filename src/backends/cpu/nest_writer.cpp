@@ -8,9 +8,7 @@
 #include "backends/cpu/sums_as_fma.h"
 #include "base/fail.h"
 #include "base/shape_math.h"
-
 #include "loops/queries.h"
-#include "loops/usual_cases.h"
 
 namespace frit::cpu {
 
@@ -35,10 +33,12 @@ bool is_straight(const loops::Nest& nest, const loops::Block& block) {
   });
 }
 
-NestWriter::NestWriter(FunctionWriter& function, const loops::Nest& nest, BufferAddresses buffers)
+NestWriter::NestWriter(FunctionWriter& function, const loops::Nest& nest, BufferAddresses buffers,
+                       Surroundings surroundings)
     : function_(function),
       nest_(nest),
       buffers_(std::move(buffers)),
+      around_(surroundings),
       values_(nest.statements.size()) {}
 
 void NestWriter::write_whole() { write_block(nest_.blocks[0]); }
@@ -62,14 +62,16 @@ Value NestWriter::real_registers(const Value& value) {
 
 Access NestWriter::access(const Statement& statement) {
   const Id position = statement.operands[0];
-  return {.elements = function_.define("bitcast i8* ", buffers_.at(statement.buffer), " to ",
-                                       memory_type(statement.dtype), '*'),
+  const auto& [pointer, alias_tag] = buffers_.at(statement.buffer);
+  return {.elements =
+              function_.define("bitcast i8* ", pointer, " to ", memory_type(statement.dtype), '*'),
           .dtype = statement.dtype,
           .position = values_[position],
           .stride = stride(position),
           .lanes = lanes_,
-          .is_in_memory = nest_[position].range.high >
-                          compiler::kSmallBufferBytes / item_size(statement.dtype)};
+          .is_in_memory =
+              nest_[position].range.high > compiler::kSmallBufferBytes / item_size(statement.dtype),
+          .alias_tag = alias_tag};
 }
 
 void NestWriter::write_block(const loops::Block& block) {
@@ -91,7 +93,7 @@ void NestWriter::write_statement(Id id) {
     case Kind::Affine: values_[id] = write_affine(id); break;
     case Kind::Quotient:
     case Kind::Remainder: values_[id] = write_division(id); break;
-    case Kind::Scalar: values_[id] = write_scalar(id); break;
+    case Kind::Scalar: values_[id] = write_by_cases(id); break;
     case Kind::Load:
     case Kind::Store: write_access(id); break;
     case Kind::Map: write_map(id); break;
@@ -208,6 +210,44 @@ Value NestWriter::write_scalar(Id id) {
   return write_scalar_op(function_, statement.scalar, statement.dtype, operands);
 }
 
+Value NestWriter::is_unusual(const loops::UsualCase& usual) {
+  const Value& index = values_[usual.index];
+  return usual.length > 0 ? function_.binary("icmp uge", index, number(usual.length)) : index;
+}
+
+// A scalar off the usual path. In a loop, a branch that is not taken costs less than its selects.
+Value NestWriter::write_by_cases(Id id) {
+  const auto usual = around_.is_in_loop && strides_.empty() ? usual_case(nest_, id) : std::nullopt;
+  if (!usual) return write_scalar(id);
+  if (around_.may_give_up && usual->fault != loops::kNoId) {
+    function_.when(is_unusual(*usual), [&] { give_up_at(function_, values_[usual->fault]); }, true);
+    return values_[usual->value];
+  }
+  if (is_in_general_copy_) return write_scalar(id);
+  const Slot result = function_.slot(values_[usual->value]);
+  function_.when(is_unusual(*usual), [&] { function_.set(result, write_scalar(id)); }, true);
+  return function_.get(result);
+}
+
+bool NestWriter::write_usual_case(Id id, UsualPath& path) {
+  if (const std::optional<loops::UsualCase> usual = usual_case(nest_, id)) {
+    path.leave_if(is_unusual(*usual));
+    values_[id] = values_[usual->value];
+    return true;
+  }
+  const Statement& statement = nest_[id];
+  if (statement.kind != Kind::Scalar || statement.scalar != ScalarOp::Convert ||
+      statement.dtype != DType::Int64 || !is_float(nest_[statement.operands[0]].dtype))
+    return false;
+  // Only a huge float or a NaN needs the conversion to saturate.
+  const Value& real = values_[statement.operands[0]];
+  const Value size =
+      write_scalar_op(function_, ScalarOp::Abs, real.dtype, std::array{Operand{real}});
+  path.leave_if(function_.binary("fcmp ugt", size, {"4611686018427387904.0"}));
+  values_[id] = function_.cast("fptosi", real, DType::Int64);
+  return true;
+}
+
 // Whatever can be computed before the first store comes first, so that it may leave the path.
 void NestWriter::write_piece(const loops::Block& block, UsualPath* path) {
   if (path == nullptr) {
@@ -223,12 +263,7 @@ void NestWriter::write_piece(const loops::Block& block, UsualPath* path) {
     if (!is_value(statement.kind) || (statement.kind == Kind::Load && !later.empty()) ||
         std::ranges::any_of(statement.operands, is_later)) {
       later.insert(id);
-    } else if (const std::optional<loops::UsualCase> usual = usual_case(nest_, id)) {
-      const Value& index = values_[usual->index];
-      path->leave_if(usual->length > 0 ? function_.binary("icmp uge", index, number(usual->length))
-                                       : index);
-      values_[id] = values_[usual->value];
-    } else {
+    } else if (!write_usual_case(id, *path)) {
       write_statement(id);
     }
   }
@@ -305,29 +340,28 @@ void NestWriter::write_loop(Id id) {
     if (stride(body.variables[carry + 1]) != kVarying) return function_.splat(value(from), 1);
     return real_registers(value(from));
   };
-  const Slot counter = function_.slot(values_[operands[0]]);
   std::vector<Slot> carries;
   carries.reserve(body.yields.size());
   for (std::size_t carry = 0; carry < body.yields.size(); ++carry) {
     carries.push_back(function_.slot(as_carry(carry, operands[graph::kFirstCarryOperand + carry])));
   }
-  const auto goes_on = [&](const Value& limit) {
-    Value has_steps = function_.binary("icmp slt", function_.get(counter), limit);
-    if (nest_[id].number == 0) return has_steps;
-    Value flag = function_.get(carries[0]);
-    if (flag.width > 1) flag = padded(function_, flag, lanes_.count, flag.width, 0);
-    return function_.binary("and", has_steps, function_.any(flag));
+  const auto flag = [&] {
+    Value flags = function_.get(carries[0]);
+    if (flags.width > 1) flags = padded(function_, flags, lanes_.count, flags.width, 0);
+    return function_.any(flags);
   };
-  repeat_polling(function_, counter, values_[operands[1]], nest_[id].poll_interval, goes_on, [&] {
-    const Value step = values_[body.variables[0]] = function_.get(counter);
+  const auto step = [&](const Value& counter) {
+    values_[body.variables[0]] = counter;
     for (std::size_t i = 0; i < carries.size(); ++i)
       values_[body.variables[i + 1]] = function_.get(carries[i]);
     write_step(body, [&] {
       for (std::size_t i = 0; i < carries.size(); ++i)
         function_.set(carries[i], as_carry(i, body.yields[i]));
     });
-    function_.set(counter, function_.binary("add nsw", step, number(1)));
-  });
+  };
+  const bool was_in_loop = std::exchange(around_.is_in_loop, true);
+  repeat_polling(function_, nest_[id], values_[operands[0]], values_[operands[1]], flag, step);
+  around_.is_in_loop = was_in_loop;
   results_[id].clear();
   for (const Slot& carry : carries) results_[id].push_back(function_.get(carry));
 }

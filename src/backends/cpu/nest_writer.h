@@ -13,11 +13,23 @@
 #include "backends/cpu/usual_path.h"
 #include "loops/interleaved_groups.h"
 #include "loops/nest.h"
+#include "loops/usual_cases.h"
 
 namespace frit::cpu {
 
-/// For each buffer, an i8* to it.
-using BufferAddresses = std::map<loops::BufferId, std::string>;
+struct BufferAddress {
+  /// An i8*.
+  std::string pointer;
+  std::string_view alias_tag;
+};
+using BufferAddresses = std::map<loops::BufferId, BufferAddress>;
+
+/// What is around a nest in its function.
+struct Surroundings {
+  bool is_in_loop = false;
+  /// See `Target::may_give_up`. Only the checks in loops do.
+  bool may_give_up = false;
+};
 
 /// Whether the block has no loop, though it may have branches.
 bool is_straight(const loops::Nest& nest, const loops::Block& block);
@@ -25,7 +37,8 @@ bool is_straight(const loops::Nest& nest, const loops::Block& block);
 /// Writes one nest into a function, as explicit vector code.
 class NestWriter {
  public:
-  NestWriter(FunctionWriter& function, const loops::Nest& nest, BufferAddresses buffers);
+  NestWriter(FunctionWriter& function, const loops::Nest& nest, BufferAddresses buffers,
+             Surroundings surroundings = {});
 
   /// Into how many independent units of work the nest divides.
   std::int64_t units() const { return divide_into_units(nest_).units; }
@@ -52,6 +65,8 @@ class NestWriter {
 
   void write_block(const loops::Block& block);
   void write_piece(const loops::Block& block, UsualPath* path);
+  /// Returns whether the statement has a usual case.
+  bool write_usual_case(loops::Id id, UsualPath& path);
   /// One run of a body. `finish` takes its yields.
   void write_step(const loops::Block& body, FunctionRef<void()> finish);
   void write_statement(loops::Id id);
@@ -61,6 +76,8 @@ class NestWriter {
   Value write_affine(loops::Id id);
   Value write_division(loops::Id id);
   Value write_scalar(loops::Id id);
+  Value write_by_cases(loops::Id id);
+  Value is_unusual(const loops::UsualCase& usual);
   void write_map(loops::Id id);
   void write_loop(loops::Id id);
 
@@ -79,6 +96,7 @@ class NestWriter {
   FunctionWriter& function_;
   const loops::Nest& nest_;
   BufferAddresses buffers_;
+  Surroundings around_;
   loops::Id divided_ = loops::kNoId;
   Span units_;
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <set>
 
+#include "backends/cpu/alias_tags.h"
 #include "backends/cpu/arithmetic.h"
 #include "backends/cpu/llvm.h"
 #include "backends/cpu/nest_writer.h"
@@ -33,7 +34,12 @@ std::string table_entry(FunctionWriter& function, std::string_view table, std::i
 }
 
 std::string load_pointer(FunctionWriter& function, std::string_view table, std::int64_t index) {
-  return function.define("load i8*, i8** ", table_entry(function, table, index));
+  return function.define("load i8*, i8** ", table_entry(function, table, index), table_tag());
+}
+
+void store_pointer(FunctionWriter& function, std::string_view table, std::int64_t index,
+                   const std::string& pointer) {
+  function.line("store i8* ", pointer, ", i8** ", table_entry(function, table, index), table_tag());
 }
 
 // Keeps vectors aligned, and the workers off each other's cache lines.
@@ -50,6 +56,10 @@ std::set<BufferId> shared_buffers(const Plan& plan, Id map) {
   visit_uses(plan, plan.body(map), [&](BufferId buffer, bool) { buffers.insert(buffer); });
   for (const BufferId own : private_buffers(plan, map)) buffers.erase(own);
   return buffers;
+}
+
+bool is_callback(const LibraryCall& call) {
+  return call.operation.routine == graph::Routine::Callback;
 }
 
 // Whether a loop that is not in lanes touches a large array.
@@ -91,11 +101,17 @@ class PlanWriter {
   }
 
   std::string write() && {
+    // A run that has given up is made again, so it must have had no effect.
+    may_give_up_ = target_.may_give_up && std::ranges::none_of(plan_.calls, is_callback);
     write_steps(plan_.steps());
+    write_outputs_from_stack();
     const std::string name = concat('@', kEntryName);
     const std::string last_line = "ret " + entry_.get(launches_).typed();
+    const std::string table =
+        concat("i8** noalias align 8 dereferenceable(",
+               8 * std::max<std::size_t>(plan_.buffers.size(), 1), ") %buffers");
     module_.require(name, [&] {
-      return entry_.finish(concat("i64 ", name, "(i8** noalias %buffers, i8* %call)"), last_line);
+      return entry_.finish(concat("i64 ", name, '(', table, ", i8* %call)"), last_line);
     });
     return module_.finish();
   }
@@ -104,19 +120,16 @@ class PlanWriter {
   std::string write_run_of(Id map) && {
     const std::string table_type = concat('[', plan_.buffers.size(), " x i8*]");
     entry_.line("%buffers = bitcast ", table_type, "* ", entry_.allocate(table_type), " to i8**");
-    const auto set_address = [&](BufferId id, const std::string& pointer) {
-      entry_.line("store i8* ", pointer, ", i8** ", table_entry(entry_, "%buffers", id));
-    };
     const auto advanced = [&](const std::string& pointer, const Value& bytes) {
       return entry_.define("getelementptr i8, i8* ", pointer, ", ", bytes.typed());
     };
     for (const BufferId id : shared_buffers(plan_, map))
-      set_address(id, load_pointer(entry_, "%shared", id));
+      store_pointer(entry_, "%buffers", id, load_pointer(entry_, "%shared", id));
     std::string next =
         advanced(load_pointer(entry_, "%shared", std::ssize(plan_.buffers)),
                  entry_.binary("mul", {"%worker"}, number(worker_bytes(plan_, map))));
     for (const BufferId id : private_buffers(plan_, map)) {
-      set_address(id, next);
+      store_pointer(entry_, "%buffers", id, next);
       next = advanced(next, number(padded_bytes(plan_.buffers[id])));
     }
     values_[plan_.control.body(map).variables[0]] = {"%task"};
@@ -140,6 +153,17 @@ class PlanWriter {
                          memory_type(plan_.buffers[buffer].dtype), '*');
   }
 
+  void write_outputs_from_stack() {
+    for (const BufferId id : std::set(plan_.outputs.begin(), plan_.outputs.end())) {
+      const PlannedBuffer& buffer = plan_.buffers[id];
+      if (!on_stack_.contains(id) || buffer.bytes == 0) continue;
+      const int count = static_cast<int>(buffer.bytes) / item_size(buffer.dtype);
+      const std::string output = entry_.define("bitcast i8* ", load_pointer(entry_, "%buffers", id),
+                                               " to ", memory_type(buffer.dtype), '*');
+      entry_.store(output, entry_.load(elements(id), buffer.dtype, count));
+    }
+  }
+
   void count_launch() {
     entry_.set(launches_, entry_.binary("add", entry_.get(launches_), number(1)));
   }
@@ -157,6 +181,7 @@ class PlanWriter {
       if (step == plan_.first_overwrite) {
         finish_sweep();
         call_host("@frit_commit");
+        may_give_up_ = false;
       }
       if (!swept_.contains(step) && !sweeps_.lets_sweep_go_on(step)) finish_sweep();
       if (is_piece) {
@@ -179,7 +204,8 @@ class PlanWriter {
   bool takes_inline(Id id) {
     const Kernel& step = *plan_.kernel(id);
     const std::size_t inlined = inlined_statements_ + step.nest.statements.size();
-    if (step.is_parallel || swept_.contains(id) ||
+    const bool is_shared = step.is_parallel && divide_into_units(step.nest).units > 1;
+    if (is_shared || swept_.contains(id) ||
         inlined > (open_loops_ > 0 ? kMaxInlinedInLoops : kMaxInlinedStatements))
       return false;
     inlined_statements_ = inlined;
@@ -188,8 +214,12 @@ class PlanWriter {
 
   NestWriter inline_writer(const loops::Nest& nest) {
     BufferAddresses addresses;
-    for (const BufferId buffer : buffers_of(nest)) addresses[buffer] = address(buffer);
-    return {entry_, nest, std::move(addresses)};
+    for (const BufferId buffer : buffers_of(nest))
+      addresses[buffer] = {address(buffer), tags_[buffer]};
+    return {entry_,
+            nest,
+            std::move(addresses),
+            {.is_in_loop = open_loops_ > 0, .may_give_up = may_give_up_}};
   }
 
   void write_piece(Id id, UsualPath* path) {
@@ -260,9 +290,8 @@ class PlanWriter {
     FunctionWriter task(module_);
     BufferAddresses addresses;
     for (int i = 0; i < std::ssize(buffers); ++i) {
-      const std::string pointer = address(buffers[i]);
-      entry_.line("store i8* ", pointer, ", i8** ", table_entry(entry_, table, i));
-      addresses[buffers[i]] = load_pointer(task, "%buffers", i);
+      store_pointer(entry_, table, i, address(buffers[i]));
+      addresses[buffers[i]] = {load_pointer(task, "%buffers", i), tags_[buffers[i]]};
     }
     NestWriter writer(task, step.nest, std::move(addresses));
     if (step.is_parallel || swept_.contains(id)) {
@@ -311,9 +340,8 @@ class PlanWriter {
     if (!buffer.is_small()) {
       const std::string first = address(step.buffer);
       const std::string second = address(step.other_buffer);
-      entry_.line("store i8* ", first, ", i8** ",
-                  table_entry(entry_, "%buffers", step.other_buffer));
-      entry_.line("store i8* ", second, ", i8** ", table_entry(entry_, "%buffers", step.buffer));
+      store_pointer(entry_, "%buffers", step.other_buffer, first);
+      store_pointer(entry_, "%buffers", step.buffer, second);
       return;
     }
     const int count = static_cast<int>(buffer.bytes) / item_size(buffer.dtype);
@@ -339,22 +367,19 @@ class PlanWriter {
   void write_loop(Id id) {
     const loops::Statement& loop = plan_.control[id];
     const loops::Block& body = plan_.control.body(id);
-    const Slot counter = entry_.slot(values_.at(loop.operands[0]));
     std::optional<Slot> flag;
     if (loop.number == 1) flag = entry_.slot(values_.at(loop.operands[graph::kFirstCarryOperand]));
-    const auto goes_on = [&](const Value& limit) {
-      const Value has_steps = entry_.binary("icmp slt", entry_.get(counter), limit);
-      return flag ? entry_.binary("and", has_steps, entry_.get(*flag)) : has_steps;
-    };
-    repeat_polling(entry_, counter, values_.at(loop.operands[1]), loop.poll_interval, goes_on, [&] {
-      const Value now = values_[body.variables[0]] = entry_.get(counter);
+    const auto step = [&](const Value& counter) {
+      values_[body.variables[0]] = counter;
       ++open_loops_;
       write_into_sweep(body.statements);
       --open_loops_;
       if (!sweeps_.spans_steps_of(id)) finish_sweep();
       if (flag) entry_.set(*flag, values_.at(body.yields[0]));
-      entry_.set(counter, entry_.binary("add nsw", now, number(1)));
-    });
+    };
+    repeat_polling(
+        entry_, loop, values_.at(loop.operands[0]), values_.at(loop.operands[1]),
+        [&] { return entry_.get(flag.value()); }, step);
   }
 
   const Plan& plan_;
@@ -363,10 +388,12 @@ class PlanWriter {
   ModuleWriter& module_;
   FunctionWriter entry_{module_};
   Slot launches_;
-  BufferAddresses on_stack_;
+  std::vector<std::string> tags_ = alias_tags(plan_);
+  std::map<BufferId, std::string> on_stack_;
   std::map<Id, Value> values_;
   /// With their numbers.
   std::map<Id, std::size_t> swept_;
+  bool may_give_up_ = false;
   bool is_sweeping_ = false;
   int open_loops_ = 0;
   int direct_calls_ = 0;
@@ -396,7 +423,10 @@ std::vector<bool> stack_buffers(const Plan& plan) {
     is_on_stack[id] = plan.buffers[id].is_small();
     if (is_on_stack[id]) bytes += plan.buffers[id].bytes;
   }
-  for (const BufferId output : plan.outputs) is_on_stack[output] = false;
+  // Registers gain nothing for an output that no loop carries.
+  if (find_all(plan.control, Kind::Loop).empty()) {
+    for (const BufferId output : plan.outputs) is_on_stack[output] = false;
+  }
   for (const Id map : find_all(plan.control, Kind::Map)) {
     for (const BufferId shared : shared_buffers(plan, map)) is_on_stack[shared] = false;
   }

@@ -2,7 +2,15 @@
 
 #include <utility>
 
+#include "graph/operation.h"
+
 namespace frit::cpu {
+
+void give_up_at(FunctionWriter& function, const Value& fault) {
+  function.when(
+      function.binary("icmp ne", fault, number(graph::kNoFault)),
+      [&] { function.leave(concat("ret i64 ", kGaveUp)); }, true);
+}
 
 void UsualPath::add(Piece piece) {
   piece(this);

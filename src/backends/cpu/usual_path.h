@@ -8,6 +8,11 @@
 
 namespace frit::cpu {
 
+inline constexpr std::int64_t kGaveUp = -2;
+
+/// Returns kGaveUp from the function unless the scalar `fault` is kNoFault.
+void give_up_at(FunctionWriter& function, const Value& fault);
+
 /// A superblock. Pieces of scalar code are written for the usual case, in which indices are in
 /// range and checks pass. A piece that meets another case jumps to a general copy of itself and of
 /// the pieces after it. The usual path has no join, so each test is made once.

@@ -12,9 +12,9 @@ namespace frit::runtime {
 std::shared_ptr<const device::Backend> backend_for(Device device);
 
 /// Compiles a program without Checks, or finds its code on disk.
-std::unique_ptr<device::LoadedPlan> build_plan(const graph::Program& program,
-                                               const device::Backend& backend, Device device,
-                                               bool fast_math);
+std::unique_ptr<device::LoadedPlan> build_plan(const graph::ProgramPtr& program,
+                                               std::shared_ptr<const device::Backend> backend,
+                                               Device device, bool fast_math);
 
 /// What `build_plan` would make.
 Report describe_plan(const graph::ProgramPtr& program, Device device, bool fast_math);

@@ -42,8 +42,8 @@ const device::LoadedPlan& Variants::get(Device device) {
   const BlockingScope blocking;
   // A GPU's compiler does not poll and may itself fork, so it cannot run as a job.
   if (!device.is_cpu()) {
-    auto variant = std::make_shared<Variant>(Variant{
-        setting_of(device), build_plan(*program_, *backend_for(device), device, fast_math_)});
+    auto variant = std::make_shared<Variant>(
+        Variant{setting_of(device), build_plan(program_, backend_for(device), device, fast_math_)});
     const auto lock = hold(Lock::ExecutableCache);
     return *add(std::move(variant));
   }
@@ -67,7 +67,7 @@ std::shared_ptr<Job> Variants::start_job() {
   const auto variant = std::make_shared<Variant>(Variant{.setting = setting});
   const std::function<void()> work = [variant, program = program_, backend = backend_for({}),
                                       fast_math = fast_math_] {
-    variant->plan = build_plan(*program, *backend, {}, fast_math);
+    variant->plan = build_plan(program, backend, {}, fast_math);
   };
   auto job = std::make_shared<Job>();
   {
