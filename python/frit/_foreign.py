@@ -44,6 +44,16 @@ def require_only_elements(value: Any) -> None:
         raise TypeError(f"asarray: a {name} is sparse. Pass x.toarray()")
 
 
+def _in_one_dtype(table: Any) -> Any:
+    """pandas makes objects of a table that has bools beside numbers, or columns that allow NA."""
+    dtypes = set(table.dtypes)
+    is_plain = all(isinstance(each, np.dtype) for each in dtypes)
+    kinds = {each.kind for each in dtypes}
+    if not kinds <= set("biufc") or (is_plain and ("b" not in kinds or len(kinds) == 1)):
+        return table
+    return np.stack([np.asarray(column) for _, column in table.items()]).T
+
+
 def elements_of(value: Any) -> Any:
     """A frit array, or else something that `numpy.asarray` takes without loss."""
     if _labels.has_named_axes(value) and not isinstance(value.data, np.ndarray):
@@ -52,6 +62,8 @@ def elements_of(value: Any) -> Any:
         return value
     if hasattr(type(value), "_frit_function"):
         return value.fixed()
+    if _labels.is_table(value) and value.ndim == 2:
+        return _in_one_dtype(value)
     require_only_elements(value)
     if isinstance(value, collections.deque):
         for item in value:

@@ -97,9 +97,7 @@ Exported shared(Handle& array, Sharing how, Layout layout) {
   return {array.memory().share(how), array.root().type().bytes(), std::move(layout), false};
 }
 
-}  // namespace
-
-Exported export_to_numpy(Handle& array) {
+Exported elements_for_numpy(Handle& array) {
   refuse_derivative(array);
   Handle& root = array.root();
   const bool can_share = root.is_row_major() && !is_tracing() && root.device().is_cpu();
@@ -115,6 +113,19 @@ Exported export_to_numpy(Handle& array) {
   Exported whole = copied(root, Order::Kept, Device());
   whole.layout = *std::move(layout);
   return whole;
+}
+
+}  // namespace
+
+Exported export_to_numpy(Handle& array) {
+  try {
+    return elements_for_numpy(array);
+  } catch (const Error& error) {
+    // Unlike its other operators, pandas's `@` never defers to the other operand.
+    if (error.kind() != ErrorKind::Tracer || !calling_module().starts_with("pandas.")) throw;
+    fail(ErrorKind::Tracer, "pandas asked for the elements of a traced ", array.type(),
+         ", and cannot compute with it. Convert the table first, as in frit.asarray(table) @ x");
+  }
 }
 
 // These hold what a LinearOperator's function returns, and the elements of a new Series.

@@ -243,6 +243,24 @@ def test_a_series_meets_a_traced_value(multiply):
     assert frit.grad(lambda t: multiply(t).sum())(1.0) == 14
 
 
+@pytest.mark.parametrize("transform", [frit.jit, frit.grad])
+def test_a_product_that_pandas_keeps_names_its_remedy(transform):
+    with pytest.raises(frit.TracerError, match=r"frit.asarray\(table\) @ x"):
+        transform(lambda x: (TABLE @ x).sum())(frit.ones(3))
+    assert transform(lambda x: (frit.asarray(TABLE) @ x).sum())(frit.ones(3)).sum() == 204
+
+
+def test_a_table_of_mixed_columns_takes_their_common_dtype():
+    design = pd.get_dummies(pd.DataFrame({"dose": [0.5, 2], "arm": ["a", "b"]}))
+    assert frit.asarray(design).tolist() == [[0.5, 1, 0], [2, 0, 1]]
+    assert frit.jit(frit.matmul)(design, frit.arange(3.0)).tolist() == [1, 2]
+
+    nullable = pd.DataFrame({"a": [1, None], "b": [2, 3]}, dtype="Int64")
+    np.testing.assert_array_equal(frit.asarray(nullable), [[1, 2], [np.nan, 3]])
+    with pytest.raises(TypeError, match="object"):
+        frit.asarray(design.assign(name="x"))
+
+
 def test_a_traced_value_comes_back_out_of_xarray():
     field = xr.DataArray(ABC)
     assert frit.jit(lambda t: frit.sum(frit.asarray(field * t)))(frit.ones(3)) == 14

@@ -148,9 +148,9 @@ Factored factored_log_prob(const Distribution& distribution, const Array& value)
 
 void require_tails(const Law& law) {
   if (law.family->tails == nullptr || !law.event.empty() || law.mask) {
-    fail(ErrorKind::Value, law.family->name,
-         ": only a plain distribution of one number has a distribution function, and can be "
-         "truncated");
+    fail(ErrorKind::Value, Distribution(law).name(),
+         ": it cannot be truncated or censored, and frit has no distribution function for it. "
+         "Only frit's own plain families of one number have one");
   }
 }
 

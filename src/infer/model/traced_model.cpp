@@ -51,9 +51,11 @@ void require_in_support(const Distribution& likelihood, const Array& value) {
   const auto first = argmax(outside).item<std::int64_t>();
   const std::string shown =
       own_rank == 0 ? to_string(ravel(broadcast_to(value, outside.shape()))[first]) + ", " : "";
+  const bool has_gaps = any(isnan(value)).item<bool>() && !law.mask;
   fail(ErrorKind::Value, count, count == 1 ? " observation is" : " observations are",
        " outside the support of ", likelihood.name(), ", which is ", to_string(support),
-       ". The first is ", shown, "at flat index ", first);
+       ". The first is ", shown, "at flat index ", first,
+       has_gaps ? ". To leave missing observations out, use the distribution's mask" : "");
 }
 
 // Makes a parameter for each latent site, and notes what the model computes from them.

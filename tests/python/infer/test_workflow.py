@@ -124,6 +124,11 @@ def test_hidden_observations_count_nowhere(arviz):
         nuts(vectors, np.ma.masked_greater([1.0, 99], 10))
 
 
+def test_an_observation_of_nan_points_to_the_mask():
+    with pytest.raises(ValueError, match=r"at flat index 0\. To leave missing .* mask"):
+        nuts(line, TABLE.assign(y=TABLE.y.shift()))
+
+
 def test_a_mask_covers_nan_in_parameters():
     x = np.array([1, np.nan, 2])
 
