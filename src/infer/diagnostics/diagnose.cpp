@@ -151,7 +151,7 @@ std::vector<std::string> diagnose(const Fit& fit, std::int64_t max_tree_depth) {
   constexpr std::int64_t kSaturatedPercent = 5;
   Problems problems;
   if (fit.pareto_k && *fit.pareto_k > kLargestGoodIndex) {
-    problems.push_back(concat("The approximation misses parts of the posterior: its Pareto k is ",
+    problems.push_back(concat("The approximation may miss parts of the posterior: its Pareto k is ",
                               std::ceil(*fit.pareto_k * 100) / 100, ", above ", kLargestGoodIndex,
                               ". Use nuts, or check the result against it."));
   }
