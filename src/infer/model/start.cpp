@@ -36,8 +36,12 @@ void check_init(const TracedModel& model, const Named& init) {
            to_string(block.support));
     }
   }
+  // A mode or a draw has deterministic sites too, which follow from all the latent ones.
+  const bool is_whole =
+      std::ranges::all_of(latents, [&](const auto& name) { return init.find(name) != nullptr; });
   for (const std::string& name : init.names) {
     if (std::ranges::count(latents, name) != 0) continue;
+    if (is_whole && std::ranges::count(model.deterministic_names(), name) != 0) continue;
     fail(ErrorKind::Value, "init: '", name,
          "' is not a latent site. Those are: ", join(latents, ", "));
   }
@@ -114,7 +118,7 @@ std::optional<Probe> random_start(Density& density, RandomStream& random) {
 Probe find_start(Density& density, const Named& init, RandomStream& random) {
   const TracedModel& model = density.model();
   check_init(model, init);
-  const int tries = init.names.size() == model.blocks().size() ? 1 : kTries;
+  const int tries = init.names.size() >= model.blocks().size() ? 1 : kTries;
   Probe probe = try_starts(density, init, random, tries);
   if (!probe.is_finite()) fail_to_start(model, probe.position, probe.gradient, tries);
   return probe;

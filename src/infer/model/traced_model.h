@@ -48,6 +48,9 @@ class TracedModel {
   DType dtype() const { return dtype_; }
   std::int64_t dimension() const { return dimension_; }
   const std::vector<Block>& blocks() const { return blocks_; }
+  const std::vector<std::string>& deterministic_names() const {
+    return structure_.deterministics.names;
+  }
 
   SiteValues at(const Array& position) const;
   Array log_density(const Array& position) const;

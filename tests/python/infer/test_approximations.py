@@ -110,3 +110,14 @@ def test_options_that_do_not_apply_are_refused():
         infer.advi(rate_model, key=KEY, steps=0)
     with pytest.raises(frit.TracerError, match="cannot be traced"):
         frit.jit(lambda y: infer.maximize(regression, X, key=KEY, model_kwargs={"y": y}))(Y)
+
+
+def test_a_mode_with_deterministic_sites_serves_as_a_start():
+    def model():
+        infer.deterministic("twice", 2 * infer.sample("x", dist.Gamma(4.0)))
+
+    mode = infer.maximize(model, key=KEY)
+    fit = quietly(infer.nuts, model, key=KEY, init=mode, warmup=0, draws=1, step_size=1e-9)
+    np.testing.assert_allclose(fit.draws["twice"], 6, rtol=1e-5)
+    with pytest.raises(ValueError, match="'twice' is not a latent site"):
+        infer.nuts(model, key=KEY, init={"twice": 6.0})
