@@ -4,6 +4,7 @@ file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *.cpp)
 if(CMAKE_CROSSCOMPILING)
   # These need the drivers of the machine that runs them.
   list(FILTER test_sources EXCLUDE REGEX "/tests/cpp/(cuda|gpu|opencl|runtime/devices)[/_]")
+  set_property(SOURCE random_programs/compare.cpp PROPERTY COMPILE_DEFINITIONS FRIT_EMULATED)
 endif()
 add_executable(frit_tests ${test_sources})
 target_include_directories(frit_tests PRIVATE . ${PROJECT_SOURCE_DIR}/src)

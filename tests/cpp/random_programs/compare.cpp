@@ -25,7 +25,11 @@ using graph::NodePtr;
 using Difference = std::optional<std::string>;
 
 // Only a hang takes this long.
+#ifdef FRIT_EMULATED
+constexpr unsigned kTimeLimitSeconds = 1800;
+#else
 constexpr unsigned kTimeLimitSeconds = 120;
+#endif
 constexpr std::int64_t kElementsShown = 8;
 
 Bits element_at(const Bytes& bytes, DType dtype, std::int64_t position) {
