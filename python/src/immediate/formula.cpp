@@ -26,7 +26,8 @@ void copy_number(const std::byte* source, void* target, int width) {
 }  // namespace
 
 std::byte* scratch(std::size_t index, std::int64_t elements) {
-  static std::vector<std::vector<Bits>>& rooms = *new std::vector<std::vector<Bits>>(64);
+  static std::vector<std::vector<Bits>>& rooms =
+      *new std::vector<std::vector<Bits>>(kMostSlots + 3);
   std::vector<Bits>& room = rooms[index];
   if (std::ssize(room) < elements) room.resize(elements);
   return reinterpret_cast<std::byte*>(room.data());

@@ -12,13 +12,16 @@
 
 namespace frit::python {
 
+/// Enough for the elementary functions of complex numbers. The scratch after these is for others.
+inline constexpr std::size_t kMostSlots = 128;
+
 /// An elementwise function on operands of given dtypes, as a few native loops. It is learnt by
 /// tracing the function, so promotion and meaning have no second definition.
 class Formula {
  public:
   using Function = FunctionRef<Array(const Array&, const Array&)>;
 
-  /// Null if the function is more than a few elementwise steps, or checks or refuses its operands.
+  /// Null if the function is more than some elementwise steps, or checks or refuses its operands.
   static std::unique_ptr<Formula> learn(Function function, const Elements& x, const Elements& y);
 
   DType dtype() const { return dtype_; }
@@ -28,7 +31,6 @@ class Formula {
            const std::array<std::byte*, 2>& parts) const;
 
  private:
-  static constexpr std::size_t kMostSlots = 32;
   static constexpr std::size_t kOperandSlots = 4;
 
   /// The slots are the parts of x and of y, and then one for each step.

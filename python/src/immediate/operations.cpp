@@ -24,7 +24,7 @@ using runtime::kMostImmediateElements;
 
 // Past this, the temporaries of a thin part leave the cache.
 constexpr std::int64_t kMostThinElements = 1 << 14;
-constexpr std::size_t kResultScratch = 32;
+constexpr std::size_t kResultScratch = kMostSlots;
 
 bool is_untraced() { return TraceScope::innermost_id() == 0 && graph::Trace::current() == nullptr; }
 

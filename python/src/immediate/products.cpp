@@ -20,7 +20,7 @@ constexpr std::int64_t kMostPlainTerms = 256;
 // Past this, a second thread and generated code win back the capture.
 constexpr double kMostTerms = 1 << 18;
 constexpr int kWidth = 4;
-constexpr std::size_t kFirstScratch = 34;
+constexpr std::size_t kFirstScratch = kMostSlots + 2;
 
 // Lengths and strides in elements, with a vector as one row or one column.
 struct Matrices {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "backends/cpu/uniform_division.h"
 #include "base/fail.h"
 #include "base/hash.h"
 #include "math/expand.h"
@@ -29,7 +30,8 @@ std::string type_suffix(DType dtype, int width) {
 
 class LlvmEmitter final : public math::Emitter {
  public:
-  LlvmEmitter(FunctionWriter& function, int width) : function_(function), width_(width) {}
+  LlvmEmitter(FunctionWriter& function, int width, bool has_uniform_divisor = false)
+      : function_(function), width_(width), has_uniform_divisor_(has_uniform_divisor) {}
 
   Staged stage(const Value& value, std::optional<Bits> bits = std::nullopt) {
     values_.push_back({value, bits});
@@ -180,7 +182,9 @@ class LlvmEmitter final : public math::Emitter {
       case MachineOp::Add: return binary("fadd", "add", "add");
       case MachineOp::Subtract: return binary("fsub", "sub", "sub");
       case MachineOp::Multiply: return binary("fmul", "mul", "mul");
-      case MachineOp::Divide: return binary("fdiv", "sdiv", "udiv");
+      case MachineOp::Divide:
+        return has_uniform_divisor_ ? divide_by_uniform(function_, first, operands[1])
+                                    : binary("fdiv", "sdiv", "udiv");
       case MachineOp::Remainder: return binary("", "srem", "urem");
       case MachineOp::Fma: return intrinsic("fma", operands);
       case MachineOp::Negate: return {function_.define("fneg ", first.typed()), result, width_};
@@ -207,6 +211,7 @@ class LlvmEmitter final : public math::Emitter {
 
   FunctionWriter& function_;
   int width_;
+  bool has_uniform_divisor_;
   // A deque, because `constant_bits` hands out pointers.
   std::deque<Operand> values_;
 };
@@ -224,7 +229,10 @@ Value write_scalar_op(FunctionWriter& function, graph::ScalarOp op, DType result
                       std::span<const Operand> operands) {
   int width = 1;
   for (const Operand& operand : operands) width = std::max(width, operand.value.width);
-  LlvmEmitter emitter(function, width);
+  const bool divides = op == graph::ScalarOp::FloorDivide || op == graph::ScalarOp::Remainder;
+  LlvmEmitter emitter(function, width,
+                      divides && is_integer(result) && width > 2 && operands[1].value.width == 1 &&
+                          !operands[1].bits);
   // LLVM's strength reduction spends seconds on a loop counter that it can follow into a hash.
   const bool hides_operands =
       width == 1 && (op == graph::ScalarOp::ThreefryFirst || op == graph::ScalarOp::ThreefrySecond);

@@ -152,6 +152,11 @@ Array erase(const Array& x, const Array& positions, std::optional<int> axis) {
     return take(old, kept + (kept >= traced_positions("delete", positions, length, length - 1)),
                 along);
   }
+  if (positions.size() == 1 && is_integer(positions.dtype())) {
+    const std::int64_t position = read_positions("delete", positions, length, length - 1)[0];
+    const std::vector<Array> parts = split(old, Dims{position, position + 1}, along);
+    return concatenate({parts[0], parts[2]}, along);
+  }
   const Array dropped =
       positions.dtype() == DType::Bool
           ? positions
