@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "ops/core/operands.h"
 #include "optimize/trust_region.h"
 #include "solvers/implicit.h"
@@ -9,21 +11,56 @@ using namespace solvers;
 
 constexpr int kRunning = -2;
 
-// The last move, the status, and the number of evaluations.
-using Progress = std::tuple<Move, Array, Array>;
+struct Progress {
+  Move move;
+  Array status;
+  Array evaluations;
+  /// The greatest size that each element of x has had.
+  Array sizes;
 
-Progress iterate(const TrustRegion& region, const Array& start,
-                 FunctionRef<Array(const Move&, const Array& evaluations)> status_of) {
-  const auto advance = [&](const Progress& now) {
-    const Move move = region.next(std::get<0>(now));
-    const Array evaluations = std::get<2>(now) + 1;
-    return Progress{move, status_of(move, evaluations), evaluations};
+  auto fields() { return std::tie(move, status, evaluations, sizes); }
+};
+
+Progress iterate(const TrustRegion& region, const Array& start, const Array& evaluations,
+                 const Array& sizes, FunctionRef<Array(const Progress&)> status_of) {
+  const auto after = [&](const Move& move, const Array& count, const Array& greatest) {
+    Progress next{move, integer(kRunning), count + 1, maximum(greatest, abs(move.model.x))};
+    next.status = status_of(next);
+    return next;
   };
-  return as_one_program([&] {
-    const Move first = region.first(start);
-    return while_loop([](const Progress& now) { return std::get<1>(now) == kRunning; }, advance,
-                      Progress{first, status_of(first, integer(1)), integer(1)});
+  return while_loop(
+      [](const Progress& now) { return now.status == kRunning; },
+      [&](const Progress& now) { return after(region.next(now.move), now.evaluations, now.sizes); },
+      after(region.first(start), evaluations, sizes));
+}
+
+double least_normal(const Array& x) {
+  return x.dtype() == DType::Float64 ? std::numeric_limits<double>::min()
+                                     : std::numeric_limits<float>::min();
+}
+
+// From here to its reciprocal, a residual can shrink to its rounding and still have a square.
+double least_safe_size(const Array& x) { return std::pow(least_normal(x), 0.25); }
+
+// The residuals and their Jacobian, with a weight for each row or one for all.
+Recorded weighted(const Recorded& linearised, const Array& weights, const Array& start) {
+  const auto both = [&](ArraySpan x) {
+    const Arrays found = linearised.results(x);
+    return Arrays{weights * found[0], expand_dims(weights, -1) * found[1]};
+  };
+  return {both, {&start, 1}};
+}
+
+// The same problem, with larger residuals if their squares would underflow.
+Recorded without_underflow(const Recorded& linearised, const Array& start) {
+  const Array weight = as_one_program([&] {
+    const Arrays found = linearised.detached().results({&start, 1});
+    const double least = least_safe_size(start);
+    const Array size = max(abs(found[0]));
+    const Array most = std::pow(least, -1.75) / maximum(max(abs(found[1])), 1);
+    return where(size > 0, maximum(minimum(least / size, most), 1), 1);
   });
+  return weighted(linearised, weight, start);
 }
 
 // The residuals as a vector, and their Jacobian.
@@ -78,10 +115,14 @@ Recorded with_loss(const Recorded& linearised, const LeastSquaresOptions& option
 
 Array is_finite(const Model& model) { return isfinite(model.cost) & all(isfinite(model.gradient)); }
 
+Array least_tolerance(const Array& model, const Array& xtol) {
+  return maximum(real_like(model, xtol), 4 * epsilon(model));
+}
+
 // A `size` of 0 is measured against a small share of `unit`.
 Array is_negligible(const Array& distance, const Array& size, const Array& xtol,
                     const Array& unit = 1) {
-  const Array tolerance = maximum(real_like(size, xtol), 4 * epsilon(size));
+  const Array tolerance = least_tolerance(size, xtol);
   return distance < tolerance * ((tolerance * unit) + size);
 }
 
@@ -112,6 +153,117 @@ std::optional<Array> checked_scale(const std::optional<Array>& given, const Arra
                    "least_squares: x_scale must be positive and finite");
 }
 
+// What `root` has found with one set of weights.
+struct Round {
+  Array x;
+  /// Newton's, from there.
+  Array step;
+  Array status;
+  Array evaluations;
+  Array sizes;
+  Array weights;
+  Array count;
+
+  auto fields() { return std::tie(x, step, status, evaluations, sizes, weights, count); }
+};
+
+// The trust region sees only the sum of the squares, in which a small equation is lost. So each is
+// then tested by itself, and the search goes on, if need be, with all of them at one size.
+class RootSearch {
+ public:
+  RootSearch(Recorded linearised, Array xtol, Array most_evaluations)
+      : linearised_(std::move(linearised)),
+        xtol_(std::move(xtol)),
+        most_evaluations_(std::move(most_evaluations)) {}
+
+  Round run(const Array& start) const {
+    return while_loop([](const Round& now) { return now.status == kRunning; },
+                      [&](const Round& now) { return next(now); },
+                      Round{start, zeros_like(start), integer(kRunning), integer(0), abs(start),
+                            ones_like(start), integer(0)});
+  }
+
+  // The step that was found to be short enough is still worth taking.
+  Array polished(const Round& last) const {
+    const Array x = last.x + last.step;
+    return where((last.status == 1) & is_negligible(length(last.step), length(x), xtol_), x,
+                 last.x);
+  }
+
+ private:
+  static constexpr int kMostRounds = 4;
+  static constexpr int kStuck = 4;
+
+  // What a root at 0 is measured against. An x that has always been tiny is so by its own unit.
+  static Array unit_of(const Array& sizes) {
+    const Array size = max(sizes);
+    return where((size == 0) | (size > std::sqrt(epsilon(size))), 1, size);
+  }
+
+  Array status_of(const Progress& now) const {
+    const Model& model = now.move.model;
+    const Array norm = sqrt(2 * model.cost);
+    // What rounding x would explain. A singular root is known by nothing else.
+    const Array noise = 16 * epsilon(norm) * length(sum(abs(model.triangle * model.x), 1));
+    const Array step = model.full_step();
+    const Array unit = unit_of(now.sizes);
+    const Array has_no_room =
+        ~now.move.was_held_back & is_negligible(now.move.radius, length(model.x), 0, unit);
+    // A large element would hide the step of a small one, so each must settle if it can.
+    const Array has_settled =
+        all((step == 0) | is_negligible(abs(step), abs(model.x), xtol_, minimum(now.sizes, 1)));
+    const Array is_short = is_negligible(length(step), length(model.x), xtol_, unit) |
+                           (length(step) < 16 * epsilon(norm) * unit);
+    const Array is_near =
+        (has_settled | (has_no_room & is_short)) & (length(model.projection) > norm / 2);
+    const Array is_stuck = ~is_finite(model) | all(model.gradient == 0) | has_no_room;
+    return where(is_finite(model) & (is_near | (norm <= noise)), 1,
+                 where(is_stuck, kStuck, where(now.evaluations < most_evaluations_, kRunning, 2)));
+  }
+
+  // How far each element may be from a root. Once the equations have been balanced, what remains in
+  // a small element is taken for the rounding of larger terms.
+  Array margins(const Progress& last, const Array& is_balanced) const {
+    const Array sizes = abs(last.move.model.x);
+    const Array tolerance = least_tolerance(sizes, xtol_);
+    const Array least = (square(tolerance) + (16 * epsilon(sizes))) * minimum(last.sizes, 1);
+    const Array noise = 4 * tolerance * unit_of(last.sizes);
+    return (4 * tolerance * sizes) + least + where(is_balanced, noise, 0);
+  }
+
+  Round next(const Round& before) const {
+    const TrustRegion region{weighted(linearised_, before.weights, before.x),
+                             Box("root", {}, before.x), 1.0};
+    const Progress last = iterate(region, before.x, before.evaluations, before.sizes,
+                                  [&](const Progress& now) { return status_of(now); });
+    const Array& x = last.move.model.x;
+    const Arrays found = linearised_.results({&x, 1});
+    const auto effect = [&](const Array& change) { return sum(abs(found[1] * change), 1); };
+    const Array sizes = abs(found[0]) + effect(x);
+    const double safe = least_safe_size(x);
+    const Array has_underflowed = (sizes == 0) & (before.weights > 1 / safe);
+    const Array holds = all(abs(found[0]) <= effect(margins(last, before.count > 0)));
+    const Array is_root = (last.status == 1) & holds & !any(has_underflowed);
+    const Array is_balanced =
+        (min(sizes) > maximum(1e-4 * max(sizes), safe)) & (max(sizes) < 1 / safe);
+    const Array may_help = (last.status == 1) | ((last.status == kStuck) & !is_balanced);
+    const Array goes_on = may_help & all(isfinite(sizes) & !has_underflowed) &
+                          (before.count + 1 < kMostRounds) & (last.evaluations < most_evaluations_);
+    return {
+        x,
+        last.move.model.full_step(),
+        where(is_root, 1, where(goes_on, kRunning, where(last.status == 1, kStuck, last.status))),
+        last.evaluations,
+        last.sizes,
+        where(sizes == 0, 1, 1 / maximum(sizes, least_normal(x))),
+        before.count + 1};
+  }
+
+  Recorded linearised_;
+  Array xtol_;
+  Array most_evaluations_;
+};
+
 }  // namespace
 
 Fit least_squares(const Function& fun, const Array& x0, const LeastSquaresOptions& options) {
@@ -123,32 +275,37 @@ Fit least_squares(const Function& fun, const Array& x0, const LeastSquaresOption
   const Recorded plain = linearise("least_squares", fun, options.jac, start, x0.shape());
   const Recorded robust = with_loss(plain, options, start);
   const Array most = options.max_nfev.value_or(100 * start.size());
-  const auto status_of = [&](const Move& move, const Array& evaluations) {
+  const auto status_of = [&](const Progress& now) {
+    const Move& move = now.move;
     const Model& model = move.model;
     const Array slope = greatest_slope(model, box, options);
     const Array counts = ~move.was_held_back & ~isnan(move.agreement);
     const Array is_level = counts & (move.agreement > 0.25) &
                            (move.decrease < maximum(options.ftol, epsilon(start)) * model.cost);
     const Array is_still = counts & is_step_negligible(move, options);
-    const Array otherwise = where(evaluations < most, kRunning, 0);
+    const Array otherwise = where(now.evaluations < most, kRunning, 0);
     return where(!is_finite(model), -1,
                  where((slope < options.gtol) | (slope == 0), 1,
                        where(is_level, 2, where(is_still, 3, otherwise))));
   };
-  const auto [last, status, evaluations] = iterate(
-      {robust.detached(), box.detached(), checked_scale(options.x_scale, x0)}, start, status_of);
-  const auto gradient_at = [&](const Array& x) {
-    const Arrays found = robust.results({&x, 1});
+  // With an `x_scale`, gtol is absolute, and such small residuals meet it.
+  const Recorded balanced = options.x_scale ? robust : without_underflow(robust, start);
+  const TrustRegion region{balanced.detached(), box.detached(), checked_scale(options.x_scale, x0)};
+  const auto [last, status, evaluations, sizes] =
+      as_one_program([&] { return iterate(region, start, integer(0), abs(start), status_of); });
+  const auto gradient_of = [](const Recorded& linearised, const Array& x) {
+    const Arrays found = linearised.results({&x, 1});
     return sum(found[1] * expand_dims(found[0], 1), 0);
   };
   const Array active = box.active(last.model.x, last.model.gradient);
-  const Array x = box.differentiated(last.model.x, status > 0, active, gradient_at);
+  const Array x = box.differentiated(last.model.x, status > 0, active,
+                                     [&](const Array& at) { return gradient_of(balanced, at); });
   return {reshape(x, x0.shape()),
           plain(x),
           robust.results({&x, 1})[1],
           box.least_value(x, status > 0, active,
                           [&](const Array& at) { return squared_length(robust(at)) / 2; }),
-          reshape(gradient_at(x), x0.shape()),
+          reshape(gradient_of(robust, x), x0.shape()),
           reshape(active, x0.shape()),
           status,
           status > 0,
@@ -162,33 +319,12 @@ Root root(const Function& fun, const Array& x0, const LeastSquaresOptions& optio
     fail(ErrorKind::Value, "root: the function gives ", linearised.result_type().size(),
          " equations for ", start.size(), " unknowns. Use least_squares");
   }
-  const Array most = options.max_nfev.value_or(200 * (start.size() + 1));
-  const auto status_of = [&](const Move& move, const Array& evaluations) {
-    const Model& model = move.model;
-    const Array norm = sqrt(2 * model.cost);
-    // What rounding x would explain. A singular root is known by nothing else.
-    const Array noise = 16 * epsilon(start) * length(sum(abs(model.triangle * model.x), 1));
-    const Array step = model.full_step();
-    const Array has_no_room = ~move.was_held_back & is_negligible(move.radius, length(model.x), 0);
-    // A large element would hide the step of a small one, so each must settle if it can.
-    const Array is_near =
-        is_negligible(length(step), length(model.x), options.xtol) &
-        (all(is_negligible(abs(step), abs(model.x), options.xtol)) | has_no_room) &
-        (length(model.projection) > norm / 2);
-    const Array is_stuck = ~is_finite(model) | all(model.gradient == 0) | has_no_room;
-    return where(is_finite(model) & (is_near | (norm <= noise)), 1,
-                 where(is_stuck, 4, where(evaluations < most, kRunning, 2)));
-  };
-  const auto [last, status, evaluations] =
-      iterate({linearised.detached(), Box("root", {}, x0), 1.0}, start, status_of);
-  // The step that was found to be short enough is still worth taking.
-  const Array polished = last.model.x + last.model.full_step();
-  const Array is_short = (status == 1) & is_negligible(length(polished - last.model.x),
-                                                       length(polished), options.xtol);
-  const Array x =
-      differentiated_at(where(is_short, polished, last.model.x), status == 1, linearised);
-  return {reshape(x, x0.shape()), reshape(linearised(x), x0.shape()), status, status == 1,
-          evaluations};
+  const RootSearch search(linearised.detached(), options.xtol,
+                          options.max_nfev.value_or(200 * (start.size() + 1)));
+  const Round last = as_one_program([&] { return search.run(start); });
+  const Array x = differentiated_at(search.polished(last), last.status == 1, linearised);
+  return {reshape(x, x0.shape()), reshape(linearised(x), x0.shape()), last.status, last.status == 1,
+          last.evaluations};
 }
 
 }  // namespace frit::optimize

@@ -393,3 +393,66 @@ def test_a_complex_root_of_a_function_that_is_not_holomorphic():
         ).imag
 
     assert frit.grad(height)(1.0) == pytest.approx(2)
+
+
+BADLY_SCALED = {
+    "tiny": (lambda x: 1e-200 * (x - 1), [3.0], [1]),
+    "huge": (lambda x: 1e200 * (x**3 - 1), [3.0], [1]),
+    "tiny in float32": (lambda x: 1e-25 * (x**3 - 1), np.float32([3]), [1]),
+    "large equation": (lambda x: [1e17 * (x[0] - 1), x[1] ** 2 - 9], [1.0, 20], [1, 3]),
+    "small equation": (lambda x: [x[0] ** 2 - 4, 1e-20 * (x[1] ** 3 - 27)], [1.0, 20], [2, 3]),
+    "large unknown": (lambda x: [x[0] - 1e15, x[1] ** 2 - 0.01], [1e15, 2], [1e15, 0.1]),
+    "small unknown": (lambda x: x**2 - 1e-40, [1e-18], [1e-20]),
+    "mixed unknowns": (lambda x: [x[0] - 1, x[1] ** 2 - 1e-40], [2, 1e-18], [1, 1e-20]),
+}
+
+
+@pytest.mark.parametrize("name", BADLY_SCALED)
+def test_a_root_is_found_at_any_scale(name):
+    fun, start, expected = BADLY_SCALED[name]
+    found = root(fun, start)
+    assert found.success
+    np.testing.assert_allclose(found.x, expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("fun", "start"),
+    [
+        (frit.exp, [3.0]),
+        (frit.exp, np.float32([3])),
+        (lambda x: frit.exp(-x * x), [20.0]),
+        (lambda x: [1e17 * (x[0] - 1), x[1] ** 2 + 1], [3.0, 2]),
+        (lambda x: [x[0] - 1e15, x[1] ** 2 + 1], [1e15, 2]),
+        (lambda x: (1e18 * x) ** 2 + 1, [1e-18]),
+    ],
+)
+def test_no_scale_makes_a_root_where_there_is_none(fun, start):
+    assert not root(fun, start).success
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("start", [0, 1e-3, 0.3])
+def test_a_root_at_zero_is_found_among_rounding_errors(start, dtype):
+    found = root(lambda x: frit.sin(x + np.pi), np.array([start], dtype))
+    assert found.success and abs(found.x[0]) < 4 * np.finfo(dtype).eps
+
+
+def test_each_member_of_a_batch_of_roots_has_its_own_scale():
+    def cube_root(a, scale):
+        return root(lambda x: scale * (x**3 - a), [3.0]).x[0]
+
+    both = frit.vmap(frit.value_and_grad(cube_root), in_axes=(None, 0))
+    values, slopes = frit.jit(both)(8.0, np.array([1e-200, 1, 1e200]))
+    assert frit.allclose(values, 2) and frit.allclose(slopes, 1 / 12)
+
+
+@pytest.mark.parametrize(("size", "dtype"), [(1e-170, np.float64), (1e-24, np.float32)])
+def test_a_fit_to_data_whose_squares_underflow(size, dtype):
+    t = np.linspace(0, 1, 20, dtype=dtype)
+    found, _ = optimize.curve_fit(
+        lambda t, a, k: a * frit.exp(-k * t),
+        t,
+        3 * size * np.exp(-2 * t),
+        np.array([size, 1], dtype),
+    )
+    np.testing.assert_allclose(found, [3 * size, 2], rtol=1e-4)
