@@ -28,6 +28,12 @@ Array log_gamma_ratio(const Array& a, const Array& b) {
                asymptotic);
 }
 
+Array poles_cancel(const Array& a, const Array& b) {
+  const Array total = a + b;
+  return (a == rint(a)) & (b == rint(b)) & (maximum(a, b) > constant(0)) & (total <= constant(0)) &
+         isfinite(total);
+}
+
 Array betaln(const Array& a, const Array& b) {
   const ops::Composition composition;
   const auto [first, second] = as_real("betaln", a, b);
@@ -35,8 +41,16 @@ Array betaln(const Array& a, const Array& b) {
   const Array lesser = where(is_first, first, second);
   const Array greater = where(is_first, second, first);
   const Array vanishes = (greater == constant(kInfinity)) & (lesser > constant(0));
-  return composition.finish(
-      where(vanishes, constant(-kInfinity), gammaln(lesser) - log_gamma_ratio(greater, lesser)));
+  const Array is_pole = (lesser <= constant(0)) & (lesser == rint(lesser));
+  const Array cancels = poles_cancel(first, second);
+  const Array mirrored = constant(1) - (lesser + greater);
+  const Array low = where(cancels, where(mirrored < greater, mirrored, greater), lesser);
+  const Array high = where(cancels, where(mirrored < greater, greater, mirrored), greater);
+  const Array value = gammaln(low) - log_gamma_ratio(high, low);
+  const Array is_infinite = (is_pole & !cancels & !isnan(greater)) |
+                            ((greater == constant(kInfinity)) & (lesser < constant(0)));
+  return composition.finish(where(vanishes, constant(-kInfinity),
+                                  where(is_infinite & isnan(value), constant(kInfinity), value)));
 }
 
 }  // namespace frit::special

@@ -109,9 +109,15 @@ Array factorial(const Array& n) {
 Array beta(const Array& a, const Array& b) {
   const ops::Composition composition;
   const auto [first, second] = as_real("beta", a, b);
-  const Array total = first + second;
-  const Array direct = gamma_of_real(first) / gamma_of_real(total) * gamma_of_real(second);
-  const Array signs = gamma_sign(first) * gamma_sign(second) * gamma_sign(total);
+  const Array cancels = poles_cancel(first, second);
+  const Array count = maximum(first, second);
+  const Array x = where(cancels, constant(1) - (first + second), first);
+  const Array y = where(cancels, count, second);
+  const Array parity = where(cancels & (remainder(count, constant(2)) == constant(1)), constant(-1),
+                             ones_like(count));
+  const Array total = x + y;
+  const Array direct = parity * gamma_of_real(x) / gamma_of_real(total) * gamma_of_real(y);
+  const Array signs = parity * gamma_sign(x) * gamma_sign(y) * gamma_sign(total);
   const Array logarithm = betaln(first, second);
   const Array by_logarithm =
       where(signs < constant(0), constant(-1), ones_like(total)) * exp(logarithm);

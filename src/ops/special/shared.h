@@ -24,6 +24,10 @@ inline constexpr double kStirlingFrom = 10;
 /// gammaln(x) - ((x - 1/2) log(x) - x + log(2 pi) / 2), for floats from there on.
 Array stirling_remainder(const Array& x);
 
+/// Whether `a` and `b` are integers of which one and their sum are poles of gamma. Then B(a, b) is
+/// (-1)^b B(1 - a - b, b), where `b` is the positive one.
+Array poles_cancel(const Array& a, const Array& b);
+
 /// log |gamma(a + b) / gamma(a)| for floats, without the cancellation at a large `a`.
 Array log_gamma_ratio(const Array& a, const Array& b);
 

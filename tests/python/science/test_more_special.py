@@ -175,3 +175,13 @@ def test_the_slopes_of_incomplete_functions_at_zero():
 def test_counts_of_several():
     assert special.factorial([3, 25], exact=True).tolist() == [6, math.factorial(25)]
     assert special.comb([5, 6], [2, 3], repetition=True).tolist() == [15, 56]
+
+
+def test_beta_at_the_poles_of_gamma():
+    a, b = np.meshgrid(*[[-200, -5, -2, -1.5, -1, 0, 0.5, 1, 2, 3, 5, 180]] * 2)
+    np.testing.assert_allclose(special.betaln(a, b), scipy.special.betaln(a, b), atol=1e-12)
+    # The sign of a pole depends on the side from which it is reached.
+    found, expected = np.asarray(special.beta(a, b)), scipy.special.beta(a, b)
+    assert np.array_equal(np.isinf(found), np.isinf(expected))
+    np.testing.assert_allclose(found[np.isfinite(found)], expected[np.isfinite(found)], rtol=1e-11)
+    assert special.beta(1, -2) == -0.5
