@@ -20,6 +20,9 @@ namespace frit::math {
 inline constexpr int kMaxSmallSide = 8;
 inline constexpr int kMaxSmallRightSides = 8;
 
+/// Up to here the error of the last pivot is bounded too. Beyond, the bound is far from the error.
+inline constexpr int kMaxBoundedSide = 16;
+
 /// The rows of a system's square matrix, and the columns of its right-hand sides.
 struct SystemShape {
   std::int64_t side = 0;
@@ -160,6 +163,33 @@ class SmallSystem {
     return found;
   }
 
+  // Whether rounding at any step can explain the last pivot. With A = L U, the pivot is w A v,
+  // where w is the last row of L's inverse and v solves U v = 0 but for the last row. Its error is
+  // thus a few roundings of |w| |L| |U| |v|, whatever the scales. This overwrites the factors.
+  Flag has_uncertain_last_pivot(double noise) {
+    const std::int64_t last = side_ - 1;
+    const auto minus_w = [&](std::int64_t i) -> Number& { return column(i)[last]; };
+    Number* const minus_v = column(last);
+    Number bound = calculator_.constant(0);
+    for (std::int64_t k = last - 1; k >= 0; --k) {
+      Number left = magnitude(minus_w(k));
+      Number right = magnitude(minus_v[k]);
+      for (std::int64_t i = k + 1; i < last; ++i) {
+        const Number below = minus_w(i) * column(k)[i];
+        const Number beside = column(i)[k] * minus_v[i];
+        minus_w(k) = minus_w(k) - below;
+        minus_v[k] = minus_v[k] - beside;
+        left = left + magnitude(below);
+        right = right + magnitude(beside);
+      }
+      if (k > 0) minus_v[k] = minus_v[k] / column(k)[k];
+      bound = bound + left * right;
+    }
+    const Number infinity = calculator_.constant(std::numeric_limits<double>::infinity());
+    return calculator_.select(bound < infinity, magnitude(minus_v[last]), infinity) <
+           bound * calculator_.constant(noise);
+  }
+
   Flag solve(const graph::Operation& operation, double noise) {
     const bool is_general = operation.routine == graph::Routine::Solve;
     if (is_general) make_upper_triangular(true);
@@ -174,7 +204,10 @@ class SmallSystem {
         eliminate(x, column(k), x[k], is_lower ? k + 1 : 0, is_lower ? side_ : k);
       }
     }
-    return is_general ? has_cancelled_pivot(noise) : has_zero_on_diagonal();
+    if (!is_general) return has_zero_on_diagonal();
+    const Flag has_cancelled = has_cancelled_pivot(noise);
+    if (side_ < 3 || side_ > kMaxBoundedSide) return has_cancelled;
+    return has_cancelled || has_uncertain_last_pivot(noise / 2);
   }
 
   Flag cholesky() {

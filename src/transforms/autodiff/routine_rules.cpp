@@ -160,6 +160,16 @@ struct VectorsTangent {
   NodePtr undefined_columns;
 };
 
+// The tangent of values, divided by a 1 that has no derivative where their vectors have none. A
+// cotangent of 0 would hide that from the second derivative, as for (values - 1)^2 at the identity.
+NodePtr tied_to_vectors(const NodePtr& tangent, const NodePtr& vectors) {
+  const NodePtr row = slice_along(graph::real_part(vectors), last_axis(vectors) - 1, 0, 1);
+  const NodePtr tops =
+      graph::reshape(first_columns(row, tangent->shape().back()), tangent->shape());
+  const NodePtr one = keep_where(is_finite(tops), tops - tops) + 1;
+  return graph::map_parts(tangent, [&](const NodePtr& part) { return part / one; });
+}
+
 RoutineTangents with_vectors(NodePtr values, const VectorsTangent& vectors) {
   return {{std::move(values), vectors.tangent},
           {nullptr, as_rows(vectors.undefined_columns, vectors.tangent->shape())}};
@@ -263,7 +273,7 @@ RoutineTangents eigen_tangents(NodeSpan results, const NodePtr& tangent) {
   const NodePtr& vectors = results[1];
   const NodePtr rotated = product(adjoint(vectors), product(mirrored(tangent), vectors));
   const Gaps gaps(results[0], rotated->shape());
-  return with_vectors(graph::real_part(diagonal(rotated)),
+  return with_vectors(tied_to_vectors(graph::real_part(diagonal(rotated)), vectors),
                       {product(vectors, gaps.divide(rotated)), gaps.undefined_columns(rotated)});
 }
 
@@ -275,8 +285,9 @@ RoutineTangents general_eigen_tangents(NodeSpan results, const NodePtr& tangent)
   const NodePtr moved = product(vectors, gaps.divide(rotated));
   const NodePtr along =
       graph::reduce(Combine::Add, scaled(moved, graph::conjugate(vectors)), {last_axis(moved) - 1});
-  return with_vectors(diagonal(rotated), {moved - scaled(as_rows(along, moved->shape()), vectors),
-                                          gaps.undefined_columns(rotated)});
+  return with_vectors(
+      tied_to_vectors(diagonal(rotated), vectors),
+      {moved - scaled(as_rows(along, moved->shape()), vectors), gaps.undefined_columns(rotated)});
 }
 
 // The tangent of the singular vectors on one side. `moved` is the matrix's tangent times the
@@ -317,7 +328,8 @@ RoutineTangents svd_tangents(NodeSpan results, const NodePtr& tangent) {
   const NodePtr left = first_columns(results[1], values->shape().back());
   const NodePtr moved = product(tangent, first_columns(v, values->shape().back()));
   const NodePtr rotated = product(adjoint(left), moved);
-  RoutineTangents all = with_vectors(graph::real_part(diagonal(rotated)),
+  const NodePtr of_values = graph::real_part(diagonal(rotated));
+  RoutineTangents all = with_vectors(tied_to_vectors(tied_to_vectors(of_values, left), v),
                                      singular_vectors_tangent(results[1], values, moved, rotated));
   const VectorsTangent right =
       singular_vectors_tangent(v, values, product(adjoint(tangent), left), adjoint(rotated));

@@ -235,3 +235,42 @@ def test_the_condition_number_of_zeros(order):
 def test_the_order_of_a_norm_loses_no_derivative(norm):
     with pytest.raises(TypeError):
         frit.grad(lambda order: norm(np.ones(2), ord=order))(3.0)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.complex128])
+@pytest.mark.parametrize("side", [3, 4, 6, 8, 12, 16])
+def test_small_singular_matrices_of_integers_are_found(side, dtype):
+    side = min(side, 8) if dtype is np.complex128 else side
+    factors = np.random.default_rng(side).integers(-3, 4, (2, 1000, side, side - 1))
+    matrices = (factors[0] @ factors[1].mT).astype(dtype)
+    # About one in 10,000 has its zero in an earlier pivot, on which the last does not depend.
+    assert frit.isnan(linalg.inv(matrices, check=False)).mean() > 0.998
+    for matrix in matrices[:30]:
+        with pytest.raises(LinAlgError):
+            linalg.solve(matrix, matrix[0])
+
+
+def test_ill_conditioned_and_badly_scaled_matrices_are_still_solved():
+    scales = 10.0 ** np.arange(-55, 55, 10)
+    hilbert = scipy.linalg.hilbert(11)
+    for matrix in (hilbert, scales[:, None] * hilbert * scales[::-1], np.vander(np.arange(16.0))):
+        assert frit.isfinite(linalg.inv(matrix)).all()
+
+
+@pytest.mark.parametrize("rest", [0, 1])
+@pytest.mark.parametrize("values", [linalg.svdvals, linalg.eigvalsh])
+def test_equal_values_give_no_wrong_curvature_where_the_slope_is_zero(values, rest):
+    def energy(t):
+        return ((values(rest * np.eye(2) + t * (1 - np.eye(2))) - rest) ** 2).sum()
+
+    for outer in MODES:
+        for inner in MODES:
+            found = outer(inner(energy))(0.0)
+            assert frit.isnan(found) or found == pytest.approx(4)
+
+
+def test_a_distinct_value_has_curvature_beside_equal_ones():
+    def greatest(t):
+        return linalg.eigvalsh(np.diag([1.0, 1, 3]) + t * np.eye(3)[::-1] * [1, 0, 1])[-1] ** 2
+
+    assert frit.hessian(greatest)(0.0) == pytest.approx(6)
