@@ -186,3 +186,42 @@ def test_a_condition_number_that_overflows_is_infinite():
 def test_the_order_of_a_norm_is_not_differentiated_in_silence():
     with pytest.raises(frit.TracerError, match="norm"):
         frit.grad(lambda p: linalg.vector_norm(frit.ones(2), ord=p))(3.0)
+
+
+def complex_of(x):
+    return x[0] + 1j * x[1]
+
+
+# Each is smooth at the origin, where its Hessian has this diagonal and nothing else.
+SEVERAL_KINKS = {
+    "product": (lambda x: frit.cos(abs(x[0])) * frit.cos(abs(x[1])), [-1, -1]),
+    "stack": (lambda x: frit.cos(frit.stack([abs(x[0]), abs(x[1])])).sum(), [-1, -1]),
+    "multiples": (lambda x: (abs(x) * abs(np.array([2, -3]) * x)).sum(), [4, 6]),
+    "sine": (lambda x: (abs(x) * abs(frit.sin(-x))).sum(), [2, 2]),
+    "norm along a line": (lambda x: linalg.norm(x[0] * np.array([1, -2]), 1) ** 2, [18, 0]),
+    "square": (lambda x: abs((x * x).sum()), [2, 2]),
+    "hypot": (lambda x: frit.cos(frit.hypot(*x)), [-1, -1]),
+    "Matern kernel": (lambda x: (1 + frit.hypot(*x)) * frit.exp(-frit.hypot(*x)), [-1, -1]),
+    "complex": (lambda x: frit.log(frit.cosh(abs(complex_of(x)))), [1, 1]),
+    "complex multiples": (lambda x: abs(complex_of(x)) * abs(2 * complex_of(x)), [4, 4]),
+    "three axes": (lambda x: frit.hypot(frit.hypot(*x), x[0]) ** 2, [4, 2]),
+    "above a plane": (lambda x: frit.hypot(frit.hypot(*x), 1 + x[0]), [1, 1]),
+}
+
+
+@pytest.mark.parametrize("name", SEVERAL_KINKS)
+def test_kinks_that_cancel_leave_the_true_curvature(name):
+    f, diagonal = SEVERAL_KINKS[name]
+    for outer in MODES:
+        for inner in MODES:
+            assert_allclose(outer(inner(f))(np.zeros(2)), np.diag(diagonal), atol=1e-14)
+    slopes = frit.vmap(frit.grad(f))
+    in_batch = frit.jacfwd(lambda x: slopes(frit.stack([x, x + 1]))[0])(np.zeros(2))
+    assert_allclose(in_batch, np.diag(diagonal), atol=1e-14)
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_smooth_factor_that_vanishes_hides_the_slope_of_a_root(mode):
+    assert mode(lambda x: x * frit.sqrt(x))(0.0) == 0
+    assert mode(lambda x: frit.sin(2 * x) * (3 + frit.cbrt(x)))(0.0) == 6
+    assert frit.isnan(mode(lambda x: frit.cbrt(x) * frit.cbrt(x * x))(0.0))

@@ -145,9 +145,9 @@ NodePtr extremum_tangent(const Binary& at, const NodePtr& x_loses, const NodePtr
 }
 
 // The cosine or the sine of a point's direction. The origin has 0 for both.
-NodePtr direction(const NodePtr& coordinate, const NodePtr& radius) {
+NodePtr direction(const NodePtr& coordinate, const NodePtr& radius, Mark mark = Mark::None) {
   const NodePtr is_axial = compute(Or, is_zero(radius), is_infinite(coordinate));
-  return select(is_axial, sign(coordinate), coordinate / radius);
+  return marked_node(mark, Select, radius->type, {is_axial, sign(coordinate), coordinate / radius});
 }
 
 // Dividing twice by the radius cannot overflow as its square can.
@@ -159,7 +159,8 @@ NodePtr angle_tangent(const Binary& at) {
 }
 
 NodePtr radius_tangent(const Binary& at) {
-  return add_tangents(at.along_x(direction(at.x, at.r)), at.along_y(direction(at.y, at.r)));
+  return add_tangents(at.along_x(direction(at.x, at.r, Mark::SlopeOfAbs)),
+                      at.along_y(direction(at.y, at.r, Mark::SlopeOfAbs)));
 }
 
 NodePtr select_tangent(const NodePtr& condition, const NodePtr& if_true, const NodePtr& if_false) {

@@ -95,6 +95,10 @@ NodePtr ElementwiseTerms::is_masked(std::size_t operand) const {
   if (is_hidden_by_tangent(operand)) return is_zero(motion_.values[operands[0]]);
   const bool is_product = op_ == Multiply || op_ == Fma || op_ == Scale;
   if (is_product && operands[0] == operands[1]) return nullptr;
+  // A root is continuous, so its slope does not count beside a factor that vanishes smoothly.
+  if (op_ == Multiply && facts(operand).follows_root && facts(1 - operand).moves &&
+      !facts(1 - operand).follows_root)
+    return is_zero(motion_.values[operands[1 - operand]]);
   const bool has_mask = is_product || op_ == Power || (op_ == Divide && operand == 1);
   return has_mask ? motion_.is_held(operands[1 - operand]) : nullptr;
 }

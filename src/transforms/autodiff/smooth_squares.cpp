@@ -130,12 +130,18 @@ class SquareRewriter {
 
   Multiple of_root(ValueId value) {
     using enum ScalarOp;
+    const ValueId root = moved_[value];
+    return {root, square_of(value), add(Equal, {root, number(root, 0)}), number(root, 1)};
+  }
+
+  // A distance in three dimensions is often written as two calls of `hypot`.
+  ValueId square_of(ValueId value, int depth = kMostStepsFromRoot) {
+    using enum ScalarOp;
     const Instruction& root = source_[value];
-    const ValueId x = moved_[root.operands[0]];
-    const ValueId y = moved_[root.operands.back()];
-    ValueId square = root.computes(Sqrt) ? x : add(Multiply, {x, x});
-    if (root.computes(Hypot)) square = add(Add, {square, add(Multiply, {y, y})});
-    return {moved_[value], square, add(Equal, {moved_[value], number(x, 0)}), number(x, 1)};
+    if (depth == 0 || !is_root(root)) return add(Multiply, {moved_[value], moved_[value]});
+    if (root.computes(Sqrt)) return moved_[root.operands[0]];
+    const ValueId first = square_of(root.operands[0], root.computes(Hypot) ? depth - 1 : 0);
+    return root.computes(Hypot) ? add(Add, {first, square_of(root.operands[1], depth - 1)}) : first;
   }
 
   ValueId rearranged(const Instruction& view, ValueId value) {
