@@ -7,6 +7,7 @@
 #include "base/locks.h"
 #include "graph/build.h"
 #include "graph/complex.h"
+#include "graph/history.h"
 #include "graph/integer_facts.h"
 #include "graph/rewriter.h"
 #include "graph/size_limits.h"
@@ -255,6 +256,12 @@ bool has_escaped(const Node& node) {
 std::vector<NodePtr> abstract_parameters(const NodePtr& node) {
   const auto lock = hold(Lock::Graph);
   return find_abstract_parameters(node);
+}
+
+Closure history_of(std::span<const NodePtr> nodes) {
+  const auto is_computed = [](const Node& node) { return node.trace != 0 && !is_parameter(node); };
+  const auto lock = hold(Lock::Graph);
+  return extract({}, nodes, is_computed, [](const Node&) { return false; });
 }
 
 NodePtr without_parameters(const NodePtr& node) {

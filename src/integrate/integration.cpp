@@ -62,7 +62,8 @@ State Integration::start(const Array& y0, const std::optional<Array>& first_step
                         integer(0),
                         {integer(first_step ? 1 : 2), integer(0), integer(0)},
                         stepper.first_memory(position),
-                        logs});
+                        logs,
+                        integer(0)});
 }
 
 State Integration::advance(const State& now) const {
@@ -71,7 +72,8 @@ State Integration::advance(const State& now) const {
   const Array is_last = direction() * (wanted - t1) >= 0;
   const Array t = where(is_last, t1, wanted);
   const Array step = t - from.t;
-  const Attempt attempt = stepper.attempt(from, step, now.memory, now.was_rejected);
+  const auto [attempt, halvings] =
+      across_jumps(now, t, stepper.attempt(from, step, now.memory, now.was_rejected));
   const State next{either(attempt.is_accepted, Position{t, attempt.y, attempt.slope}, from),
                    {from.t, step, from.y, attempt.polynomial},
                    abs(stop_gradient(step)) * attempt.factor,
@@ -82,8 +84,55 @@ State Integration::advance(const State& now) const {
                    now.attempts + 1,
                    tree_map(add, now.work, attempt.work),
                    attempt.memory,
-                   now.events};
+                   now.events,
+                   halvings};
   return with_failures(with_events(next, attempt.is_accepted));
+}
+
+// A step over a jump is halved until it is very short. Euler's method then takes it, so that the
+// old branch holds throughout, also for an event at the same place.
+std::pair<Attempt, Array> Integration::across_jumps(const State& now, const Array& t,
+                                                    Attempt attempt) const {
+  if (!switches) return {attempt, now.halvings};
+  constexpr int kLeastHalvings = 24;
+  const Position& from = now.position;
+  const Array step = t - from.t;
+  const Point before{from.t, from.y};
+  const auto has_switched = [&](const Array& y) {
+    return any(switches->levels(before) != switches->levels({t, y}));
+  };
+  const Array switched = attempt.is_accepted & has_switched(attempt.y);
+  const Array scale = equation.scale(from.y, attempt.y);
+  const Array jumps = cond(
+      switched, [&] { return switches->jumps_between(before, {t, attempt.y}, scale); },
+      [] { return flag(false); });
+  const Array linear = step * from.slope;
+  const Array is_straight = all(abs(from.y + linear - attempt.y) <= scale);
+  const Array is_short = ((now.halvings >= kLeastHalvings) & is_straight) |
+                         (abs(step) <= 4 * maximum(least_step(t), least_step(from.t)));
+  const Array is_refused = jumps & !is_short;
+  const Array is_closing_in = now.was_rejected & (now.halvings > 0);
+  attempt.is_accepted &= !is_refused;
+  attempt.factor =
+      where(is_refused, 0.5, where(is_closing_in, minimum(attempt.factor, 1), attempt.factor));
+  attempt.memory = either(jumps, now.memory, attempt.memory);
+
+  using Outcome = std::tuple<Array, Array, Arrays, Array, Array>;
+  const auto cross = [&](const Outcome&) {
+    const Point after{t, from.y + linear};
+    // The second derivative of an event's time needs the curvature.
+    const Array quadratic = step * (step / 2 * switches->acceleration(before));
+    const Array y = after.y + switches->kick(before, after);
+    // A solution that slides along a switch has no derivative that steps could find, so this fails.
+    return Outcome{y, equation.field(t, y), stepper.parabola(linear, quadratic),
+                   where(switches->traps(before, after), kNan, real_like(t, 2)),
+                   where(has_switched(after.y), 0, now.halvings)};
+  };
+  Array halvings = where(is_refused, now.halvings + 1, where(switched, 0, now.halvings));
+  std::tie(attempt.y, attempt.slope, attempt.polynomial, attempt.factor, halvings) = cond(
+      jumps & is_short, cross, [](const Outcome& plain) { return plain; },
+      Outcome{attempt.y, attempt.slope, attempt.polynomial, attempt.factor, halvings});
+  return {attempt, halvings};
 }
 
 State Integration::with_failures(State state) const {

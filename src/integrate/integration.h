@@ -1,6 +1,7 @@
 #pragma once
 
 #include "integrate/stepper.h"
+#include "integrate/switches.h"
 
 /// The loop of `solve_ivp`: the choice of steps, and events.
 namespace frit::integrate {
@@ -44,10 +45,12 @@ struct State {
   Work work;
   flat::Arrays memory;
   std::vector<EventLog> events;
+  /// How often a step has been halved for the jump that lies ahead.
+  Array halvings;
 
   auto fields() {
     return std::tie(position, piece, next_size, was_rejected, is_running, met_event, failure,
-                    attempts, work, memory, events);
+                    attempts, work, memory, events, halvings);
   }
 };
 
@@ -59,6 +62,8 @@ struct Integration {
   Array t1;
   Array max_step;
   Array max_steps;
+  /// Only in the solve that gives derivatives.
+  std::optional<Switches> switches;
 
   State start(const Array& y0, const std::optional<Array>& first_step) const;
   /// One attempt at a step.
@@ -70,6 +75,8 @@ struct Integration {
  private:
   Array direction() const;
   Array guess_first_step(const Position& start) const;
+  /// The attempt at a step to `t` as the switches have it, and the new number of halvings.
+  std::pair<Attempt, Array> across_jumps(const State& now, const Array& t, Attempt attempt) const;
   State with_events(State state, const Array& is_accepted) const;
   State with_failures(State state) const;
 };

@@ -1,6 +1,8 @@
 #include "integrate/probe.h"
 
+#include "graph/history.h"
 #include "graph/kept_checks.h"
+#include "transforms/autodiff/forward.h"
 
 namespace frit::integrate {
 namespace {
@@ -27,13 +29,41 @@ Array probe_direction(const Array& x, std::int64_t seed) {
   return (where(size == 0, 1, maximum(size, kLeastSize)) * weights).astype(x.dtype());
 }
 
-Array probe(const Recorded& function, Arrays arguments, const Array& change) {
-  Arrays primals = {arguments.back()};
-  Arrays tangents = {change};
-  for (const Array& parameter : function.parameters()) {
-    primals.push_back(stop_gradient(parameter));
-    tangents.push_back(probe_direction(parameter, std::ssize(tangents)));
+Arrays probe_directions(const Arrays& parameters) {
+  Arrays directions;
+  for (const Array& parameter : parameters)
+    directions.push_back(probe_direction(parameter, std::ssize(directions) + 1));
+  return directions;
+}
+
+Arrays linked_probe_directions(const Arrays& parameters) {
+  // Each of a chain of solves would otherwise copy all those before it.
+  constexpr graph::ValueId kMostInstructions = 2000;
+  const auto [program, sources] = graph::history_of(transforms::nodes_of(parameters));
+  Arrays directions = probe_directions(parameters);
+  if (program->size() > kMostInstructions) return directions;
+  transforms::NodeList changes;
+  for (const graph::NodePtr& source : sources) {
+    const bool moves = source->trace != 0 && is_float(source->dtype());
+    changes.push_back(moves ? probe_direction(Array(source), std::ssize(changes)).node() : nullptr);
   }
+  try {
+    changes = push_forward(*program, {sources, changes}, transforms::Purpose::Compute).tangents;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::Tracer) throw;
+    return directions;
+  }
+  for (std::size_t i = 0; i < directions.size(); ++i)
+    directions[i] = changes[i] ? stop_gradient(Array(changes[i])) : zeros_like(parameters[i]);
+  return directions;
+}
+
+Array probe(const Recorded& function, const Arrays& directions, Arrays arguments,
+            const Array& change) {
+  Arrays primals = stop_gradient(function.parameters());
+  primals.insert(primals.begin(), arguments.back());
+  Arrays tangents = directions;
+  tangents.insert(tangents.begin(), change);
   const auto at = [&](ArraySpan moved) {
     arguments.back() = moved[0];
     return flat::Outputs{function.with_parameters(moved.subspan(1)).results(arguments)};

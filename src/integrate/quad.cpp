@@ -2,6 +2,7 @@
 
 #include "frit/integrate.h"
 #include "integrate/probe.h"
+#include "integrate/switches.h"
 #include "ops/core/operands.h"
 #include "solvers/parts.h"
 
@@ -41,12 +42,12 @@ Array whole_rule(const HalfRule& half, double parity, DType dtype) {
 // which removes a singularity like 1 / sqrt(x), and weakens the others.
 Array share_at(const Array& distance) { return square(distance) * (3 - (2 * distance)); }
 
-// The integrand over u from -1/2 to 1/2. A positive u counts from the lower limit and a negative
-// one from the upper, so that rounding spares both.
+// The x for a u from -1/2 to 1/2, and its slope. A positive u counts from the lower limit and a
+// negative one from the upper, so that rounding spares both.
 //
 // A change of the limit moves the points within `reach` of it, which is 0 for the others.
-Array on_unit_interval(const Recorded& f, const Array& a, const Array& b, const Array& u,
-                       const Array& reach) {
+std::pair<Array, Array> place_of(const Array& a, const Array& b, const Array& u,
+                                 const Array& reach) {
   const Array low = where(b < a, b, a);
   const Array high = where(b < a, a, b);
   const Array own = where(u > 0, low, high);
@@ -68,7 +69,7 @@ Array on_unit_interval(const Recorded& f, const Array& a, const Array& b, const 
       where(is_open, outer, near + ((far - near) * share)) + (shift * (1 - (share / reached)));
   const Array width =
       where(is_open, stretch, slope * abs(far - near)) - (inward * shift * (slope / reached));
-  return ravel(f(x)) * where(b < a, -width, width);
+  return {x, where(b < a, -width, width)};
 }
 
 struct Estimate {
@@ -137,9 +138,52 @@ struct Partition {
   }
 };
 
+// Zeros, with the derivatives that the jumps in one interval add to the integral.
+struct Jumps {
+  const Switches& switches;
+  Array a;
+  Array b;
+  Array nothing;
+
+  Array within(const Array& centre, const Array& radius, const Array& reach) const {
+    constexpr int kHalvings = 30;
+    // The rule would not have accepted an interval with more, unless they are negligible.
+    constexpr int kMostJumps = 64;
+    // The two halves meet at 1/2, and each has its limit at 0.
+    const auto point = [&](const Array& u) {
+      const Array own = where(u == -0.5, 0.5, where(u == 0, sign(centre) * epsilon(u), u));
+      return Point{place_of(a, b, own, reach).first, nothing};
+    };
+    const auto differ = [&](const Array& u, const Array& v) {
+      return any(switches.levels(point(u)) != switches.levels(point(v)));
+    };
+    using Bracket = std::pair<Array, Array>;
+    const auto halve = [&](const Array&, const Bracket& ends) {
+      const Array middle = (ends.first + ends.second) / 2;
+      return either(differ(ends.first, middle), Bracket{ends.first, middle},
+                    Bracket{middle, ends.second});
+    };
+    const Array end = centre + radius;
+    // How far it has come, the sum, and the number of jumps.
+    using Progress = std::tuple<Array, Array, Array>;
+    const auto add_jump = [&](const Progress& now) {
+      const auto& [start, total, count] = now;
+      const auto [before, after] = fori_loop(0, kHalvings, halve, Bracket{start, end});
+      return Progress{after, total + switches.kick(point(before), point(after)), count + 1};
+    };
+    const auto has_more = [&](const Progress& now) {
+      return differ(std::get<0>(now), end) & (std::get<2>(now) < kMostJumps);
+    };
+    const Array total =
+        std::get<1>(while_loop(has_more, add_jump, Progress{centre - radius, nothing, integer(0)}));
+    return tile(where(b < a, -total, total), {2});
+  }
+};
+
 // The integral of a vector from -1/2 to 1/2, and its error.
 std::pair<Array, Array> integrate_adaptively(const Recorded& integrand, const Array& has_no_width,
-                                             const QuadOptions& options) {
+                                             const QuadOptions& options,
+                                             const std::optional<Jumps>& jumps = {}) {
   const DType dtype = real_dtype(integrand.result_type().dtype);
   const Rule rule{whole_rule(kNodes, -1, dtype), whole_rule(kKronrodWeights, 1, dtype),
                   whole_rule(kGaussWeights, 1, dtype)};
@@ -167,9 +211,11 @@ std::pair<Array, Array> integrate_adaptively(const Recorded& integrand, const Ar
     // Only this last pass over the intervals is differentiated.
     const Array reaches = last.reaches();
     const auto add_part = [&](const Array& i, const Array& total) {
-      return total + rule.apply(integrand, row_at(last.centres, i), row_at(last.radii, i),
-                                row_at(reaches, i))
-                         .value;
+      const Array centre = row_at(last.centres, i);
+      const Array radius = row_at(last.radii, i);
+      const Array reach = row_at(reaches, i);
+      const Array part = total + rule.apply(integrand, centre, radius, reach).value;
+      return jumps ? part + jumps->within(centre, radius, reach) : part;
     };
     const Array total =
         fori_loop(0, minimum(last.count, options.limit), add_part, zeros(type.shape, type.dtype));
@@ -197,20 +243,30 @@ Integral quad(const std::function<Array(const Array&)>& f, const Array& a, const
   const Arrays models = {model, model};
   const Recorded integrand(
       [&](ArraySpan at) {
-        return Arrays{
-            on_unit_interval(function, real_like(model, a), real_like(model, b), at[0], at[1])};
+        const auto [x, width] = place_of(real_like(model, a), real_like(model, b), at[0], at[1]);
+        return Arrays{ravel(function(x)) * width};
       },
       models);
   auto [value, error] = integrate_adaptively(integrand, a == b, options);
   if (!integrand.parameters().empty()) {
     value = with_derivatives_of({value}, [&] {
+      // A singularity at a limit is integrable only while the two move together.
+      const bool has_moving_limit = a.node()->trace != 0 || b.node()->trace != 0;
+      const Arrays directions = has_moving_limit ? linked_probe_directions(integrand.parameters())
+                                                 : probe_directions(integrand.parameters());
       const Recorded both(
           [&](ArraySpan at) {
-            return Arrays{concatenate(
-                {integrand(at[0], at[1]), probe(integrand, {at[0], at[1]}, zeros_like(at[1]))})};
+            return Arrays{
+                concatenate({integrand(at[0], at[1]),
+                             probe(integrand, directions, {at[0], at[1]}, zeros_like(at[1]))})};
           },
           models);
-      return Arrays{split(integrate_adaptively(both, a == b, options).first, 2)[0]};
+      const Array nothing = zeros_like(value);
+      const std::optional<Switches> switches = Switches::of(
+          [&](ArraySpan at) { return Arrays{ravel(function(at[0]))}; }, {model, nothing}, false);
+      std::optional<Jumps> jumps;
+      if (switches) jumps.emplace(*switches, real_like(model, a), real_like(model, b), nothing);
+      return Arrays{split(integrate_adaptively(both, a == b, options, jumps).first, 2)[0]};
     })[0];
   }
   return {reshape(value, function.result_type().shape), error};

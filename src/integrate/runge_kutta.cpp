@@ -49,6 +49,10 @@ class RungeKutta final : public Stepper {
     return total;
   }
 
+  Arrays parabola(const Array& linear, const Array& quadratic) const override {
+    return Stepper::parabola(linear + quadratic, -quadratic);
+  }
+
  private:
   // With two estimates, that of the lower order corrects the other.
   Array squared_error(const Arrays& slopes, const Array& step, const Array& scale) const {

@@ -188,10 +188,12 @@ struct Problem {
   Array y0;
   Array max_step;
   std::optional<Array> times;
+  std::optional<Switches> switches = std::nullopt;
 
   Course solve(const IvpOptions& options) const {
     const std::unique_ptr<Stepper> stepper = make_stepper(equation, options);
-    const Integration integration{equation, *stepper, events, t0, t1, max_step, options.max_steps};
+    const Integration integration{equation, *stepper,          events,  t0, t1,
+                                  max_step, options.max_steps, switches};
     const auto first = [&] { return integration.start(y0, options.first_step); };
     if (times) return as_one_program([&] { return through_times(integration, first(), *times); });
     if (options.keeps_steps) return through_steps(integration, as_one_program(first));
@@ -199,7 +201,7 @@ struct Problem {
   }
 
   bool may_be_differentiated() const {
-    return y0.node()->trace != 0 || !equation.field.parameters().empty();
+    return y0.node()->trace != 0 || t0.node()->trace != 0 || !equation.field.parameters().empty();
   }
 
   // The state is followed by its probe.
@@ -209,8 +211,9 @@ struct Problem {
     const auto both = [&](const Array& t, const Array& state, bool is_for_newton) {
       const Arrays own = split(state, 2);
       const Arrays held = is_for_newton ? own : stop_gradient(own);
-      return concatenate(
-          {equation.field(t, own[0]), probe(equation.field, {stop_gradient(t), held[0]}, held[1])});
+      return concatenate({equation.field(t, own[0]),
+                          probe(equation.field, probe_directions(equation.field.parameters()),
+                                {stop_gradient(t), held[0]}, held[1])});
     };
     const auto jacobian = [&](ArraySpan at) {
       return Arrays{
@@ -226,6 +229,10 @@ struct Problem {
         Recorded([&](ArraySpan at) { return Arrays{both(at[0], at[1], false)}; }, start),
         equation.jacobian ? std::optional(Recorded(jacobian, start)) : std::nullopt,
         twice(equation.rtol), twice(equation.atol)};
+    const auto without_probe = [&](ArraySpan at) {
+      return Arrays{concatenate({equation.field(at[0], split(at[1], 2)[0]), zeros_like(y0)})};
+    };
+    other.switches = Switches::of(without_probe, {t0, other.y0}, t0.node()->trace != 0);
     for (WatchedEvent& event : other.events)
       event.function = Recorded(
           [&](ArraySpan at) { return Arrays{event.function(at[0], split(at[1], 2)[0])}; }, start);
@@ -273,7 +280,12 @@ IvpSolution solve_ivp(const Field& fun, const Array& t0, const Array& t1, const 
       const Course refined = problem.with_probe().solve(options);
       Arrays own = results_of(refined, start[1].size());
       // Without times, the last state that a failed solve reached is a number like any other.
-      if (!problem.times) own[1] = nan_unless(std::get<0>(refined).failure == 0, own[1]);
+      const State& reached = std::get<0>(refined);
+      if (!problem.times) own[1] = nan_unless(reached.failure == 0, own[1]);
+      // Nor has an event that it did not reach the derivative 0.
+      const Array unknown = sum(real(reached.position.y)) * kNan;
+      for (std::size_t i = 2; i < own.size(); ++i)
+        own[i] = where((reached.failure != 0) & isnan(own[i]), unknown, own[i]);
       return own;
     });
   }

@@ -8,6 +8,12 @@ Array Stepper::change(const flat::Arrays& polynomial, const Array& share) const 
   return total;
 }
 
+flat::Arrays Stepper::parabola(const Array& linear, const Array& quadratic) const {
+  flat::Arrays coefficients = {linear, quadratic};
+  coefficients.resize(coefficient_count(), zeros_like(linear));
+  return coefficients;
+}
+
 Array weighted(std::span<const double> weights, flat::ArraySpan terms) {
   std::optional<Array> total;
   for (std::size_t i = 0; i < weights.size(); ++i) {

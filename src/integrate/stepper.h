@@ -72,6 +72,8 @@ class Stepper {
                           const Array& follows_rejection) const = 0;
   /// How far y has moved at a share of the step. With the first coefficient alone, it is a line.
   virtual Array change(const flat::Arrays& polynomial, const Array& share) const;
+  /// The coefficients of `linear` times the share, plus `quadratic` times its square.
+  virtual flat::Arrays parabola(const Array& linear, const Array& quadratic) const;
 };
 
 /// The equation outlives these.

@@ -430,3 +430,114 @@ def test_scipys_other_ways_to_state_a_problem():
 )
 def test_derivatives_in_a_limit_past_jumps_and_at_singularities(integral, slope):
     assert frit.grad(lambda b: integral(b)[0])(2.5) == pytest.approx(slope)
+
+
+def assert_same_derivatives(found, exact, at, tolerance):
+    for derive in (frit.grad, lambda f: frit.jit(frit.jacfwd(f)), frit.hessian):
+        expected = float(derive(exact)(at))
+        assert float(derive(found)(at)) == pytest.approx(expected, rel=tolerance, abs=tolerance)
+
+
+# An integrand, its limits, and its integral near c = 0.3.
+INTEGRALS_THAT_MOVE = {
+    "step": (lambda x, c: frit.where(x < c, frit.exp(x), 0), lambda _: (0.0, 1.0), frit.expm1),
+    "backwards": (lambda x, c: (x < c) * x, lambda _: (0.6, 0.0), lambda c: -c * c / 2),
+    "limit": (
+        lambda x, c: frit.heaviside(x - c, 0.5) * x,
+        lambda c: (0.0, 3 * c),
+        lambda c: 4 * c * c,
+    ),
+    "stairs": (lambda x, c: frit.floor(x / c), lambda _: (0.0, 1.0), lambda c: 3 - 6 * c),
+    "tail": (lambda x, c: (x > c) * frit.exp(-x), lambda _: (0.0, np.inf), lambda c: frit.exp(-c)),
+    "circle": (lambda x, c: c / frit.sqrt(c * c - x * x), lambda c: (-c, c), lambda c: np.pi * c),
+    "turning point": (
+        lambda x, c: 1 / frit.sqrt(c - x**4),
+        lambda c: (0.0, c**0.25),
+        lambda c: 1.3110287771460599 / c**0.25,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", INTEGRALS_THAT_MOVE)
+def test_an_integral_follows_its_jumps_and_singularities(name):
+    f, limits, exact = INTEGRALS_THAT_MOVE[name]
+    assert_same_derivatives(lambda c: quad(f, *limits(c), (c,))[0], exact, 0.3, 1e-5)
+
+
+@pytest.mark.parametrize("moves", [True, False])
+def test_a_jump_that_is_named_counts_once(moves):
+    def integral(c):
+        return quad(lambda x: (x < c) * frit.exp(x), 0.0, 1.0, points=[c if moves else 0.3])[0]
+
+    assert frit.grad(integral)(0.3) == pytest.approx(np.exp(0.3))
+
+
+# A field, and y(2) near c = 1.5 if y(0) is 1.
+SWITCHED_FIELDS = {
+    "dose": (lambda t, y, c: frit.where(t < c, 1, 0) - y, lambda c: frit.exp(c - 2)),
+    "cap": (lambda t, y, c: frit.where(y < c, y, 0), lambda c: c),
+    "two masks": (lambda t, y, c: (y < c) * y + (y >= c) * 0.5, lambda c: c + 1 - frit.log(c) / 2),
+    "period": (lambda t, y, c: frit.where(t % c < c / 2, t, 0), lambda c: 3 - 3 * c * c / 8),
+    "two at once": (
+        lambda t, y, c: (t < c) * 1.0 + (t < c * c / 1.5),
+        lambda c: 1 + c + c * c / 1.5,
+    ),
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "method"),
+    [(name, "RK45") for name in SWITCHED_FIELDS] + [("two masks", each) for each in METHODS[1:]],
+)
+def test_a_solution_follows_the_jumps_of_its_field(name, method):
+    field, exact = SWITCHED_FIELDS[name]
+
+    def last(c):
+        options = {"method": method, "rtol": 1e-9, "atol": 1e-11, "max_step": 0.1}
+        return solve_ivp(field, (0, 2), [1.0], args=(c,), t_eval=[1, 2], **options).y[0, -1]
+
+    assert_same_derivatives(last, exact, 1.5, 1e-5)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_each_member_of_a_batch_has_its_own_jump(dtype):
+    def last(c):
+        return solve_ivp(SWITCHED_FIELDS["dose"][0], (0, 2), np.ones(1, dtype), args=(c,)).y[0, -1]
+
+    ends = np.array([0.2, 0.7, 1.9, 3], dtype)
+    found = frit.jit(frit.vmap(frit.grad(last)))(ends)
+    np.testing.assert_allclose(found, np.exp(ends - 2) * (ends < 2), rtol=1e-2)
+
+
+def test_a_fixed_jump_moves_against_the_start():
+    def last(start):
+        return solve_ivp(lambda t, y: (t < 1) * y, (start, 2), [1.0], rtol=1e-9).y[0, -1]
+
+    assert_same_derivatives(last, lambda start: frit.exp(1 - start), 0.3, 1e-4)
+
+
+def test_the_time_of_an_event_at_a_jump():
+    def time(c):
+        options = {"events": lambda t, y: y[0] - c, "rtol": 1e-9, "atol": 1e-11}
+        return solve_ivp(lambda t, y: frit.where(y < c, y, 9), (0, 2), [1.0], **options).t_events[
+            0
+        ][0]
+
+    assert_same_derivatives(time, frit.log, 1.5, 1e-5)
+
+
+def test_a_solution_that_slides_along_a_jump_has_no_derivative():
+    def last(c):
+        return solve_ivp(lambda t, y: frit.sign(c - y), (0, 2), [1.0]).y[0, -1]
+
+    assert frit.isnan(frit.grad(last)(1.5))
+
+
+def test_a_tank_that_has_drained_stays_empty():
+    def level(c):
+        def drain(t, y):
+            return frit.where(y > 0, -c * frit.sqrt(y), 0)
+
+        return solve_ivp(drain, (0, 2), [1.0], rtol=1e-9, atol=1e-11).y[0, -1]
+
+    assert abs(frit.grad(level)(1.5)) < 1e-8
