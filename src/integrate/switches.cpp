@@ -15,6 +15,7 @@ using graph::ScalarOp;
 using graph::ValueId;
 using transforms::compute;
 using transforms::Mask;
+using transforms::NodeList;
 
 bool is_stepwise(const graph::Program& program, const Instruction& instruction) {
   using enum ScalarOp;
@@ -100,6 +101,38 @@ class Seams {
   Mask is_seam_;
 };
 
+// Records the program with both sides of each branch, so that the switches inside them can be seen.
+// A loop stays under its condition, without which it might not end. Checks are left out, since a
+// held switch may lead where the function itself never goes.
+NodeList replay_without_branches(const graph::Program& program, const NodeList& arguments) {
+  NodeList table = graph::bind_inputs(program, arguments);
+  graph::translate<graph::Nodes>(program, table, [&](ValueId value, graph::Nodes operands) {
+    const graph::Operation& operation = program[value].operation;
+    if (operation.primitive == graph::Primitive::Check) return graph::Nodes{operands[0]};
+    if (operation.primitive != graph::Primitive::If || operation.body().loop_depth > 0)
+      return graph::record(program[value], std::move(operands));
+    NodeList results =
+        replay_without_branches(operation.body(), {operands.begin(), operands.end()});
+    // Under a mask of a batch's members, the body itself spares the others.
+    if (operands[0]->type.rank() > 0) return graph::Nodes(results);
+    for (std::size_t i = 0; i < results.size(); ++i)
+      results[i] =
+          transforms::select(operands[0], results[i], operands[graph::kFirstCarryInput + i]);
+    return graph::Nodes(results);
+  });
+  return transforms::look_up(table, program.outputs);
+}
+
+transforms::Traced traced_without_branches(const flat::Function& field, const Arrays& models) {
+  const transforms::Traced whole(field, models);
+  const auto replayed = [&](ArraySpan at) {
+    const NodeList arguments = transforms::joined(transforms::nodes_of(at), whole.closure.captures);
+    return transforms::arrays_like(whole.results,
+                                   replay_without_branches(*whole.closure.program, arguments));
+  };
+  return {replayed, models};
+}
+
 // One stepwise operation on its operands.
 struct Step {
   ScalarOp op;
@@ -129,7 +162,7 @@ struct Step {
 
 std::optional<Switches> Switches::of(const flat::Function& field, const Point& model,
                                      bool t_moves) {
-  transforms::Traced traced(field, Arrays{model.t, model.y});
+  transforms::Traced traced = traced_without_branches(field, {model.t, model.y});
   const auto& [program, captures] = traced.closure;
   Mask is_argument(program->inputs.size() - captures.size(), true);
   Mask moves = is_argument;
@@ -157,7 +190,7 @@ std::optional<Switches> Switches::of(const flat::Function& field, const Point& m
 
 Switches::Reading Switches::read(const Point& at, const std::optional<Array>& held) const {
   const graph::Program& program = *traced_.closure.program;
-  transforms::NodeList table = graph::bind_inputs(
+  NodeList table = graph::bind_inputs(
       program,
       transforms::joined(transforms::nodes_of(Arrays{at.t, at.y}), traced_.closure.captures));
   Arrays levels;
@@ -165,8 +198,6 @@ Switches::Reading Switches::read(const Point& at, const std::optional<Array>& he
   std::int64_t start = 0;
   graph::translate<graph::Nodes>(program, table, [&](ValueId value, graph::Nodes operands) {
     const Instruction& instruction = program[value];
-    // A held switch may lead where the function itself never goes.
-    if (instruction.primitive() == graph::Primitive::Check) return graph::Nodes{operands[0]};
     graph::Nodes results = graph::record(instruction, operands);
     if (!is_switch_[value]) return results;
     const Shape& shape = instruction.type.shape;

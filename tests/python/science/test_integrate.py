@@ -541,3 +541,26 @@ def test_a_tank_that_has_drained_stays_empty():
         return solve_ivp(drain, (0, 2), [1.0], rtol=1e-9, atol=1e-11).y[0, -1]
 
     assert abs(frit.grad(level)(1.5)) < 1e-8
+
+
+def test_a_jump_inside_a_branch():
+    def integral(c):
+        def inner(x):
+            return frit.cond(x < c, lambda: frit.exp(x), lambda: 0 * x)
+
+        return quad(lambda x: frit.cond(x < 0.5, lambda: inner(x), lambda: 0 * x), 0.0, 1.0)[0]
+
+    assert_same_derivatives(integral, frit.expm1, 0.3, 1e-5)
+
+
+def test_jumps_in_the_branches_of_a_batch():
+    def integral(c):
+        def member(x, end):
+            return frit.cond(
+                x < end, lambda: frit.exp(x * frit.ones((40, 40))).mean(), lambda: 0 * x
+            )
+
+        both = frit.vmap(member, in_axes=(None, 0))
+        return quad(lambda x: both(x, frit.stack([c, 2 * c])).sum(), 0.0, 1.0)[0]
+
+    assert frit.grad(integral)(0.3) == pytest.approx(np.exp(0.3) + 2 * np.exp(0.6))
