@@ -236,7 +236,7 @@ def measure_ordinary() -> None:
     _, on_two, starts, _ = zip(*ratios.values(), strict=True)
     for work, figures in {
         "All the functions": on_two,
-        "Those written after the compiler was tuned": on_two[-UNTUNED_FUNCTIONS:],
+        "Ten on which the compiler was not tuned": on_two[-UNTUNED_FUNCTIONS:],
         "The function on which frit does worst": (min(on_two),),
         "The first call of a function, which compiles it": starts,
     }.items():

@@ -1,8 +1,9 @@
 """Functions as NumPy and Numba users write them, run from one source by Numba and frit."""
 
 from benchmarks.ordinary import (
+    assorted,
     grids,
-    later,
+    held_out,
     linear_algebra,
     searching,
     sequences,
@@ -12,5 +13,5 @@ from benchmarks.ordinary import (
 from benchmarks.ordinary.program import Program, programs_in, summarise as summarise
 
 ENTRIES: list[Program] = programs_in(
-    linear_algebra, grids, sequences, tables, searching, simulations, later
+    linear_algebra, grids, sequences, tables, searching, simulations, assorted, held_out
 )

@@ -92,14 +92,14 @@ def test_a_window_has_its_written_length():
         assert "recorded once" in frit.explain(f, X).source_loops[0]
     window = frit.jit(lambda x, i: frit.median(x[i : i + 3]))
     assert window(X, frit.array(5)[()]) == np.median(X[5:8])
-    with pytest.raises(ValueError, match="lengths differ"):
+    with pytest.raises(ValueError, match="cut short"):
         window(X, frit.array(298)[()])
 
 
 def test_lengths_that_disagree_raise():
     f = frit.jit(lambda x, i: (x[:i] + x[i:]).sum())
     assert f(X, frit.array(150)) == pytest.approx(X.sum())
-    with pytest.raises(ValueError, match="lengths differ"):
+    with pytest.raises(ValueError, match="cut short"):
         f(X, frit.array(100))
     with pytest.raises(ValueError, match="no elements"):
         frit.jit(lambda x: x[x > 9].max())(X)
@@ -118,6 +118,7 @@ MASKS = {
     "reductions": lambda x, a: (x[x > 0].mean(), x[x < 0].max(), len(x[x > 1]), a[a > 0].std()),
     "rows": lambda x, a: (a[a[:, 0] > 0].mean(0), a[a[:, 0] > 0, 3].sum()),
     "order": lambda x, a: (x[x > 0][2], x[x > 0].argmax(), np.diff(x[x > 0]).min()),
+    "method": lambda x, _: x[(x > 1).nonzero()].sum(),
     "positions": lambda x, a: (np.nonzero(a > 2)[1].sum(), x[np.flatnonzero(x > 1)[-1]]),
     "nested": lambda x, a: (y := x[x > 0])[y < 1].sum(),
     "powers": lambda x, a: (2 ** (k := (9 * x).astype(int))[k >= 0]).sum(),

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+import frit
 from frit._control import numbers, numpy_calls, queries, reductions, steps
 from frit._control.attempts import is_traced, local
 from frit._control.rewriting import original_of, rewritten
@@ -85,12 +86,11 @@ def callee(function: Any) -> Any:
     if type(function) is BuiltinFunctionType:
         is_method = type(function.__self__) is np.ndarray
         return functools.partial(numpy_calls.call_method, function) if is_method else function
-    if (
-        type(function) is _BOUND_METHOD
-        and function.__name__ == "item"
-        and is_traced(function.__self__)
-    ):
-        return functools.partial(numbers.item_of, function.__self__)
+    if type(function) is _BOUND_METHOD and is_traced(function.__self__):
+        if function.__name__ == "item":
+            return functools.partial(numbers.item_of, function.__self__)
+        if function.__name__ == "nonzero":
+            return functools.partial(callee(frit.nonzero), function.__self__)
     return rewritten_function(function)
 
 

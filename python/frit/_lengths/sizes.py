@@ -18,6 +18,8 @@ from frit._core import Array, _regions
 Sizes = tuple[int, ...]
 _SITE = Site("slice", "a run-time length", 0)
 
+_UNEQUAL = "operands could not be broadcast together, since their lengths differ"
+
 
 class Length(NamedTuple):
     value: Any
@@ -39,13 +41,13 @@ def length_of(value: Any, is_nominal: bool = False) -> Length:
     return Length(high if low == high else value, high, is_nominal)
 
 
-def agree(first: Length, second: Length) -> Length:
+def agree(first: Length, second: Length, message: str = _UNEQUAL) -> Length:
     """The length that both must have. Only a length that is always 1 broadcasts."""
     for one, other in (first, second), (second, first):
         if one.is_one:
             return other
     x, y = first.value, second.value
-    error = ValueError("operands could not be broadcast together, since their lengths differ")
+    error = ValueError(message)
     if not first.varies and not second.varies and x != y:
         raise error
     if not (_regions.difference(x, y) == 0 or _regions.same_value(x, y)):

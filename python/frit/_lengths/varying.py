@@ -18,6 +18,8 @@ from frit._lengths.windows import Window
 
 Block = Callable[[Sizes], Array]
 
+_CUT_SHORT = "a slice was cut short by the end of its array, but is used where its length is fixed"
+
 
 class Selected(NamedTuple):
     """`values[mask]`, along the first axis."""
@@ -157,7 +159,7 @@ class Varying(RunTimeLength, np.lib.mixins.NDArrayOperatorsMixin):
         if not self.is_nominal or local.attempt is None or local.attempt.can_unroll:
             self._refuse()
         for length in self.lengths:
-            sizes.agree(length, Length(length.bound, length.bound))
+            sizes.agree(length, Length(length.bound, length.bound), _CUT_SHORT)
         array = self.now()(tuple(each.bound for each in self.lengths)).copy()
         array._freeze()
         return array

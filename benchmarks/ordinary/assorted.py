@@ -1,4 +1,4 @@
-"""Written after the compiler was tuned, and without a look at it."""
+"""Longer functions from several fields."""
 
 import math
 
