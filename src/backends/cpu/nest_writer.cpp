@@ -62,16 +62,16 @@ Value NestWriter::real_registers(const Value& value) {
 
 Access NestWriter::access(const Statement& statement) {
   const Id position = statement.operands[0];
-  const auto& [pointer, alias_tag] = buffers_.at(statement.buffer);
-  return {.elements =
-              function_.define("bitcast i8* ", pointer, " to ", memory_type(statement.dtype), '*'),
+  const BufferAddress& buffer = buffers_.at(statement.buffer);
+  return {.elements = function_.define("bitcast i8* ", buffer.pointer, " to ",
+                                       memory_type(statement.dtype), '*'),
           .dtype = statement.dtype,
           .position = values_[position],
           .stride = stride(position),
           .lanes = lanes_,
           .is_in_memory =
               nest_[position].range.high > compiler::kSmallBufferBytes / item_size(statement.dtype),
-          .alias_tag = alias_tag};
+          .alias_tag = buffer.alias_tag};
 }
 
 void NestWriter::write_block(const loops::Block& block) {
@@ -311,8 +311,8 @@ void NestWriter::sweep(Id owner, const Span& span, std::int64_t poll_interval,
   const auto tail = static_cast<int>(extent % width);
   const Value tail_start = number(extent - tail);
   if (extent >= width) {
-    count_polling(function_, span.begin, function_.minimum(span.end, tail_start), width,
-                  poll_interval, [&](const Value& first) { write_copy(first, width); });
+    sweep_whole_vectors(owner, {span.begin, function_.minimum(span.end, tail_start)}, poll_interval,
+                        [&](const Value& first) { write_copy(first, width); });
   }
   if (tail > 0) {
     function_.when(function_.binary("icmp sgt", span.end, tail_start),

@@ -21,6 +21,8 @@ struct BufferAddress {
   /// An i8*.
   std::string pointer;
   std::string_view alias_tag;
+  /// Only an input can have the memory of another buffer at the same time.
+  bool is_input = false;
 };
 using BufferAddresses = std::map<loops::BufferId, BufferAddress>;
 
@@ -85,6 +87,13 @@ class NestWriter {
   /// calls `body` for each copy of the code: the whole vectors, and the tail.
   void sweep(loops::Id owner, const Span& span, std::int64_t poll_interval,
              FunctionRef<void(const Value& first, int count)> body);
+
+  // aligned_stores.cpp
+  bool can_run_twice(const loops::Block& body) const;
+  /// How many elements past an aligned place the Map stores at `first`, if it pays to align it.
+  std::optional<Value> store_skew(loops::Id map, const Value& first);
+  void sweep_whole_vectors(loops::Id owner, const Span& span, std::int64_t poll_interval,
+                           FunctionRef<void(const Value& first)> body);
 
   // reduce_writer.cpp
   void write_reduce(loops::Id id);

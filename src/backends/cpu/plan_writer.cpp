@@ -148,6 +148,10 @@ class PlanWriter {
     return local != on_stack_.end() ? local->second : load_pointer(entry_, "%buffers", buffer);
   }
 
+  BufferAddress tagged(BufferId buffer, std::string pointer) const {
+    return {std::move(pointer), tags_[buffer], buffer < plan_.input_count};
+  }
+
   std::string elements(BufferId buffer) {
     return entry_.define("bitcast i8* ", address(buffer), " to ",
                          memory_type(plan_.buffers[buffer].dtype), '*');
@@ -215,7 +219,7 @@ class PlanWriter {
   NestWriter inline_writer(const loops::Nest& nest) {
     BufferAddresses addresses;
     for (const BufferId buffer : buffers_of(nest))
-      addresses[buffer] = {address(buffer), tags_[buffer]};
+      addresses[buffer] = tagged(buffer, address(buffer));
     return {entry_,
             nest,
             std::move(addresses),
@@ -291,7 +295,7 @@ class PlanWriter {
     BufferAddresses addresses;
     for (int i = 0; i < std::ssize(buffers); ++i) {
       store_pointer(entry_, table, i, address(buffers[i]));
-      addresses[buffers[i]] = {load_pointer(task, "%buffers", i), tags_[buffers[i]]};
+      addresses[buffers[i]] = tagged(buffers[i], load_pointer(task, "%buffers", i));
     }
     NestWriter writer(task, step.nest, std::move(addresses));
     if (step.is_parallel || swept_.contains(id)) {

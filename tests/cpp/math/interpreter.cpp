@@ -134,7 +134,6 @@ Staged Interpreter::call_if(Staged condition, const RareFunction& function,
 
 std::vector<Staged> Interpreter::repeat(
     std::span<const Staged> state, FunctionRef<std::vector<Staged>(std::span<const Staged>)> step) {
-  ensure(in_rare_function_, "a loop is outside a rare function");
   std::vector<Staged> current(state.begin(), state.end());
   while (bits(current[0]) != 0) current = step(current);
   return current;

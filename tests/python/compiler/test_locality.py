@@ -180,3 +180,29 @@ def test_a_result_is_found_after_any_number_of_swaps(steps):
         return frit.fori_loop(0, count, lambda _, u: frit.roll(u, 1) + 1, u)
 
     compiled_source(shift, normals(1000), steps)
+
+
+def shifted(x, out):
+    out[3:] = 2 * x[:-3] + x[3:]
+    return out
+
+
+def shifted_in_place(x, _):
+    x[3:] *= 3
+    return x
+
+
+def from_a_temporary(x, out):
+    y = (x + out).cumsum()
+    y[1:] = y[1:] * 3 + 1
+    return y
+
+
+@pytest.mark.parametrize("f", [shifted, shifted_in_place, from_a_temporary])
+@pytest.mark.parametrize("length", [323, 1283, 1000, 400_011])
+@pytest.mark.parametrize("dtype", ["float64", "int8"])
+def test_stores_at_an_offset_reach_each_element_as_if_once(f, length, dtype):
+    frit.set_engine("compiled")
+    x, out = np.random.default_rng(0).integers(0, 9, (2, length)).astype(dtype)
+    found = frit.jit(f)(frit.array(x), frit.array(out))
+    np.testing.assert_array_equal(found, f(x, out))
