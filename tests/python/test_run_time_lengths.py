@@ -99,7 +99,7 @@ def test_a_window_has_its_written_length():
 def test_lengths_that_disagree_raise():
     f = frit.jit(lambda x, i: (x[:i] + x[i:]).sum())
     assert f(X, frit.array(150)) == pytest.approx(X.sum())
-    with pytest.raises(ValueError, match="cut short"):
+    with pytest.raises(ValueError, match="lengths differ"):
         f(X, frit.array(100))
     with pytest.raises(ValueError, match="no elements"):
         frit.jit(lambda x: x[x > 9].max())(X)

@@ -7,6 +7,7 @@
 #include "error_state.h"
 #include "frit/creation.h"
 #include "frit/elementwise.h"
+#include "frit/numbers.h"
 #include "graph/build.h"
 #include "graph/complex.h"
 #include "graph/origin.h"
@@ -68,7 +69,8 @@ const Formula* find_power(Formulas& formulas, const Elements& x, const Elements&
 }
 
 const Formula* find(Formulas& formulas, Binary function, Elements& x, Elements& y) {
-  if (x.dtype != y.dtype) {
+  // The operands of `ldexp` do not meet in one dtype.
+  if (x.dtype != y.dtype && function != Binary{ldexp}) {
     narrow_integer(x, y);
     narrow_integer(y, x);
   }

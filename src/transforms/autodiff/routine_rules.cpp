@@ -166,7 +166,7 @@ NodePtr tied_to_vectors(const NodePtr& tangent, const NodePtr& vectors) {
   const NodePtr row = slice_along(graph::real_part(vectors), last_axis(vectors) - 1, 0, 1);
   const NodePtr tops =
       graph::reshape(first_columns(row, tangent->shape().back()), tangent->shape());
-  const NodePtr one = keep_where(is_finite(tops), tops - tops) + 1;
+  const NodePtr one = keep_where(is_finite(tops), tops + -tops) + 1;
   return graph::map_parts(tangent, [&](const NodePtr& part) { return part / one; });
 }
 
