@@ -89,11 +89,11 @@ State Integration::advance(const State& now) const {
   return with_failures(with_events(next, attempt.is_accepted));
 }
 
-// A step over a jump is halved until it is very short. Euler's method then takes it, so that the
+// A step over a switch is halved until it is very short. Euler's method then takes it, so that the
 // old branch holds throughout, also for an event at the same place.
 std::pair<Attempt, Array> Integration::across_jumps(const State& now, const Array& t,
                                                     Attempt attempt) const {
-  if (!switches) return {attempt, now.halvings};
+  if (switches == nullptr) return {attempt, now.halvings};
   constexpr int kLeastHalvings = 24;
   const Position& from = now.position;
   const Array step = t - from.t;
@@ -106,16 +106,17 @@ std::pair<Attempt, Array> Integration::across_jumps(const State& now, const Arra
   const Array jumps = cond(
       switched, [&] { return switches->jumps_between(before, {t, attempt.y}, scale); },
       [] { return flag(false); });
+  const Array matters = switches->has_bends() ? switched : jumps;
   const Array linear = step * from.slope;
   const Array is_straight = all(abs(from.y + linear - attempt.y) <= scale);
   const Array is_short = ((now.halvings >= kLeastHalvings) & is_straight) |
                          (abs(step) <= 4 * maximum(least_step(t), least_step(from.t)));
-  const Array is_refused = jumps & !is_short;
+  const Array is_refused = matters & !is_short;
   const Array is_closing_in = now.was_rejected & (now.halvings > 0);
   attempt.is_accepted &= !is_refused;
   attempt.factor =
       where(is_refused, 0.5, where(is_closing_in, minimum(attempt.factor, 1), attempt.factor));
-  attempt.memory = either(jumps, now.memory, attempt.memory);
+  attempt.memory = either(matters, now.memory, attempt.memory);
 
   using Outcome = std::tuple<Array, Array, Arrays, Array, Array>;
   const auto cross = [&](const Outcome&) {
@@ -125,12 +126,12 @@ std::pair<Attempt, Array> Integration::across_jumps(const State& now, const Arra
     const Array y = after.y + switches->kick(before, after);
     // A solution that slides along a switch has no derivative that steps could find, so this fails.
     return Outcome{y, equation.field(t, y), stepper.parabola(linear, quadratic),
-                   where(switches->traps(before, after), kNan, real_like(t, 2)),
+                   where(jumps & switches->traps(before, after), kNan, real_like(t, 2)),
                    where(has_switched(after.y), 0, now.halvings)};
   };
   Array halvings = where(is_refused, now.halvings + 1, where(switched, 0, now.halvings));
   std::tie(attempt.y, attempt.slope, attempt.polynomial, attempt.factor, halvings) = cond(
-      jumps & is_short, cross, [](const Outcome& plain) { return plain; },
+      matters & is_short, cross, [](const Outcome& plain) { return plain; },
       Outcome{attempt.y, attempt.slope, attempt.polynomial, attempt.factor, halvings});
   return {attempt, halvings};
 }

@@ -62,8 +62,8 @@ struct Integration {
   Array t1;
   Array max_step;
   Array max_steps;
-  /// Only in the solve that gives derivatives.
-  std::optional<Switches> switches;
+  /// Null except in a solve that gives derivatives.
+  const Switches* switches;
 
   State start(const Array& y0, const std::optional<Array>& first_step) const;
   /// One attempt at a step.

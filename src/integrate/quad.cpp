@@ -204,9 +204,9 @@ std::pair<Array, Array> integrate_adaptively(const Recorded& integrand, const Ar
       return (now.count == 1) |
              ((sum(now.estimates.error) > tolerance(now)) & (now.count < options.limit));
     };
+    const Recorded detached = integrand.detached();
     const Partition last = while_loop(
-        goes_on,
-        [&](const Partition& now) { return now.with_worst_halved(rule, integrand.detached()); },
+        goes_on, [&](const Partition& now) { return now.with_worst_halved(rule, detached); },
         first);
     // Only this last pass over the intervals is differentiated.
     const Array reaches = last.reaches();
@@ -262,11 +262,14 @@ Integral quad(const std::function<Array(const Array&)>& f, const Array& a, const
           },
           models);
       const Array nothing = zeros_like(value);
-      const std::optional<Switches> switches = Switches::of(
-          [&](ArraySpan at) { return Arrays{ravel(function(at[0]))}; }, {model, nothing}, false);
-      std::optional<Jumps> jumps;
-      if (switches) jumps.emplace(*switches, real_like(model, a), real_like(model, b), nothing);
-      return Arrays{split(integrate_adaptively(both, a == b, options, jumps).first, 2)[0]};
+      const auto solve = [&](const Switches* switches) {
+        std::optional<Jumps> jumps;
+        if (switches != nullptr)
+          jumps.emplace(*switches, real_like(model, a), real_like(model, b), nothing);
+        return Arrays{split(integrate_adaptively(both, a == b, options, jumps).first, 2)[0]};
+      };
+      return Switches::follow([&](ArraySpan at) { return Arrays{ravel(function(at[0]))}; },
+                              {model, nothing}, false, integrand.parameters(), solve);
     })[0];
   }
   return {reshape(value, function.result_type().shape), error};

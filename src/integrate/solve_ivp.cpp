@@ -188,9 +188,8 @@ struct Problem {
   Array y0;
   Array max_step;
   std::optional<Array> times;
-  std::optional<Switches> switches = std::nullopt;
 
-  Course solve(const IvpOptions& options) const {
+  Course solve(const IvpOptions& options, const Switches* switches = nullptr) const {
     const std::unique_ptr<Stepper> stepper = make_stepper(equation, options);
     const Integration integration{equation, *stepper,          events,  t0, t1,
                                   max_step, options.max_steps, switches};
@@ -229,10 +228,6 @@ struct Problem {
         Recorded([&](ArraySpan at) { return Arrays{both(at[0], at[1], false)}; }, start),
         equation.jacobian ? std::optional(Recorded(jacobian, start)) : std::nullopt,
         twice(equation.rtol), twice(equation.atol)};
-    const auto without_probe = [&](ArraySpan at) {
-      return Arrays{concatenate({equation.field(at[0], split(at[1], 2)[0]), zeros_like(y0)})};
-    };
-    other.switches = Switches::of(without_probe, {t0, other.y0}, t0.node()->trace != 0);
     for (WatchedEvent& event : other.events)
       event.function = Recorded(
           [&](ArraySpan at) { return Arrays{event.function(at[0], split(at[1], 2)[0])}; }, start);
@@ -247,6 +242,31 @@ Arrays results_of(const Course& course, std::int64_t size) {
   for (const EventLog& log : last.events)
     results.insert(results.end(), {log.times, log.states[{Slice{}, Slice{.stop = size}}]});
   return results;
+}
+
+// The same, from the solve that gives derivatives.
+Arrays refined_results(const Problem& problem, const IvpOptions& options) {
+  const Problem probed = problem.with_probe();
+  const auto solve = [&](const Switches* switches) {
+    const Course course = probed.solve(options, switches);
+    Arrays results = results_of(course, problem.y0.size());
+    // Without times, the last state that a failed solve reached is a number like any other.
+    const State& reached = std::get<0>(course);
+    if (!problem.times) results[1] = nan_unless(reached.failure == 0, results[1]);
+    // Nor has an event that it did not reach the derivative 0.
+    const Array unknown = sum(real(reached.position.y)) * kNan;
+    for (std::size_t i = 2; i < results.size(); ++i)
+      results[i] = where((reached.failure != 0) & isnan(results[i]), unknown, results[i]);
+    return results;
+  };
+  const auto without_probe = [&](ArraySpan at) {
+    return Arrays{
+        concatenate({problem.equation.field(at[0], split(at[1], 2)[0]), zeros_like(problem.y0)})};
+  };
+  Arrays inputs = problem.equation.field.parameters();
+  inputs.insert(inputs.end(), {problem.t0, problem.y0});
+  return Switches::follow(without_probe, {probed.t0, probed.y0}, problem.t0.node()->trace != 0,
+                          inputs, solve);
 }
 
 }  // namespace
@@ -276,18 +296,7 @@ IvpSolution solve_ivp(const Field& fun, const Array& t0, const Array& t1, const 
   const State& last = std::get<0>(course);
   Arrays results = results_of(course, start[1].size());
   if (problem.may_be_differentiated() && !options.keeps_steps) {
-    results = with_derivatives_of(results, [&] {
-      const Course refined = problem.with_probe().solve(options);
-      Arrays own = results_of(refined, start[1].size());
-      // Without times, the last state that a failed solve reached is a number like any other.
-      const State& reached = std::get<0>(refined);
-      if (!problem.times) own[1] = nan_unless(reached.failure == 0, own[1]);
-      // Nor has an event that it did not reach the derivative 0.
-      const Array unknown = sum(real(reached.position.y)) * kNan;
-      for (std::size_t i = 2; i < own.size(); ++i)
-        own[i] = where((reached.failure != 0) & isnan(own[i]), unknown, own[i]);
-      return own;
-    });
+    results = with_derivatives_of(results, [&] { return refined_results(problem, options); });
   }
   const Array success = last.failure == 0;
   IvpSolution solution{results[0],

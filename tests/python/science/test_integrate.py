@@ -564,3 +564,108 @@ def test_jumps_in_the_branches_of_a_batch():
         return quad(lambda x: both(x, frit.stack([c, 2 * c])).sum(), 0.0, 1.0)[0]
 
     assert frit.grad(integral)(0.3) == pytest.approx(np.exp(0.3) + 2 * np.exp(0.6))
+
+
+def doses(t, c):
+    """Twenty steps of height 1, at c, c + 0.01 and so on."""
+    return frit.fori_loop(0, 20, lambda i, total: total + (t > c + i / 100), 0.0)
+
+
+def first_edge_above(t, c):
+    for i in range(300):
+        if t < c * (i + 1):
+            return 1.0 * i
+    return 0.0
+
+
+def doubled_into_range(x):
+    return frit.while_loop(lambda z: z < 1, lambda z: 2 * z, x)
+
+
+def rivals(x, c):
+    return frit.stack([x, 0 * x, c, c / 2, x - 1])
+
+
+# An integrand on (0, 1), and its integral near c = 0.3.
+HIDDEN_SWITCHES = {
+    "abs": (lambda x, c: abs(x - c), lambda c: (c * c + (1 - c) ** 2) / 2),
+    "maximum": (lambda x, c: frit.maximum(x - c, 0), lambda c: (1 - c) ** 2 / 2),
+    "clip": (lambda x, c: frit.clip(x, c, 2 * c), lambda c: 2 * c - 1.5 * c * c),
+    "seam": (lambda x, c: (lambda z: frit.where(z > 0, z, 0))(c - x), lambda c: c * c / 2),
+    "bends that cancel": (lambda x, c: abs(x - c) - 2 * frit.maximum(x, c), lambda c: -0.5 - c),
+    "interp": (lambda x, c: frit.interp(x / c, [0, 1, 2], [0, 1, 3]), lambda c: 3 - 3.5 * c),
+    "max": (lambda x, c: rivals(x, c).max(), lambda c: (1 + c * c) / 2),
+    "argmax": (lambda x, c: 1.0 * rivals(x, c).argmax(), lambda c: 2 * c),
+    "sort": (lambda x, c: frit.sort(rivals(x, c))[3], lambda c: c - 3 * c * c / 8),
+    "argsort": (
+        lambda x, c: 1.0 * frit.argsort(rivals(x, c), descending=True)[1],
+        lambda c: 2 - c / 2,
+    ),
+    "loop": (doses, lambda c: 18.1 - 20 * c),
+    "loop with a return": (first_edge_above, lambda c: 3 - 6 * c),
+    "checkpoint": (frit.checkpoint(lambda x, c: (x < c) * x), lambda c: c * c / 2),
+    "endless but for its branch": (
+        lambda x, c: frit.cond(
+            x > c, lambda: 1 + 0 * frit.sign(doubled_into_range(x - c)), lambda: 0.0
+        ),
+        lambda c: 1 - c,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", HIDDEN_SWITCHES)
+def test_an_integral_follows_bends_and_the_choices_inside_operations(name):
+    f, exact = HIDDEN_SWITCHES[name]
+    assert_same_derivatives(lambda c: quad(f, 0.0, 1.0, (c,), limit=1000)[0], exact, 0.3, 1e-5)
+
+
+# A field, and y(2) near c = 1.5 if y(0) is 1.
+BENT_FIELDS = {
+    "minimum": (lambda t, y, c: frit.minimum(y, c), lambda c: c * (3 - frit.log(c))),
+    "abs": (lambda t, y, c: abs(t - c) + 0 * y, lambda c: 1 + (c * c + (2 - c) ** 2) / 2),
+    "argmax": (
+        lambda t, y, c: frit.stack([y[0], c]).argmax() * y,
+        lambda c: c,
+    ),
+    "loop": (lambda t, y, c: doses(t, c) * y / 20, lambda c: frit.exp(1.905 - c)),
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "method"),
+    [(name, "RK45") for name in BENT_FIELDS] + [("minimum", each) for each in METHODS[1:]],
+)
+def test_a_solution_follows_bends_and_the_choices_inside_operations(name, method):
+    field, exact = BENT_FIELDS[name]
+
+    def last(c):
+        options = {"method": method, "rtol": 1e-9, "atol": 1e-11}
+        return solve_ivp(field, (0, 2), [1.0], args=(c,), **options).y[0, -1]
+
+    assert_same_derivatives(last, exact, 1.5, 1e-5)
+
+
+@pytest.mark.parametrize("outer", [frit.grad, frit.jacfwd])
+@pytest.mark.parametrize("inner", [frit.grad, frit.jacfwd])
+def test_a_bend_is_followed_in_a_function_that_was_compiled_before(outer, inner):
+    @frit.jit
+    def shortfall(c):
+        return quad(lambda x: frit.maximum(x - c, 0) * frit.exp(-x), 0.0, np.inf)[0]
+
+    places = np.array([0.3, 1.1, 2.0])
+    np.testing.assert_allclose(frit.vmap(shortfall)(places), np.exp(-places), rtol=1e-7)
+    curvatures = frit.vmap(outer(frit.jit(inner(shortfall))))(places)
+    np.testing.assert_allclose(curvatures, np.exp(-places), rtol=1e-6)
+
+
+def test_the_choices_of_an_inner_solver_are_no_jumps():
+    def volume(c):
+        def slab(x):
+            return quad(lambda z: frit.cos(c * x * z) * c * x, 0.0, 1.0)[0] * (x < c)
+
+        return quad(slab, 0.0, 1.0)[0]
+
+    def exact(c):
+        return (1 - frit.cos(c * c)) / c
+
+    assert frit.jacfwd(volume)(0.8) == pytest.approx(frit.grad(exact)(0.8))
