@@ -165,7 +165,7 @@ class Reader {
 
   // An element's rank is the number of those that go before it.
   Array sorted(const Operation& sort, const Array& x) {
-    const int axis = sort.options().axis_from_end;
+    const int axis = x.ndim() + sort.options().axis_from_end;
     const Array keys =
         moveaxis(where(isnan(x), kInfinity, sort.options().is_descending ? -x : x), axis, -1);
     const std::int64_t length = keys.shape().back();

@@ -29,7 +29,7 @@ def test_small_work_in_many_shapes_compiles_nothing():
 def test_work_that_keeps_coming_back_is_compiled_once():
     x = frit.asarray(np.arange(20_011.0))
     before = builds()
-    for scale in range(2, 2000):
+    for scale in range(2, 30_000):
         assert float((x * scale)[-1]) == 20_010 * scale
     assert builds() == before + 1
 
