@@ -1,9 +1,11 @@
 """Whose code it is: the user's is read, and a library's counts as fixed."""
 
+import _signal  # type: ignore[import-not-found]
+import functools
 import os
 import sys
 from collections.abc import Mapping
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 from frit._core._guards import Author
@@ -53,6 +55,19 @@ def _find_author(name: str, file: str, namespace: Mapping[str, Any]) -> Author:
 def _is_frits(value: object) -> bool:
     name = value.__name__ if type(value) is ModuleType else type(value).__module__
     return isinstance(name, str) and name.partition(".")[0] == "frit"
+
+
+def is_signal_handler(code: CodeType) -> bool:
+    """One may start between any two lines of a function, and is no part of it."""
+    # The public `getsignal` is far slower, since it makes an enum of each.
+    for handler in filter(callable, map(_signal.getsignal, range(1, _signal.NSIG))):
+        function = handler.func if isinstance(handler, functools.partial) else handler
+        if (
+            getattr(function, "__code__", getattr(type(function).__call__, "__code__", None))
+            is code
+        ):
+            return True
+    return False
 
 
 def author_of_class(kind: type) -> Author:

@@ -14,7 +14,7 @@ import numpy as np
 
 from frit._control import rewriting
 from frit._core._guards import ABSENT, Author, Check, Step
-from frit._outside.authors import author_of
+from frit._outside.authors import author_of, is_signal_handler
 from frit._outside.bytecode import Mention, mentions_of
 from frit._outside.calls import FILE_PACKAGES, is_for_display, is_unseeded
 from frit._outside.contents import ListContents, PickledContents, Uncleared, is_generator
@@ -101,6 +101,8 @@ class Watch:
         # A function without source reads its globals through a stand-in.
         namespace = getattr(namespace, "real", namespace)
         walk, author = self._walk, author_of(namespace)
+        if author is not Author.FRIT and is_signal_handler(code):
+            return Author.IGNORED, False
         self._entered.add(id(code))
         is_generated = is_from_library and "__name__" not in namespace
         if is_generated and not walk.has_function(code):

@@ -17,6 +17,33 @@ thread_local Watch* innermost_watch = nullptr;
 // `frit._outside`. The hook cannot import it, since the frame that it hears of may have no
 // builtins.
 nb::handle outside;
+// While the garbage collector runs on this thread, the innermost watch that it has interrupted.
+thread_local const Watch* interrupted_watch = nullptr;
+
+// The collector's finalisers and callbacks are no part of a function, and must not be stopped for
+// their effects. So frit's two callbacks go around those of others.
+void overhear_no_collection() {
+  static const nb::handle callbacks =
+      nb::object(nb::module_::import_("gc").attr("callbacks")).release();
+  static const nb::handle first = nb::cpp_function([](nb::handle phase, nb::handle) {
+                                    if (nb::cast<std::string>(phase) == "start")
+                                      interrupted_watch = innermost_watch;
+                                  }).release();
+  static const nb::handle last = nb::cpp_function([](nb::handle phase, nb::handle) {
+                                   if (nb::cast<std::string>(phase) == "stop")
+                                     interrupted_watch = nullptr;
+                                 }).release();
+  const auto now = nb::borrow<nb::list>(callbacks);
+  if (now.size() >= 2 && nb::handle(now[0]).is(first) && nb::handle(now[now.size() - 1]).is(last))
+    return;
+  nb::list ordered;
+  ordered.append(first);
+  for (const nb::handle each : now) {
+    if (!each.is(first) && !each.is(last)) ordered.append(each);
+  }
+  ordered.append(last);
+  callbacks[nb::slice(nb::none(), nb::none(), nb::none())] = ordered;
+}
 
 struct Native {
   bool is_print;
@@ -51,7 +78,10 @@ Watch::Watch(nb::handle function, ObjectSpan statics, ObjectSpan others, TakeIn 
 Watch::Watch(nb::object findings) : findings_(std::move(findings)) { hook_in(); }
 
 void Watch::hook_in() {
-  if (innermost_watch == nullptr) call_events::start(tell_all);
+  if (innermost_watch == nullptr) {
+    overhear_no_collection();
+    call_events::start(tell_all);
+  }
   enclosing_ = std::exchange(innermost_watch, this);
   is_hooked_ = true;
   has_heard_ = call_events::is_hearing();
@@ -73,7 +103,8 @@ bool Watch::stop() {
 }
 
 void Watch::tell_all(Event event, nb::handle frame, nb::handle value) {
-  for (Watch* watch = innermost_watch; watch != nullptr; watch = watch->enclosing_)
+  for (Watch* watch = innermost_watch; watch != nullptr && watch != interrupted_watch;
+       watch = watch->enclosing_)
     watch->hear(event, frame, value);
 }
 
