@@ -33,6 +33,8 @@ Settings settings_for(const device::DriverInfo& info) {
   settings.device_name = info.name;
   settings.has_float64 = info.has_float64;
   settings.unrolls = info.is_gpu;
+  // On a CPU one core runs a block anyway, and PoCL 6 hangs or errs on the barriers of such loops.
+  settings.shares_loops = info.is_gpu;
   settings.shared_bytes = std::min(info.shared_bytes, kMaxSharedBytes) - kReservedSharedBytes;
   return settings;
 }

@@ -15,6 +15,8 @@ struct Settings : compiler::GpuLimits {
   bool has_float64 = true;
   /// Whether the source asks for loops to be unrolled.
   bool unrolls = true;
+  /// Whether several threads share the steps of a loop that runs in one block.
+  bool shares_loops = true;
 };
 
 /// Several blocks share a compute unit, and hide each other's waits for memory.

@@ -70,6 +70,8 @@ void OnDevice::SetUp() {
 Settings exact_settings(const device::Driver& driver) {
   Settings settings = settings_for(driver.info());
   settings.keeps_scatter_order = true;
+  // It calls itself a CPU too, but is there to check a GPU's barriers.
+  settings.shares_loops |= driver.info().name.starts_with("Oclgrind");
   return settings;
 }
 

@@ -27,7 +27,7 @@ int choose_threads(const Plan& plan, Steps steps, const Settings& settings) {
     const std::int64_t runs = std::min<std::int64_t>(runs_of(each->nest), settings.block_threads);
     useful = std::max(useful, runs * useful_threads(each->nest));
   });
-  if (useful == 1) return 1;
+  if (useful == 1 || (has_loop && !settings.shares_loops)) return 1;
   const std::int64_t wanted =
       has_loop ? std::max<std::int64_t>(useful, kWarpThreads) : settings.block_threads;
   return static_cast<int>(

@@ -146,6 +146,7 @@ void KernelWriter::note_barrier_in_loop() {
 }
 
 void KernelWriter::barrier(Space space) {
+  if (threads_ == 1) return;
   const Spelling& spelling = module_.spelling();
   if (is_in_loop()) note_barrier_in_loop();
   code_.line(space == Space::Shared ? spelling.shared_barrier : spelling.barrier);
