@@ -30,16 +30,17 @@ void refuse_derivative(Handle& array) {
        "derivative. Use frit's functions on it, or pass it through frit.stop_gradient first");
 }
 
-// The module of the Python code that is running.
-std::string_view calling_module() {
+std::string_view module_of(PyObject* globals) {
   static PyObject* const key = PyUnicode_InternFromString("__name__");
-  PyObject* globals = PyEval_GetGlobals();
   PyObject* name = globals != nullptr ? PyDict_GetItem(globals, key) : nullptr;
   if (name == nullptr || !PyUnicode_Check(name)) return {};
   if (const char* text = PyUnicode_AsUTF8AndSize(name, nullptr)) return text;
   PyErr_Clear();
   return {};
 }
+
+// The module of the Python code that is running.
+std::string_view calling_module() { return module_of(PyEval_GetGlobals()); }
 
 // NumPy's `as_strided` may reach any element of the array that its argument views.
 bool may_look_around(Handle& array) {
@@ -130,7 +131,13 @@ Exported export_to_numpy(Handle& array) {
 
 // These hold what a LinearOperator's function returns, and the elements of a new Series.
 bool caller_needs_own_copy() {
-  const std::string_view module = calling_module();
+  std::string_view module = calling_module();
+  // From SciPy 1.18 on, a helper converts it.
+  if (module == "scipy._lib._array_api") {
+    const nb::object caller =
+        nb::handle(reinterpret_cast<PyObject*>(PyEval_GetFrame())).attr("f_back");
+    if (!caller.is_none()) module = module_of(caller.attr("f_globals").ptr());
+  }
   return module == "scipy.sparse.linalg._interface" || module == "pandas.core.construction";
 }
 

@@ -65,10 +65,14 @@ def test_arviz_cross_validates_compares_and_checks_a_fit(arviz, fit):
     assert_moments(data.posterior_predictive["y"].values - means, 0, 1)
     flat = nuts(line, TABLE, model_kwargs={"slope_scale": 0.01}).to_arviz()
     assert list(arviz.compare({"flat": flat, "line": data}).index) == ["line", "flat"]
-    arviz.plot_ppc(data, num_pp_samples=3, mean=False, ax=(axes := Figure().subplots()))
+    if arviz.__version__.startswith("0."):
+        arviz.plot_ppc(data, num_pp_samples=3, mean=False, ax=(axes := Figure().subplots()))
+    else:
+        plot = arviz.plot_ppc_dist(data, num_samples=3, backend="matplotlib")
+        (axes,) = plot.viz["figure"].item().axes
     assert len(axes.lines) > 3
     light = fit.to_arviz(log_likelihood=False, posterior_predictive=False)
-    assert set(light.groups()) == {"posterior", "sample_stats", "observed_data"}
+    assert set(light) == {"posterior", "sample_stats", "observed_data"}
     with pytest.raises(ValueError, match="'z', which is not a site"):
         fit.to_arviz(dims={"z": ["row"]})
 
@@ -76,17 +80,17 @@ def test_arviz_cross_validates_compares_and_checks_a_fit(arviz, fit):
 @pytest.mark.usefixtures("arviz")
 def test_observations_come_only_from_the_fits_own_model(fit):
     opened = pickle.loads(pickle.dumps(fit))
-    assert "log_likelihood" not in opened.to_arviz().groups()
+    assert "log_likelihood" not in opened.to_arviz()
     again = opened.with_model(line, TABLE, key=KEY).to_arviz()
     np.testing.assert_array_equal(again.log_likelihood["y"], fit.to_arviz().log_likelihood["y"])
     with pytest.raises(ValueError, match="not those of the fit"):
         opened.with_model(line, TABLE.assign(y=0.0), key=KEY)
     table = TABLE.copy()
     approximate = quietly(infer.laplace, line, table, draws=10)
-    assert "log_likelihood" in approximate.to_arviz().groups()
+    assert "log_likelihood" in approximate.to_arviz()
     table["y"] += 1
     with pytest.warns(UserWarning, match="leaves out the observations"):
-        assert "log_likelihood" not in approximate.to_arviz().groups()
+        assert "log_likelihood" not in approximate.to_arviz()
 
 
 @pytest.mark.usefixtures("arviz")
@@ -96,7 +100,7 @@ def test_a_model_that_cannot_run_forward_keeps_its_other_groups():
         infer.deterministic("size", np.ones(int(y)))
 
     with pytest.warns(UserWarning, match="leaves out the posterior predictive"):
-        assert "log_likelihood" in nuts(model, draws=10).to_arviz().groups()
+        assert "log_likelihood" in nuts(model, draws=10).to_arviz()
 
 
 def test_a_summary_becomes_a_data_frame(fit):

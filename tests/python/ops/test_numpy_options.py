@@ -94,9 +94,11 @@ def test_masked_out_elements_do_not_reach_a_gradient():
     assert frit.grad(lambda x: frit.std(x, where=x > 0))(x).tolist() == [0, -0.5, 0.5]
 
 
-@pytest.mark.filterwarnings("ignore:Arrays of 2-dimensional vectors")
 def test_cross_products_in_the_plane():
-    check(lambda xp, x: (xp.cross(x[:, :2], x[0, 1:]), xp.cross(x[:, :2], x)), X)
+    # NumPy 2.5 no longer has them.
+    flat = X * np.array([1, 1, 0], X.dtype)
+    np.testing.assert_allclose(frit.cross(X[:, :2], X[0, 1:]), np.cross(flat, [*X[0, 1:], 0])[:, 2])
+    np.testing.assert_allclose(frit.cross(X[:, :2], X), np.cross(flat, X))
     with pytest.raises(ValueError, match="length 3"):
         frit.linalg.cross(X[:, :2], X[:, :2])
 
