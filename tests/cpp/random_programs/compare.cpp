@@ -141,6 +141,8 @@ Difference first_difference(const Type& type, const Output& expected, const Outp
 std::vector<Output> expected_outputs(const Example& example) {
   const SavedSettings saved;
   set_engine(Engine::Reference);
+  // A fork beside a thread that is starting may inherit a held lock of the sanitizer's.
+  set_num_threads(1);
   std::vector<Output> outputs = run(example, false);
   outputs.resize(example.program->outputs.size());
   return outputs;
