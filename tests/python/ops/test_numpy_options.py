@@ -95,10 +95,14 @@ def test_masked_out_elements_do_not_reach_a_gradient():
 
 
 def test_cross_products_in_the_plane():
-    # NumPy 2.5 no longer has them.
-    flat = X * np.array([1, 1, 0], X.dtype)
-    np.testing.assert_allclose(frit.cross(X[:, :2], X[0, 1:]), np.cross(flat, [*X[0, 1:], 0])[:, 2])
-    np.testing.assert_allclose(frit.cross(X[:, :2], X), np.cross(flat, X))
+    def products(xp, x):
+        if xp is not np:
+            return xp.cross(x[:, :2], x[0, 1:]), xp.cross(x[:, :2], x)
+        # NumPy 2.5 takes only vectors in space.
+        flat = np.pad(x[:, :2], ((0, 0), (0, 1)))
+        return np.cross(flat, np.pad(x[0, 1:], (0, 1)))[:, 2], np.cross(flat, x)
+
+    check(products, X)
     with pytest.raises(ValueError, match="length 3"):
         frit.linalg.cross(X[:, :2], X[:, :2])
 
